@@ -1,8 +1,8 @@
 import picomatch from 'picomatch';
 import type {} from 'vitest';
-import type { Change, Command, StepEvidence } from '../src/contracts/steps.ts';
-import { plural, truncate } from '../src/text/format.ts';
-import { plainLine, plainText } from '../src/text/plain.ts';
+import type { Change, Command, StepEvidence } from '../src/shared/steps.ts';
+import { plural, truncate } from '../src/shared/text/format.ts';
+import { plainLine, plainText } from '../src/shared/text/plain.ts';
 
 type Globs = string | readonly string[];
 

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { ConfigError } from '../src/contracts/errors.ts';
-import type { AgentOptions, Budget } from '../src/contracts/options.ts';
+import { ConfigError } from '../src/shared/errors.ts';
+import type { AgentOptions, Budget } from '../src/shared/options.ts';
 import { mergeOptions, readOptions } from '../src/flow/settings.ts';
 import {
   AGENT_RULES,
@@ -13,9 +13,9 @@ import {
   validate,
   validateValue,
   whole,
-} from '../src/flow/validate.ts';
-import { DEFAULT_CELL } from '../src/report/phrases.ts';
-import { DEFAULT_STATE_DIR } from '../src/runs/folders.ts';
+} from '../src/options/rules.ts';
+import { DEFAULT_CELL } from '../src/results/report/phrases.ts';
+import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
 
 export interface FlowsOptions extends Pick<AgentOptions, 'replay'> {
   /** Globs of the flow files. By default those that end in `.flow.ts`, `.flow.mts`, `.flow.js` or `.flow.mjs`. */

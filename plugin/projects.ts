@@ -2,9 +2,9 @@
 import { basename, dirname, join } from 'node:path';
 import type { TestProjectInlineConfiguration, ViteUserConfig } from 'vitest/config';
 import type { PoolRunnerInitializer, TestProject } from 'vitest/node';
-import { entryPath } from '../src/contracts/entries.ts';
-import { ConfigError } from '../src/contracts/errors.ts';
-import { DEFAULT_STATE_DIR } from '../src/runs/folders.ts';
+import { entryPath } from '../src/shared/entries.ts';
+import { ConfigError } from '../src/shared/errors.ts';
+import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
 import type { Cell, Plan } from './options.ts';
 
 /** Vitest runs groups in turn, and only a group of its own may have its own number of workers. */

@@ -1,10 +1,10 @@
 // What Vitest's main thread, which runs the agents, and the threads that run flow files say to each other.
 import type { MessagePort } from 'node:worker_threads';
-import type { ErrorData } from '../src/contracts/error-data.ts';
-import type { Caller, HostApi } from '../src/contracts/host.ts';
-import type { AgentOptions } from '../src/contracts/options.ts';
-import type { FileUse, RecordingId, TapeSpec } from '../src/contracts/replay.ts';
-import type { TrialRecord } from '../src/contracts/report.ts';
+import type { ErrorData } from '../src/shared/error-data.ts';
+import type { Caller, HostApi } from '../src/shared/host.ts';
+import type { AgentOptions } from '../src/shared/options.ts';
+import type { FileUse, RecordingId, TapeSpec } from '../src/shared/replay.ts';
+import type { TrialRecord } from '../src/shared/report.ts';
 
 /** Options whose functions stay on the main thread, where the configuration was evaluated. */
 export type RemoteOption = 'approvals' | 'answers';

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
-import type { Recordings } from '../src/drivers/replay/index.ts';
-import { plural } from '../src/text/format.ts';
-import { plainText } from '../src/text/plain.ts';
+import type { Recordings } from '../src/replay/index.ts';
+import { plural } from '../src/shared/text/format.ts';
+import { plainText } from '../src/shared/text/plain.ts';
 import type { Plan } from './options.ts';
 import type { RecordingNotes } from './protocol.ts';
 
@@ -23,7 +23,7 @@ export async function reviewRecordings(
   { cells, exclude }: Plan,
   end: RunEnd,
 ): Promise<string[]> {
-  const { findOrphans, findUnused, removeRecording } = await import('../src/recordings/unused.ts');
+  const { findOrphans, findUnused, removeRecording } = await import('../src/replay/unused.ts');
   const lines = [...new Set(reports.flatMap(({ notes = [] }) => notes))];
   if (saved.size > 0) lines.push(`Recorded ${plural(saved.size, 'conversation')}.`);
 

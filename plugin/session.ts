@@ -3,10 +3,10 @@ import type { PoolOptions, Reporter, TestSpecification, Vitest } from 'vitest/no
 import { LiveSteps } from '../reporter/live.ts';
 import { FlowsReporter } from '../reporter/reporter.ts';
 import { readSelection } from '../reporter/selection.ts';
-import { messageOf } from '../src/contracts/error-data.ts';
-import type { StepEvent } from '../src/contracts/events.ts';
-import type { FlowRef } from '../src/contracts/host.ts';
-import { type Baseline, readBaseline } from '../src/gate/baseline.ts';
+import { messageOf } from '../src/shared/error-data.ts';
+import type { StepEvent } from '../src/shared/events.ts';
+import type { FlowRef } from '../src/shared/host.ts';
+import { type Baseline, readBaseline } from '../src/results/gate/baseline.ts';
 import { type Paths, type Plan, resolvePaths } from './options.ts';
 import { type Lease, POOL_NAME } from './pool/lease.ts';
 import { configureCell, isCellConfig, keepFlowsOut } from './projects.ts';

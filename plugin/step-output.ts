@@ -1,6 +1,6 @@
 import type { TestCase } from 'vitest/node';
 import { describeStep, stepPath } from '../reporter/step-line.ts';
-import type { FlowRecord } from '../src/contracts/report.ts';
+import type { FlowRecord } from '../src/shared/report.ts';
 import { annotate } from './vitest-internals/annotations.ts';
 
 /** Gives a finished flow's steps to Vitest's own reporters: verbose and JUnit read annotations, and JSON reads `meta`. */

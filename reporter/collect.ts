@@ -1,11 +1,11 @@
 // Turns Vitest's results into flows and problems.
 import type { SerializedError, TestCase, TestModule } from 'vitest/node';
-import type { FlowRecord, SourceLocation } from '../src/contracts/report.ts';
-import type { FlowId } from '../src/report/identity.ts';
-import type { Problem } from '../src/report/model.ts';
-import type { RanFlow } from '../src/report/summarize.ts';
-import { createMasker } from '../src/secrets/index.ts';
-import { plainText } from '../src/text/plain.ts';
+import type { FlowRecord, SourceLocation } from '../src/shared/report.ts';
+import type { FlowId } from '../src/results/report/identity.ts';
+import type { Problem } from '../src/results/report/model.ts';
+import type { RanFlow } from '../src/results/report/summarize.ts';
+import { createMasker } from '../src/shared/secrets/index.ts';
+import { plainText } from '../src/shared/text/plain.ts';
 import { cellOf } from './projects.ts';
 
 export function collectFlows(testModule: TestModule): RanFlow[] {

@@ -1,11 +1,11 @@
 import { closeSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { entryPath } from '../src/contracts/entries.ts';
-import { toRows } from '../src/report/identity.ts';
-import type { FlowSummary, Report } from '../src/report/model.ts';
-import { REPORT_FILES } from '../src/report/read.ts';
-import { byUrgency } from '../src/report/rows.ts';
-import { prepareStateDir } from '../src/runs/folders.ts';
+import { entryPath } from '../src/shared/entries.ts';
+import { toRows } from '../src/results/report/identity.ts';
+import type { FlowSummary, Report } from '../src/results/report/model.ts';
+import { REPORT_FILES } from '../src/results/report/read.ts';
+import { byUrgency } from '../src/results/report/rows.ts';
+import { prepareStateDir } from '../src/store/folders.ts';
 
 const PAGE_HEAD = `<!doctype html>
 <html lang="en">

@@ -1,10 +1,10 @@
 import { appendFileSync } from 'node:fs';
 import { relative, resolve, sep } from 'node:path';
-import { tellingTrial } from '../src/report/failure.ts';
-import type { FlowResult, Problem, Report } from '../src/report/model.ts';
-import { describeFlow } from '../src/report/phrases.ts';
-import { truncate } from '../src/text/format.ts';
-import { plainLine, plainText } from '../src/text/plain.ts';
+import { tellingTrial } from '../src/results/report/failure.ts';
+import type { FlowResult, Problem, Report } from '../src/results/report/model.ts';
+import { describeFlow } from '../src/results/report/phrases.ts';
+import { truncate } from '../src/shared/text/format.ts';
+import { plainLine, plainText } from '../src/shared/text/plain.ts';
 
 interface Annotation extends Problem {
   title: string;

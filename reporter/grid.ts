@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { truncate } from '../src/text/format.ts';
+import { truncate } from '../src/shared/text/format.ts';
 
 export type Style = Parameters<typeof styleText>[0];
 

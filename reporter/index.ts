@@ -11,5 +11,5 @@ export type {
   Report,
   Scope,
   Total,
-} from '../src/report/model.ts';
-export type { Outcome, ReportedStep, TrialRecord } from '../src/contracts/report.ts';
+} from '../src/results/report/model.ts';
+export type { Outcome, ReportedStep, TrialRecord } from '../src/shared/report.ts';

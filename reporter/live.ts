@@ -1,10 +1,10 @@
 import { styleText } from 'node:util';
 import type { Vitest } from 'vitest/node';
-import type { StepEvent } from '../src/contracts/events.ts';
-import type { FlowRef } from '../src/contracts/host.ts';
-import type { Source, StepInfo } from '../src/contracts/steps.ts';
-import { formatDuration, truncate } from '../src/text/format.ts';
-import { plainLine } from '../src/text/plain.ts';
+import type { StepEvent } from '../src/shared/events.ts';
+import type { FlowRef } from '../src/shared/host.ts';
+import type { Source, StepInfo } from '../src/shared/steps.ts';
+import { formatDuration, truncate } from '../src/shared/text/format.ts';
+import { plainLine } from '../src/shared/text/plain.ts';
 import { printsData } from './stdout.ts';
 import { stepCost, stepPath, stepResult, stepTitle } from './step-line.ts';
 

@@ -1,5 +1,5 @@
-import { failingStep, tellingTrial } from '../src/report/failure.ts';
-import type { CellSummary, FlowResult, FlowSummary, Report } from '../src/report/model.ts';
+import { failingStep, tellingTrial } from '../src/results/report/failure.ts';
+import type { CellSummary, FlowResult, FlowSummary, Report } from '../src/results/report/model.ts';
 import {
   describeBaseline,
   describeComparedCosts,
@@ -14,10 +14,10 @@ import {
   marksOf,
   notesOn,
   perTrial,
-} from '../src/report/phrases.ts';
-import { rowsToShow } from '../src/report/rows.ts';
-import { plural, truncate } from '../src/text/format.ts';
-import { plainLine, plainText } from '../src/text/plain.ts';
+} from '../src/results/report/phrases.ts';
+import { rowsToShow } from '../src/results/report/rows.ts';
+import { plural, truncate } from '../src/shared/text/format.ts';
+import { plainLine, plainText } from '../src/shared/text/plain.ts';
 
 // Together these stay under the 65,536 characters of a pull request's comment, and far under a job summary's 1 MiB.
 const ROOM = { problems: 6000, gate: 6000, notes: 3000, table: 20_000, comparisons: 5000, failures: 22_000 };

@@ -1,5 +1,5 @@
 import type { TestProject, Vitest } from 'vitest/node';
-import { DEFAULT_CELL } from '../src/report/phrases.ts';
+import { DEFAULT_CELL } from '../src/results/report/phrases.ts';
 
 /** The cell that a project runs, or `undefined` for the user's other projects. */
 export function cellOf({ name }: TestProject): string | undefined {

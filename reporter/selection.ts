@@ -1,8 +1,8 @@
 // Which flow files a run set out to cover. Each shard leaves this in its blob, so that the merge can tell what is missing.
 import { relative, sep } from 'node:path';
 import type { TestModule, TestSpecification, Vitest } from 'vitest/node';
-import type { Problem } from '../src/report/model.ts';
-import { plural } from '../src/text/format.ts';
+import type { Problem } from '../src/results/report/model.ts';
+import { plural } from '../src/shared/text/format.ts';
 import { cellOf } from './projects.ts';
 import { hidesFiles, specificationsOfAllShards } from './vitest-internals/filters.ts';
 

@@ -1,7 +1,7 @@
-import type { ReportedStep } from '../src/contracts/report.ts';
-import type { StepInfo } from '../src/contracts/steps.ts';
-import { formatDuration, plural, truncate } from '../src/text/format.ts';
-import { plainLine } from '../src/text/plain.ts';
+import type { ReportedStep } from '../src/shared/report.ts';
+import type { StepInfo } from '../src/shared/steps.ts';
+import { formatDuration, plural, truncate } from '../src/shared/text/format.ts';
+import { plainLine } from '../src/shared/text/plain.ts';
 
 export function stepPath({ groups = [] }: StepInfo): string[] {
   return groups.map(plainLine);

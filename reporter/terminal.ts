@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import type { CellSummary, FlowSummary, Report } from '../src/report/model.ts';
+import type { CellSummary, FlowSummary, Report } from '../src/results/report/model.ts';
 import {
   DEFAULT_CELL,
   describeBaseline,
@@ -15,10 +15,10 @@ import {
   notesOn,
   perTrial,
   SYMBOLS,
-} from '../src/report/phrases.ts';
-import { rowsToShow } from '../src/report/rows.ts';
-import { plural, truncate } from '../src/text/format.ts';
-import { plainLine, plainText } from '../src/text/plain.ts';
+} from '../src/results/report/phrases.ts';
+import { rowsToShow } from '../src/results/report/rows.ts';
+import { plural, truncate } from '../src/shared/text/format.ts';
+import { plainLine, plainText } from '../src/shared/text/plain.ts';
 import { type Box, layOut, paint, type Style, wrapWords } from './grid.ts';
 
 const COLORS = { passed: 'green', failed: 'red', inconclusive: 'yellow', skipped: 'dim', deferred: 'dim' } as const;

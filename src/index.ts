@@ -1,6 +1,6 @@
 export { Console, type ConsoleOptions } from './console/console.ts';
-export * from './contracts/errors.ts';
-export type { AgentInfo, Display, StepEvent } from './contracts/events.ts';
+export * from './shared/errors.ts';
+export type { AgentInfo, Display, StepEvent } from './shared/events.ts';
 export type {
   AgentOptions,
   Budget,
@@ -11,7 +11,7 @@ export type {
   ReplayMode,
   StepOptions,
   WorkspaceSource,
-} from './contracts/options.ts';
+} from './shared/options.ts';
 export type {
   ApprovalRequest,
   Change,
@@ -23,7 +23,7 @@ export type {
   StepRecord,
   ToolUse,
   Usage,
-} from './contracts/steps.ts';
+} from './shared/steps.ts';
 export { Agent, type AsyncAgent, type RunOptions, withAgent, withAsyncAgent } from './flow/agent.ts';
 export { flow } from './flow/flow.ts';
 export type { AsyncStep, Flow, Judgement, JudgeOptions, Schema, Step } from './flow/types.ts';

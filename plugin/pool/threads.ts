@@ -1,6 +1,6 @@
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import type { PoolOptions, TestProject } from 'vitest/node';
-import { entryPath } from '../../src/contracts/entries.ts';
+import { entryPath } from '../../src/shared/entries.ts';
 import { newBell } from '../../src/host/client.ts';
 import { privateCacheDir } from '../../src/loader/cache-dir.ts';
 import type { SuiteSetup, ThreadData } from '../protocol.ts';

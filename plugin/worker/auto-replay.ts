@@ -1,4 +1,4 @@
-import { ReplayError } from '../../src/contracts/errors.ts';
+import { ReplayError } from '../../src/shared/errors.ts';
 import { beginFile, type HeldResults, holdResults } from '../vitest-internals/rehearsal.ts';
 import { thread } from './thread.ts';
 

@@ -1,11 +1,11 @@
 // What a failed test's errors show.
 import { relative } from 'node:path';
-import type { SourceLocation } from '../../src/contracts/report.ts';
-import type { StepRecord } from '../../src/contracts/steps.ts';
+import type { SourceLocation } from '../../src/shared/report.ts';
+import type { StepRecord } from '../../src/shared/steps.ts';
 import { parseStack, withoutOwnFrames } from '../../src/flow/call-site.ts';
-import type { Masker } from '../../src/secrets/index.ts';
-import { truncate } from '../../src/text/format.ts';
-import { plainText } from '../../src/text/plain.ts';
+import type { Masker } from '../../src/shared/secrets/index.ts';
+import { truncate } from '../../src/shared/text/format.ts';
+import { plainText } from '../../src/shared/text/plain.ts';
 import type { TestError } from '../protocol.ts';
 
 /** Fields of our own errors that Vitest would print a second time. */

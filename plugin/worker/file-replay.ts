@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { RunnerTask, RunnerTestFile } from 'vitest';
-import type { AgentOptions } from '../../src/contracts/options.ts';
-import { folderOf, type RecordingId, type TapeSpec, withoutAdvice } from '../../src/contracts/replay.ts';
+import type { AgentOptions } from '../../src/shared/options.ts';
+import { folderOf, type RecordingId, type TapeSpec, withoutAdvice } from '../../src/shared/replay.ts';
 import type { FlowDefinition } from '../../src/flow/suite.ts';
 import type { Taping } from '../../src/flow/taping.ts';
 import type { TrialReplay, TrialResult } from '../protocol.ts';

@@ -7,13 +7,13 @@ import {
   test,
   TestRunner,
 } from 'vitest';
-import type { HostApi } from '../../src/contracts/host.ts';
-import type { AgentOptions, Environment } from '../../src/contracts/options.ts';
+import type { HostApi } from '../../src/shared/host.ts';
+import type { AgentOptions, Environment } from '../../src/shared/options.ts';
 import type { CallSite } from '../../src/flow/call-site.ts';
 import type { FlowDefinition, Suite } from '../../src/flow/suite.ts';
 import type { Taping } from '../../src/flow/taping.ts';
 import type { Link } from '../../src/host/client.ts';
-import { createMasker } from '../../src/secrets/index.ts';
+import { createMasker } from '../../src/shared/secrets/index.ts';
 import type { CellSetup } from '../protocol.ts';
 import { Attempt } from './attempt.ts';
 import { cleanError } from './failure.ts';

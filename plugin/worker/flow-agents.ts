@@ -1,5 +1,5 @@
-import { canonicalJson } from '../../src/contracts/json.ts';
-import type { Json } from '../../src/contracts/steps.ts';
+import { canonicalJson } from '../../src/shared/json.ts';
+import type { Json } from '../../src/shared/steps.ts';
 import type { Connection } from '../../src/flow/connection.ts';
 import { openOwnAgent } from '../../src/flow/own-agent.ts';
 import { planAgent, planRun, type Settings } from '../../src/flow/settings.ts';

@@ -1,13 +1,13 @@
 // What happens when Vitest runs the test that a flow declared.
-import { fromErrorData } from '../../src/contracts/error-data.ts';
-import { CheckError, ConfigError } from '../../src/contracts/errors.ts';
+import { fromErrorData } from '../../src/shared/error-data.ts';
+import { CheckError, ConfigError } from '../../src/shared/errors.ts';
 import { Connection } from '../../src/flow/connection.ts';
 import { objectToNo } from '../../src/flow/questions.ts';
 import type { Settings } from '../../src/flow/settings.ts';
 import { runBody } from '../../src/flow/step.ts';
 import { type FlowDefinition, runIdInCell } from '../../src/flow/suite.ts';
 import { type Task, wait } from '../../src/flow/task.ts';
-import { AGENT_RULES, validateValue } from '../../src/flow/validate.ts';
+import { AGENT_RULES, validateValue } from '../../src/options/rules.ts';
 import type { CellSetup } from '../protocol.ts';
 import type { Attempt, FlowTerms } from './attempt.ts';
 import type { FileReplay } from './file-replay.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Node } from '@babel/types';
-import { entryPath } from '../../src/contracts/entries.ts';
+import { entryPath } from '../../src/shared/entries.ts';
 import type { CallSite, Frame } from '../../src/flow/call-site.ts';
 import type * as Syntax from '../../src/flow/syntax.entry.ts';
 import { type Use, useAt } from './value-use.ts';

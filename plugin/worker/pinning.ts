@@ -1,5 +1,5 @@
 // A flow that names a provider or a command runs only in the cells of that provider.
-import { ConfigError } from '../../src/contracts/errors.ts';
+import { ConfigError } from '../../src/shared/errors.ts';
 import { namedProvider, providerOf, type Settings, toSettings } from '../../src/flow/settings.ts';
 import type { FlowDefinition } from '../../src/flow/suite.ts';
 import type { CellSetup } from '../protocol.ts';

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import type { Outcome, TrialRecord } from '../../src/contracts/report.ts';
-import type { Source, StepRecord } from '../../src/contracts/steps.ts';
+import type { Outcome, TrialRecord } from '../../src/shared/report.ts';
+import type { Source, StepRecord } from '../../src/shared/steps.ts';
 import { isScripted } from '../../src/flow/settings.ts';
 import type { TakenStep } from '../../src/flow/suite.ts';
-import type { Masker } from '../../src/secrets/index.ts';
-import { truncate } from '../../src/text/format.ts';
+import type { Masker } from '../../src/shared/secrets/index.ts';
+import { truncate } from '../../src/shared/text/format.ts';
 import type { Attempt } from './attempt.ts';
 import { addContext, locate } from './failure.ts';
 import { endsCell } from './faults.ts';

@@ -1,7 +1,7 @@
-import { ReplayError } from '../../src/contracts/errors.ts';
-import type { Outcome } from '../../src/contracts/report.ts';
-import { settle, type TrialTally } from '../../src/gate/verdict.ts';
-import { plural } from '../../src/text/format.ts';
+import { ReplayError } from '../../src/shared/errors.ts';
+import type { Outcome } from '../../src/shared/report.ts';
+import { settle, type TrialTally } from '../../src/results/gate/verdict.ts';
+import { plural } from '../../src/shared/text/format.ts';
 import type { TrialResult, TrialsRequest } from '../protocol.ts';
 import type { Attempt } from './attempt.ts';
 import { endsCell } from './faults.ts';

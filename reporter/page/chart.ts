@@ -1,6 +1,13 @@
-import type { Cost, Rate } from '../../src/report/model.ts';
-import { formatCost, formatPercent, formatRate, formatUsd, headingOf, perTrial } from '../../src/report/phrases.ts';
-import { formatDuration, formatTokens, truncate } from '../../src/text/format.ts';
+import type { Cost, Rate } from '../../src/results/report/model.ts';
+import {
+  formatCost,
+  formatPercent,
+  formatRate,
+  formatUsd,
+  headingOf,
+  perTrial,
+} from '../../src/results/report/phrases.ts';
+import { formatDuration, formatTokens, truncate } from '../../src/shared/text/format.ts';
 import { report } from './data.ts';
 import { type Child, html, select, setChildren, svg } from './dom.ts';
 import { quiet } from './parts.ts';

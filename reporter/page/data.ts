@@ -1,7 +1,7 @@
-import type { TrialRecord } from '../../src/contracts/report.ts';
-import { type Row, toRows } from '../../src/report/identity.ts';
-import type { FlowSummary, Report } from '../../src/report/model.ts';
-import { byUrgency } from '../../src/report/rows.ts';
+import type { TrialRecord } from '../../src/shared/report.ts';
+import { type Row, toRows } from '../../src/results/report/identity.ts';
+import type { FlowSummary, Report } from '../../src/results/report/model.ts';
+import { byUrgency } from '../../src/results/report/rows.ts';
 
 export type FlowRow = Row<FlowSummary>;
 

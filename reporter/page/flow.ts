@@ -1,7 +1,7 @@
 // One flow: a cell's trials, and beside them those of another cell.
-import type { TrialRecord } from '../../src/contracts/report.ts';
-import { failingStep, tellingTrial } from '../../src/report/failure.ts';
-import type { FlowSummary } from '../../src/report/model.ts';
+import type { TrialRecord } from '../../src/shared/report.ts';
+import { failingStep, tellingTrial } from '../../src/results/report/failure.ts';
+import type { FlowSummary } from '../../src/results/report/model.ts';
 import {
   describeRecording,
   describeResult,
@@ -10,8 +10,8 @@ import {
   formatPercent,
   formatPValue,
   headingOf,
-} from '../../src/report/phrases.ts';
-import { costOf, modelOf } from '../../src/report/summarize.ts';
+} from '../../src/results/report/phrases.ts';
+import { costOf, modelOf } from '../../src/results/report/summarize.ts';
 import { type FlowRow, trialsOf } from './data.ts';
 import { type Child, html, select } from './dom.ts';
 import { errorBox, icon, quiet, rateBar, sourceTags } from './parts.ts';

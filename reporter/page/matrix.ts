@@ -1,4 +1,4 @@
-import type { CellSummary, FlowSummary } from '../../src/report/model.ts';
+import type { CellSummary, FlowSummary } from '../../src/results/report/model.ts';
 import {
   describeBaseline,
   describeResult,
@@ -6,7 +6,7 @@ import {
   formatRate,
   headingOf,
   perTrial,
-} from '../../src/report/phrases.ts';
+} from '../../src/results/report/phrases.ts';
 import { type FlowRow, report, rows } from './data.ts';
 import { type Child, html } from './dom.ts';
 import { icon, quiet, rateBar, sourceTags } from './parts.ts';

@@ -1,4 +1,4 @@
-import { describeComparedCosts, describeComparison } from '../../src/report/phrases.ts';
+import { describeComparedCosts, describeComparison } from '../../src/results/report/phrases.ts';
 import { renderChart } from './chart.ts';
 import { report, trialsLoaded } from './data.ts';
 import { type Child, html, setChildren } from './dom.ts';

@@ -1,5 +1,5 @@
 // The program inside report.html.
-import { describeOutcomes, notesOn } from '../../src/report/phrases.ts';
+import { describeOutcomes, notesOn } from '../../src/results/report/phrases.ts';
 import { report, rowLoaded, rows } from './data.ts';
 import { html, setChildren } from './dom.ts';
 import { renderFlow } from './flow.ts';

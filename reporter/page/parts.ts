@@ -1,8 +1,8 @@
 // Small pieces that several views show.
-import type { Source } from '../../src/contracts/steps.ts';
-import type { Problem, Rate } from '../../src/report/model.ts';
-import { formatInterval, formatPercent, marksOf, SYMBOLS } from '../../src/report/phrases.ts';
-import type { Counts } from '../../src/stats/rate.ts';
+import type { Source } from '../../src/shared/steps.ts';
+import type { Problem, Rate } from '../../src/results/report/model.ts';
+import { formatInterval, formatPercent, marksOf, SYMBOLS } from '../../src/results/report/phrases.ts';
+import type { Counts } from '../../src/results/stats/rate.ts';
 import { type Child, html } from './dom.ts';
 
 export function icon(outcome: keyof typeof SYMBOLS): HTMLElement {

@@ -1,5 +1,5 @@
-import type { ReportedStep, TrialRecord } from '../../src/contracts/report.ts';
-import type { FlowSummary } from '../../src/report/model.ts';
+import type { ReportedStep, TrialRecord } from '../../src/shared/report.ts';
+import type { FlowSummary } from '../../src/results/report/model.ts';
 import { trialsOf } from './data.ts';
 
 type Texts = (string | undefined)[];

@@ -1,8 +1,8 @@
-import type { ReportedStep, TrialRecord } from '../../src/contracts/report.ts';
-import type { Attempt, Change, Command, Usage } from '../../src/contracts/steps.ts';
-import { asProblem } from '../../src/report/failure.ts';
-import { formatUsd } from '../../src/report/phrases.ts';
-import { formatTokens } from '../../src/text/format.ts';
+import type { ReportedStep, TrialRecord } from '../../src/shared/report.ts';
+import type { Attempt, Change, Command, Usage } from '../../src/shared/steps.ts';
+import { asProblem } from '../../src/results/report/failure.ts';
+import { formatUsd } from '../../src/results/report/phrases.ts';
+import { formatTokens } from '../../src/shared/text/format.ts';
 import { type Child, disclosure, html } from './dom.ts';
 import { errorBox, quiet, tag } from './parts.ts';
 

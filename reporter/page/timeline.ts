@@ -1,6 +1,6 @@
-import type { ReportedStep, TrialRecord } from '../../src/contracts/report.ts';
-import { asProblem, failingStep } from '../../src/report/failure.ts';
-import { formatDuration, plural, truncate } from '../../src/text/format.ts';
+import type { ReportedStep, TrialRecord } from '../../src/shared/report.ts';
+import { asProblem, failingStep } from '../../src/results/report/failure.ts';
+import { formatDuration, plural, truncate } from '../../src/shared/text/format.ts';
 import { type Child, disclosure, html } from './dom.ts';
 import { errorBox, icon, percentOf, quiet, tag } from './parts.ts';
 import { renderStep } from './step.ts';

@@ -1,10 +1,10 @@
 // The gate decides after the last test has passed. Vitest has no public way to change a result then, so this writes to
 // its tasks. Where that stops working, the exit code and our own reports still carry the verdict.
 import type { TestCase, TestModule } from 'vitest/node';
-import type { Outcome } from '../../src/contracts/report.ts';
-import { flowKey } from '../../src/report/identity.ts';
-import type { FlowResult } from '../../src/report/model.ts';
-import { plainText } from '../../src/text/plain.ts';
+import type { Outcome } from '../../src/shared/report.ts';
+import { flowKey } from '../../src/results/report/identity.ts';
+import type { FlowResult } from '../../src/results/report/model.ts';
+import { plainText } from '../../src/shared/text/plain.ts';
 import { idOf } from '../collect.ts';
 
 interface Result {

@@ -1,7 +1,7 @@
 import type { $ZodType } from 'zod/v4/core';
-import { ConfigError } from '../contracts/errors.ts';
-import { isPlainObject } from '../contracts/json.ts';
-import type { Json, JsonSchema } from '../contracts/steps.ts';
+import { ConfigError } from '../shared/errors.ts';
+import { isPlainObject } from '../shared/json.ts';
+import type { Json, JsonSchema } from '../shared/steps.ts';
 import { type AnswerFormat, defineFormat, type Issue, type Validation } from './format.ts';
 import { objectOf, referenced, wrap } from './schema.ts';
 import { assertZodSchema, inputSchemaOf, validate, validateAsync } from './zod.ts';

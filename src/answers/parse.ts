@@ -1,5 +1,5 @@
-import type { Json } from '../contracts/steps.ts';
-import { truncate } from '../text/format.ts';
+import type { Json } from '../shared/steps.ts';
+import { truncate } from '../shared/text/format.ts';
 
 const MAX_DEPTH = 256;
 

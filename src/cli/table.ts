@@ -1,4 +1,4 @@
-import { plainLine } from '../text/plain.ts';
+import { plainLine } from '../shared/text/plain.ts';
 
 /** Rows of text in columns that line up. */
 export function table(rows: readonly (readonly string[])[]): string {

@@ -1,8 +1,8 @@
-import type { Display, StepEvent } from '../contracts/events.ts';
-import type { Command, ExecResult, StepRecord } from '../contracts/steps.ts';
-import { totalTokens } from '../contracts/usage.ts';
-import { formatDuration, formatTokens, plural, truncate } from '../text/format.ts';
-import { plainLine, plainText } from '../text/plain.ts';
+import type { Display, StepEvent } from '../shared/events.ts';
+import type { Command, ExecResult, StepRecord } from '../shared/steps.ts';
+import { totalTokens } from '../shared/usage.ts';
+import { formatDuration, formatTokens, plural, truncate } from '../shared/text/format.ts';
+import { plainLine, plainText } from '../shared/text/plain.ts';
 import { Screen, type Style } from './screen.ts';
 import { makeStdoutBlocking, stdoutHasColor, writeStdout } from './stdout.ts';
 

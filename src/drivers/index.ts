@@ -1,5 +1,5 @@
-import type { Driver } from '../contracts/driver.ts';
-import type { Provider } from '../contracts/options.ts';
+import type { Driver } from '../shared/driver.ts';
+import type { Provider } from '../shared/options.ts';
 
 const DRIVERS: Record<Provider, () => Promise<{ driver: Driver }>> = {
   codex: () => import('./codex/index.ts'),

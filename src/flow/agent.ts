@@ -1,7 +1,7 @@
-import { ConfigError } from '../contracts/errors.ts';
-import { findNonJson } from '../contracts/json.ts';
-import type { AgentOptions, StepOptions } from '../contracts/options.ts';
-import type { Awaitable, Json } from '../contracts/steps.ts';
+import { ConfigError } from '../shared/errors.ts';
+import { findNonJson } from '../shared/json.ts';
+import type { AgentOptions, StepOptions } from '../shared/options.ts';
+import type { Awaitable, Json } from '../shared/steps.ts';
 import { callerDir, CallSite } from './call-site.ts';
 import { type AgentHandle, Connection } from './connection.ts';
 import { openOwnAgent, useOwnAgent } from './own-agent.ts';
@@ -9,7 +9,7 @@ import { assertPrompt, schemaFormat } from './questions.ts';
 import { readOptions, toSettings } from './settings.ts';
 import { andFinally, call, type Task, wait } from './task.ts';
 import type { Result, Schema } from './types.ts';
-import { type Rules, signal, STEP_RULES, text, validate, validateValue } from './validate.ts';
+import { type Rules, signal, STEP_RULES, text, validate, validateValue } from '../options/rules.ts';
 
 export interface RunOptions extends StepOptions {
   /** Asks for a value that fits it, in place of text. */

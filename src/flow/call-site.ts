@@ -1,8 +1,8 @@
 import { dirname, isAbsolute } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { getCallSites } from 'node:util';
-import { AgentTaskFlowError } from '../contracts/errors.ts';
-import type { Awaitable } from '../contracts/steps.ts';
+import { AgentTaskFlowError } from '../shared/errors.ts';
+import type { Awaitable } from '../shared/steps.ts';
 import { drive, type Task } from './task.ts';
 
 const OWN_FOLDER = fileURLToPath(new URL('..', import.meta.url));

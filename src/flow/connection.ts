@@ -1,10 +1,10 @@
 import { threadId } from 'node:worker_threads';
 import type { AnswerFormat } from '../answers/index.ts';
 import { Console } from '../console/console.ts';
-import type { Capabilities, ToolCall, ToolResult, ToolSpec } from '../contracts/driver.ts';
-import { fromErrorData } from '../contracts/error-data.ts';
-import { AgentTaskFlowError, ConfigError } from '../contracts/errors.ts';
-import type { StepEvent } from '../contracts/events.ts';
+import type { Capabilities, ToolCall, ToolResult, ToolSpec } from '../shared/driver.ts';
+import { fromErrorData } from '../shared/error-data.ts';
+import { AgentTaskFlowError, ConfigError } from '../shared/errors.ts';
+import type { StepEvent } from '../shared/events.ts';
 import type {
   AgentSpec,
   AgentState,
@@ -16,20 +16,20 @@ import type {
   StepHeader,
   StepResult,
   Verdict,
-} from '../contracts/host.ts';
-import { type Environment, type ExecOptions, modelName, type StepOptions } from '../contracts/options.ts';
-import type { ExecResult, Reading, StepInfo, StepRecord } from '../contracts/steps.ts';
+} from '../shared/host.ts';
+import { type Environment, type ExecOptions, modelName, type StepOptions } from '../shared/options.ts';
+import type { ExecResult, Reading, StepInfo, StepRecord } from '../shared/steps.ts';
 import type { Link } from '../host/client.ts';
 import { offerDriver } from '../host/remote-driver.ts';
 import { localLink, threadLink } from '../host/script-links.ts';
-import { truncate } from '../text/format.ts';
+import { truncate } from '../shared/text/format.ts';
 import type { CallSite } from './call-site.ts';
 import { Callbacks } from './callbacks.ts';
 import type { RunPlan, Settings } from './settings.ts';
 import { currentSuite } from './suite.ts';
 import type { Taping } from './taping.ts';
 import { type Task, wait } from './task.ts';
-import { LONGEST_TIMEOUT_MS, oneOf, validateValue } from './validate.ts';
+import { LONGEST_TIMEOUT_MS, oneOf, validateValue } from '../options/rules.ts';
 
 export interface RunHandle extends RunInfo {
   hasWorkspace: boolean;

@@ -1,8 +1,8 @@
 import { judgeFormat } from '../answers/index.ts';
-import { ConfigError } from '../contracts/errors.ts';
-import type { AgentOptions } from '../contracts/options.ts';
-import type { StepRecord } from '../contracts/steps.ts';
-import { createMasker } from '../secrets/index.ts';
+import { ConfigError } from '../shared/errors.ts';
+import type { AgentOptions } from '../shared/options.ts';
+import type { StepRecord } from '../shared/steps.ts';
+import { createMasker } from '../shared/secrets/index.ts';
 import type { Connection, RunHandle, StepCall } from './connection.ts';
 import { judgePrompt } from './judge-prompt.ts';
 import { planAgent, type Settings, toSettings } from './settings.ts';

@@ -1,5 +1,5 @@
-import { WatchedPromise } from '../contracts/waiting.ts';
-import { StateError } from '../contracts/errors.ts';
+import { WatchedPromise } from '../shared/waiting.ts';
+import { StateError } from '../shared/errors.ts';
 import type { CallSite } from './call-site.ts';
 
 interface PendingStep {

@@ -1,9 +1,9 @@
 // One run that several agents share, as scenes need it.
 import { resolve } from 'node:path';
-import { ReplayError } from '../contracts/errors.ts';
-import type { AgentOptions, WorkspaceSource } from '../contracts/options.ts';
-import type { Json } from '../contracts/steps.ts';
-import { createMasker } from '../secrets/index.ts';
+import { ReplayError } from '../shared/errors.ts';
+import type { AgentOptions, WorkspaceSource } from '../shared/options.ts';
+import type { Json } from '../shared/steps.ts';
+import { createMasker } from '../shared/secrets/index.ts';
 import { CallSite } from './call-site.ts';
 import { type AgentHandle, type Answer, type AskCall, Connection, type RunHandle } from './connection.ts';
 import { assertPrompt, objectToNo } from './questions.ts';

@@ -2,8 +2,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { realpathSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
-import { CancelledError, ConfigError, ReplayError } from '../contracts/errors.ts';
-import { type TapeSpec, withoutAdvice } from '../contracts/replay.ts';
+import { CancelledError, ConfigError, ReplayError } from '../shared/errors.ts';
+import { type TapeSpec, withoutAdvice } from '../shared/replay.ts';
 import { callerFile } from './call-site.ts';
 import type { Connection } from './connection.ts';
 import type { Taping } from './taping.ts';

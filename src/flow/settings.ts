@@ -1,12 +1,12 @@
 // From the options that a user wrote to what the host is told.
 import { isAbsolute, join, resolve } from 'node:path';
-import { ConfigError } from '../contracts/errors.ts';
-import type { AgentSpec, RunSpec } from '../contracts/host.ts';
-import { type AgentOptions, modelName, type Provider } from '../contracts/options.ts';
-import type { Json } from '../contracts/steps.ts';
-import { DEFAULT_STATE_DIR } from '../runs/folders.ts';
+import { ConfigError } from '../shared/errors.ts';
+import type { AgentSpec, RunSpec } from '../shared/host.ts';
+import { type AgentOptions, modelName, type Provider } from '../shared/options.ts';
+import type { Json } from '../shared/steps.ts';
+import { DEFAULT_STATE_DIR } from '../store/folders.ts';
 import { currentSuite } from './suite.ts';
-import { AGENT_RULES, LONGEST_TIMEOUT_MS, validate, validateValue } from './validate.ts';
+import { AGENT_RULES, LONGEST_TIMEOUT_MS, validate, validateValue } from '../options/rules.ts';
 
 type Defaulted = 'provider' | 'timeoutMs' | 'maxCorrections' | 'progressIntervalMs' | 'approvals' | 'env' | 'replay';
 

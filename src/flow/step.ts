@@ -1,9 +1,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { isAbsolute, resolve } from 'node:path';
 import { type AnswerFormat, checkFormat, chooseFormat } from '../answers/index.ts';
-import { ConfigError, StateError } from '../contracts/errors.ts';
-import type { ExecOptions, StepOptions } from '../contracts/options.ts';
-import type { AgentStepKind, StepEvidence, StepRecord } from '../contracts/steps.ts';
+import { ConfigError, StateError } from '../shared/errors.ts';
+import type { ExecOptions, StepOptions } from '../shared/options.ts';
+import type { AgentStepKind, StepEvidence, StepRecord } from '../shared/steps.ts';
 import { callerDir, CallSite } from './call-site.ts';
 import type { AgentHandle, AskCall, Connection, StepCall } from './connection.ts';
 import { toEvidence } from './evidence.ts';
@@ -14,7 +14,7 @@ import { readOptions } from './settings.ts';
 import { currentSuite } from './suite.ts';
 import { call, type Task, wait } from './task.ts';
 import type { JudgeOptions, Schema } from './types.ts';
-import { AGENT_RULES, EXEC_RULES, flag, object, STEP_RULES, text, validate, validateValue } from './validate.ts';
+import { AGENT_RULES, EXEC_RULES, flag, object, STEP_RULES, text, validate, validateValue } from '../options/rules.ts';
 
 /** An agent that one flow, or several in turn, talk to. */
 export interface FlowAgent {

@@ -1,7 +1,7 @@
 // How a test runner takes over. Without one, a flow is a script and runs where it stands.
-import type { FlowRef, HostApi } from '../contracts/host.ts';
-import type { AgentOptions } from '../contracts/options.ts';
-import type { Source, StepRecord } from '../contracts/steps.ts';
+import type { FlowRef, HostApi } from '../shared/host.ts';
+import type { AgentOptions } from '../shared/options.ts';
+import type { Source, StepRecord } from '../shared/steps.ts';
 import type { Link } from '../host/client.ts';
 import type { CallSite } from './call-site.ts';
 import type { AgentHandle, RunHandle } from './connection.ts';

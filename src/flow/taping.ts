@@ -1,4 +1,4 @@
-import type { TapeSpec } from '../contracts/replay.ts';
+import type { TapeSpec } from '../shared/replay.ts';
 import type { Task } from './task.ts';
 
 /** The flow's side of a conversation that is being recorded or replayed. A suite has one kind, and a script another. */

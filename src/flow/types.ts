@@ -1,5 +1,5 @@
-import type { AgentOptions, ExecOptions, StepOptions } from '../contracts/options.ts';
-import type { ExecResult, StepEvidence } from '../contracts/steps.ts';
+import type { AgentOptions, ExecOptions, StepOptions } from '../shared/options.ts';
+import type { ExecResult, StepEvidence } from '../shared/steps.ts';
 
 /** A Zod 4 schema, typed by shape so that it may come from any copy of Zod. */
 export interface Schema<T = unknown> {

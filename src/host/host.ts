@@ -1,13 +1,13 @@
-import type { ToolCall } from '../contracts/driver.ts';
-import type { AgentState, Caller, HostApi, OpenedAgent, RunInfo, RunSpec, StepResult } from '../contracts/host.ts';
-import type { TapeCheck } from '../contracts/replay.ts';
-import type { ExecResult, Json } from '../contracts/steps.ts';
-import { agentClosedError } from '../conversation/closed.ts';
-import type { Conversation } from '../conversation/conversation.ts';
-import { Run, type Services } from '../conversation/run.ts';
-import { copyStep, execStep } from '../conversation/workspace-steps.ts';
+import type { ToolCall } from '../shared/driver.ts';
+import type { AgentState, Caller, HostApi, OpenedAgent, RunInfo, RunSpec, StepResult } from '../shared/host.ts';
+import type { TapeCheck } from '../shared/replay.ts';
+import type { ExecResult, Json } from '../shared/steps.ts';
+import { agentClosedError } from '../engine/closed.ts';
+import type { Conversation } from '../engine/conversation.ts';
+import { Run, type Services } from '../engine/run.ts';
+import { copyStep, execStep } from '../engine/workspace-steps.ts';
 import { loadDriver } from '../drivers/index.ts';
-import type { Recordings } from '../drivers/replay/index.ts';
+import type { Recordings } from '../replay/index.ts';
 import type { Workspaces } from '../workspace/index.ts';
 import { remoteDriver } from './remote-driver.ts';
 
@@ -127,7 +127,7 @@ export class Host implements HostApi {
   }
 
   async #loadRecordings(): Promise<Recordings> {
-    const { Recordings } = await import('../drivers/replay/index.ts');
+    const { Recordings } = await import('../replay/index.ts');
     return (this.recordings ??= new Recordings());
   }
 }

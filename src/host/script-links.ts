@@ -1,6 +1,6 @@
 import { MessageChannel, Worker } from 'node:worker_threads';
-import { entryPath } from '../contracts/entries.ts';
-import type { Caller, HostApi } from '../contracts/host.ts';
+import { entryPath } from '../shared/entries.ts';
+import type { Caller, HostApi } from '../shared/host.ts';
 import { Client, type Link, newBell } from './client.ts';
 import type { Host } from './host.ts';
 

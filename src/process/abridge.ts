@@ -1,4 +1,4 @@
-import { isPlainObject } from '../contracts/json.ts';
+import { isPlainObject } from '../shared/json.ts';
 import { MAX_LOGGED_CHARS } from './limits.ts';
 
 /**

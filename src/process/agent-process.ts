@@ -1,8 +1,8 @@
-import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../contracts/errors.ts';
-import type { DriverEvent } from '../contracts/events.ts';
-import { isPlainObject } from '../contracts/json.ts';
-import type { Environment } from '../contracts/options.ts';
-import { plainText } from '../text/plain.ts';
+import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../shared/errors.ts';
+import type { DriverEvent } from '../shared/events.ts';
+import { isPlainObject } from '../shared/json.ts';
+import type { Environment } from '../shared/options.ts';
+import { plainText } from '../shared/text/plain.ts';
 import { abridge } from './abridge.ts';
 import { Child, type ChildEnd } from './child.ts';
 import { AGENT_VARIABLE } from './env.ts';

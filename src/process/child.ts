@@ -2,8 +2,8 @@ import { type ChildProcessWithoutNullStreams, execFile } from 'node:child_proces
 import { statSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { spawn } from 'cross-spawn';
-import { within } from '../contracts/waiting.ts';
-import type { Environment } from '../contracts/options.ts';
+import { within } from '../shared/waiting.ts';
+import type { Environment } from '../shared/options.ts';
 import { KILL_GRACE_MS } from './limits.ts';
 import { newMark, ProcessTree, type Root } from './tree.ts';
 import { unwatch, watch } from './watchdog.ts';

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
-import { ExecError } from '../contracts/errors.ts';
-import type { Environment } from '../contracts/options.ts';
-import type { ExecResult } from '../contracts/steps.ts';
+import { ExecError } from '../shared/errors.ts';
+import type { Environment } from '../shared/options.ts';
+import type { ExecResult } from '../shared/steps.ts';
 import { Child } from './child.ts';
 import { MAX_OUTPUT_BYTES } from './limits.ts';
 

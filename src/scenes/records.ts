@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
-import type { Masker } from '../secrets/index.ts';
+import type { Masker } from '../shared/secrets/index.ts';
 import { OWNER_ONLY, readIfPresent } from './values/files.ts';
 import { deepFreeze, sha256, tryParseJson } from './values/json.ts';
 import type { Fact, Recorder } from './values/scope.ts';

@@ -1,7 +1,7 @@
-import type { ToolCall, ToolResult } from '../contracts/driver.ts';
-import { AgentTaskFlowError, CheckError, ExecError, ResultValidationError } from '../contracts/errors.ts';
-import { messageOf } from '../contracts/error-data.ts';
-import type { Json } from '../contracts/steps.ts';
+import type { ToolCall, ToolResult } from '../shared/driver.ts';
+import { AgentTaskFlowError, CheckError, ExecError, ResultValidationError } from '../shared/errors.ts';
+import { messageOf } from '../shared/error-data.ts';
+import type { Json } from '../shared/steps.ts';
 import type { Interaction, InteractionOps } from './interaction/interaction.ts';
 import type { RoleOps } from './role/turns.ts';
 import { define, unknownKeys } from './structure/define.ts';

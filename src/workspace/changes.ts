@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
-import type { Change } from '../contracts/steps.ts';
+import type { Change } from '../shared/steps.ts';
 import { type Entry, type Site, contentOf, isLink } from './listing.ts';
 import { type Difference, MAX_KEPT_BYTES } from './scan.ts';
 

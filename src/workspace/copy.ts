@@ -16,8 +16,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { errorCode } from '../contracts/error-data.ts';
-import { ConfigError } from '../contracts/errors.ts';
+import { errorCode } from '../shared/error-data.ts';
+import { ConfigError } from '../shared/errors.ts';
 import {
   type Entry,
   type Site,

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { OMIT_HEADERS, formatPatch, structuredPatch } from 'diff';
-import { plural } from '../text/format.ts';
+import { plural } from '../shared/text/format.ts';
 import { type Edit, seenFrom } from './changes.ts';
 import { type Entry, type Site, contentOf, isLink } from './listing.ts';
 

@@ -1,8 +1,8 @@
-import { ConfigError } from '../contracts/errors.ts';
-import type { Environment } from '../contracts/options.ts';
-import type { ExecResult } from '../contracts/steps.ts';
+import { ConfigError } from '../shared/errors.ts';
+import type { Environment } from '../shared/options.ts';
+import type { ExecResult } from '../shared/steps.ts';
 import { AGENT_VARIABLE, childEnv, runProgram } from '../process/index.ts';
-import { isSecretVariable } from '../secrets/index.ts';
+import { isSecretVariable } from '../shared/secrets/index.ts';
 
 export interface ExecSpec {
   /** Without `args`, a command line that is split into words. */

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdtemp, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { StateError } from '../contracts/errors.ts';
+import { StateError } from '../shared/errors.ts';
 import { destinationOf, pathWithin } from './paths.ts';
 
 // Of one length, which `relocate` relies on.

@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { errorCode } from '../contracts/error-data.ts';
-import { ConfigError, WorkspaceError } from '../contracts/errors.ts';
-import type { Environment } from '../contracts/options.ts';
+import { errorCode } from '../shared/error-data.ts';
+import { ConfigError, WorkspaceError } from '../shared/errors.ts';
+import type { Environment } from '../shared/options.ts';
 import { childEnv } from '../process/index.ts';
 import type { Pool } from './pool.ts';
 

@@ -1,6 +1,6 @@
 import { mkdirSync, statSync, utimesSync } from 'node:fs';
 import { basename, extname, join, posix, resolve } from 'node:path';
-import { ConfigError } from '../contracts/errors.ts';
+import { ConfigError } from '../shared/errors.ts';
 import { place } from './copy.ts';
 import { below, destinationOf, native, pathWithin, requireRoot } from './paths.ts';
 import { removeTree } from './remove.ts';

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { chmodSync, lstatSync, mkdirSync, readFileSync, rmdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, posix, resolve, sep } from 'node:path';
-import { ReplayError, WorkspaceError } from '../contracts/errors.ts';
+import { ReplayError, WorkspaceError } from '../shared/errors.ts';
 import {
   type Listing,
   ROOT,

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { readdirSync, realpathSync } from 'node:fs';
 import { isAbsolute, relative, sep } from 'node:path';
-import { errorCode } from '../contracts/error-data.ts';
-import { WorkspaceError } from '../contracts/errors.ts';
+import { errorCode } from '../shared/error-data.ts';
+import { WorkspaceError } from '../shared/errors.ts';
 
 const ESCAPED_BYTE = 0xdc00;
 

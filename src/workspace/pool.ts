@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { Tinypool } from 'tinypool';
-import { entryPath } from '../contracts/entries.ts';
-import { ConfigError, ReplayError, WorkspaceError } from '../contracts/errors.ts';
+import { entryPath } from '../shared/entries.ts';
+import { ConfigError, ReplayError, WorkspaceError } from '../shared/errors.ts';
 import type { Outcome, Tasks } from './workspace.entry.ts';
 
 /** The threads mostly wait for the disk, and a small task must not queue behind a large copy. */

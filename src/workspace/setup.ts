@@ -1,4 +1,4 @@
-import { ExecError, WorkspaceError } from '../contracts/errors.ts';
+import { ExecError, WorkspaceError } from '../shared/errors.ts';
 import { type ExecSpec, execProgram, splitWords } from './exec.ts';
 
 const SHOWN_OUTPUT = 4000;

@@ -1,4 +1,4 @@
-import { CancelledError } from '../contracts/errors.ts';
+import { CancelledError } from '../shared/errors.ts';
 
 interface Job<T> {
   result: Promise<T>;

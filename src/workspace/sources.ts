@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ConfigError } from '../contracts/errors.ts';
-import type { Environment, WorkspaceSource } from '../contracts/options.ts';
+import { ConfigError } from '../shared/errors.ts';
+import type { Environment, WorkspaceSource } from '../shared/options.ts';
 import { makeFolder } from './folders.ts';
 import { checkOut } from './git.ts';
 import type { Pool } from './pool.ts';

@@ -1,6 +1,6 @@
 import { type Stats, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { dirname, posix, resolve } from 'node:path';
-import { ConfigError, WorkspaceError } from '../contracts/errors.ts';
+import { ConfigError, WorkspaceError } from '../shared/errors.ts';
 import { below, destinationOf, namesIn, native, pathWithin } from './paths.ts';
 
 /** A folder that workspaces are copied from. */

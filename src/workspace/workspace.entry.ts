@@ -1,5 +1,5 @@
 // The heavy work on workspaces, which a pool's threads do so that the host's own stays free for the agents.
-import type { Change } from '../contracts/steps.ts';
+import type { Change } from '../shared/steps.ts';
 import { findRenames, toChange } from './changes.ts';
 import { copyTree, fillWorkspace, writeFiles } from './copy.ts';
 import { renderDiff } from './diff.ts';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Change } from '../contracts/steps.ts';
+import type { Change } from '../shared/steps.ts';
 import type { Site, Snapshot } from './listing.ts';
 import type { PatchEntry } from './patch.ts';
 import type { Pool } from './pool.ts';

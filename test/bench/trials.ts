@@ -1,5 +1,5 @@
 // Prints the table in docs/gate.md of how many trials a drop needs: node test/bench/trials.ts
-import { trialsToNotice } from '../../src/gate/regression.ts';
+import { trialsToNotice } from '../../src/results/gate/regression.ts';
 import { shareFailed } from '../reports/simulate.ts';
 
 const DROPS = [

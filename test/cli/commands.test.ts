@@ -2,8 +2,8 @@ import { chmodSync, existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
-import { openRunStore } from '../../src/runs/store.ts';
-import { backdate, contentsOf, filesIn, logStep } from '../runs/support.ts';
+import { openRunStore } from '../../src/store/store.ts';
+import { backdate, contentsOf, filesIn, logStep } from '../store/support.ts';
 import { createProject, tempDir, writeFiles } from '../support/project.ts';
 
 const DAY = 86_400_000;

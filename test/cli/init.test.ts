@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { contentsOf } from '../runs/support.ts';
+import { contentsOf } from '../store/support.ts';
 import { createProject, tempDir } from '../support/project.ts';
 
 test.for([

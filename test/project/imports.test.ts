@@ -6,20 +6,18 @@ import { ROOT } from '../support/project.ts';
 
 // As in docs/architecture.md. A folder imports only from the layers above its own.
 const LAYERS = [
-  ['contracts', 'stats'],
-  ['text', 'secrets'],
-  ['answers', 'process', 'runs', 'loader', 'console'],
-  ['workspace', 'report', 'gate'],
-  ['drivers', 'recordings'],
-  ['conversation'],
+  ['shared'],
+  ['options', 'answers', 'process', 'store', 'loader', 'console', 'results'],
+  ['workspace'],
+  ['drivers'],
+  ['replay'],
+  ['engine'],
   ['host'],
   ['flow'],
   ['index.ts', 'scenes', 'testing', 'cli'],
   ['reporter'],
   ['plugin'],
 ];
-// The gate reads the report's model, and a report holds the gate's result.
-const PARTNERS = ['report gate', 'gate report', 'drivers recordings'];
 
 const folderOf = path => path.replace(/^src\//, '').split('/')[0];
 const layerOf = folder => LAYERS.findIndex(layer => layer.includes(folder));
@@ -35,7 +33,7 @@ test('imports point one way', () => {
   const between = imports
     .filter(({ specifier }) => specifier.startsWith('.') && specifier.endsWith('.ts'))
     .map(({ file, specifier }) => ({ file, from: folderOf(file), to: folderOf(join(dirname(file), specifier)) }))
-    .filter(({ from, to }) => from !== to && !PARTNERS.includes(`${from} ${to}`));
+    .filter(({ from, to }) => from !== to);
 
   expect(between.length).toBeGreaterThan(100);
   expect(between.filter(({ from, to }) => layerOf(to) < 0 || layerOf(to) >= layerOf(from))).toEqual([]);

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Portable } from '../../src/recordings/portable.ts';
+import { Portable } from '../../src/replay/portable.ts';
 
 const here = new Portable({ project: '/app', workspace: '/app.d/w (1)' });
 const there = new Portable({ project: '/home/é/shop', workspace: '/tmp/w2' });

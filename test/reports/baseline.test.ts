@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { ConfigError } from '../../src/contracts/errors.ts';
-import { Baseline, formatBaseline, readBaseline } from '../../src/gate/baseline.ts';
-import { updateBaseline } from '../../src/gate/update.ts';
+import { ConfigError } from '../../src/shared/errors.ts';
+import { Baseline, formatBaseline, readBaseline } from '../../src/results/gate/baseline.ts';
+import { updateBaseline } from '../../src/results/gate/update.ts';
 import { tempDir } from '../support/project.ts';
 import { entry, flow, HOSTILE, report } from './sample.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { testFlow, trialsToNotice } from '../../src/gate/regression.ts';
+import { testFlow, trialsToNotice } from '../../src/results/gate/regression.ts';
 import { entry, flow, report } from './sample.ts';
 
 const names = count => Array.from({ length: count }, (_, index) => `flow ${index}`);

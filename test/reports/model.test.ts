@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { formatCost, formatPercent, notesOn } from '../../src/report/phrases.ts';
+import { formatCost, formatPercent, notesOn } from '../../src/results/report/phrases.ts';
 import { flow, report, step } from './sample.ts';
 
 const only = (...args) => report([flow('a', ...args)]).flows[0];

@@ -1,5 +1,5 @@
 // Plays the gate against made-up agents whose true pass rates are known.
-import { testFlow, testSuite } from '../../src/gate/regression.ts';
+import { testFlow, testSuite } from '../../src/results/gate/regression.ts';
 
 /** A linear congruential generator, of which only the high bits matter here. */
 function seeded(seed) {

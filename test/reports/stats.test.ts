@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { exactTest, holm } from '../../src/stats/exact.ts';
-import { passAtK, passHatK, wilsonInterval } from '../../src/stats/rate.ts';
+import { exactTest, holm } from '../../src/results/stats/exact.ts';
+import { passAtK, passHatK, wilsonInterval } from '../../src/results/stats/rate.ts';
 
 const of = (passed, counted) => ({ passed, counted });
 const counts = max => fc.integer({ min: 1, max }).chain(counted => fc.nat(counted).map(passed => of(passed, counted)));

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { contentsOf, filesIn, readJson } from '../runs/support.ts';
+import { contentsOf, filesIn, readJson } from '../store/support.ts';
 import { createProject } from '../support/project.ts';
 
 const FILES = {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { ConfigError, ExecError } from '../../src/contracts/errors.ts';
+import { ConfigError, ExecError } from '../../src/shared/errors.ts';
 import { execProgram, splitWords } from '../../src/workspace/exec.ts';
 import { cleanEnv, tempDir } from '../support/project.ts';
 

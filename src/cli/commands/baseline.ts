@@ -2,15 +2,15 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
 import writeFileAtomic from 'write-file-atomic';
-import { StateError } from '../../contracts/errors.ts';
-import { Baseline, formatBaseline, readBaseline } from '../../gate/baseline.ts';
-import { trialsToNotice, trialsToNoticeAfresh } from '../../gate/regression.ts';
-import { type BaselineUpdate, updateBaseline } from '../../gate/update.ts';
-import { describeFlow, listFlows } from '../../report/phrases.ts';
-import { readReport } from '../../report/read.ts';
-import { DEFAULT_STATE_DIR } from '../../runs/folders.ts';
-import { plural } from '../../text/format.ts';
-import { plainLine } from '../../text/plain.ts';
+import { StateError } from '../../shared/errors.ts';
+import { Baseline, formatBaseline, readBaseline } from '../../results/gate/baseline.ts';
+import { trialsToNotice, trialsToNoticeAfresh } from '../../results/gate/regression.ts';
+import { type BaselineUpdate, updateBaseline } from '../../results/gate/update.ts';
+import { describeFlow, listFlows } from '../../results/report/phrases.ts';
+import { readReport } from '../../results/report/read.ts';
+import { DEFAULT_STATE_DIR } from '../../store/folders.ts';
+import { plural } from '../../shared/text/format.ts';
+import { plainLine } from '../../shared/text/plain.ts';
 
 export function addBaselineCommand(program: Command): void {
   program

@@ -1,9 +1,9 @@
 import { basename, resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_STATE_DIR } from '../../runs/folders.ts';
-import { emptyTrash, listRuns, removeRun, type RunSummary } from '../../runs/inventory.ts';
-import { plural } from '../../text/format.ts';
-import { plainLine } from '../../text/plain.ts';
+import { DEFAULT_STATE_DIR } from '../../store/folders.ts';
+import { emptyTrash, listRuns, removeRun, type RunSummary } from '../../store/inventory.ts';
+import { plural } from '../../shared/text/format.ts';
+import { plainLine } from '../../shared/text/plain.ts';
 
 interface CleanOptions {
   stateDir: string;

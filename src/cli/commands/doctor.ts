@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { childEnv, type ProgramResult, runProgram } from '../../process/index.ts';
-import { truncate } from '../../text/format.ts';
+import { truncate } from '../../shared/text/format.ts';
 import { installedVersion, OWN_MANIFEST } from '../manifest.ts';
 import { table } from '../table.ts';
 

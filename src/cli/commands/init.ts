@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Command } from 'commander';
-import { errorCode } from '../../contracts/error-data.ts';
+import { errorCode } from '../../shared/error-data.ts';
 import { installedVersion } from '../manifest.ts';
 import workflow from '../templates/flows.yml';
 import { CONFIG, FIRST_FLOW, FIRST_MODEL, PLUGIN, PLUGIN_IMPORT } from '../templates/starter.ts';

@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Command } from 'commander';
-import { findReport } from '../../report/read.ts';
-import { DEFAULT_STATE_DIR } from '../../runs/folders.ts';
+import { findReport } from '../../results/report/read.ts';
+import { DEFAULT_STATE_DIR } from '../../store/folders.ts';
 
 const OPENERS: Partial<Record<NodeJS.Platform, string>> = { darwin: 'open', win32: 'explorer.exe' };
 

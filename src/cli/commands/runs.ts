@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { DEFAULT_STATE_DIR } from '../../runs/folders.ts';
-import { listRuns } from '../../runs/inventory.ts';
+import { DEFAULT_STATE_DIR } from '../../store/folders.ts';
+import { listRuns } from '../../store/inventory.ts';
 import { table } from '../table.ts';
 
 export function addRunsCommand(program: Command): void {

@@ -1,6 +1,6 @@
 // What agents say outside the stable protocol. Each of these may be absent.
 import type { PromptResponse } from '@agentclientprotocol/sdk';
-import type { Usage } from '../../contracts/steps.ts';
+import type { Usage } from '../../shared/steps.ts';
 
 interface Extended {
   _meta?: Record<string, unknown> | null;

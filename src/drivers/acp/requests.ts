@@ -9,7 +9,7 @@ import {
   type RequestPermissionResponse,
   type StringPropertySchema,
 } from '@agentclientprotocol/sdk';
-import type { DriverHost, Launch } from '../../contracts/driver.ts';
+import type { DriverHost, Launch } from '../../shared/driver.ts';
 import { leadsInside } from '../leads-inside.ts';
 import type { RunningTurn } from './turn.ts';
 

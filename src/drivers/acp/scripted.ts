@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { DriverHost, Launch, Session } from '../../contracts/driver.ts';
+import type { DriverHost, Launch, Session } from '../../shared/driver.ts';
 import { codexSettings } from '../scripted-model/codex-settings.ts';
 import { openOnStage } from '../scripted-model/stage.ts';
 import { AcpSession } from './session.ts';

@@ -1,7 +1,7 @@
 import type { PromptResponse, SessionNotification } from '@agentclientprotocol/sdk';
-import { untilAborted, within } from '../../contracts/waiting.ts';
-import type { DriverHost, Launch, Reply, Session, Turn } from '../../contracts/driver.ts';
-import { ApprovalError } from '../../contracts/errors.ts';
+import { untilAborted, within } from '../../shared/waiting.ts';
+import type { DriverHost, Launch, Reply, Session, Turn } from '../../shared/driver.ts';
+import { ApprovalError } from '../../shared/errors.ts';
 import { INTERRUPT_MS } from '../../process/limits.ts';
 import { leadsInside } from '../leads-inside.ts';
 import { connect, type Connection } from './connection.ts';

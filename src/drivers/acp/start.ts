@@ -6,8 +6,8 @@ import {
   PROTOCOL_VERSION,
   type SessionConfigOption,
 } from '@agentclientprotocol/sdk';
-import type { DriverHost, Launch } from '../../contracts/driver.ts';
-import { ConfigError, ProtocolError, StateError } from '../../contracts/errors.ts';
+import type { DriverHost, Launch } from '../../shared/driver.ts';
+import { ConfigError, ProtocolError, StateError } from '../../shared/errors.ts';
 import { CLIENT_META } from './extensions.ts';
 import { describe, isRefusal } from './failures.ts';
 

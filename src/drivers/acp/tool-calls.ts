@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
-import type { DriverHost } from '../../contracts/driver.ts';
-import { isPlainObject } from '../../contracts/json.ts';
-import type { ApprovalRequest, Decision } from '../../contracts/steps.ts';
+import type { DriverHost } from '../../shared/driver.ts';
+import { isPlainObject } from '../../shared/json.ts';
+import type { ApprovalRequest, Decision } from '../../shared/steps.ts';
 import { OUTPUT_TAIL, outputTail } from '../output-tail.ts';
 import { terminalOf } from './extensions.ts';
 

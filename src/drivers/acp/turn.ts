@@ -1,6 +1,6 @@
 import type { ContentChunk, SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
-import type { DriverHost } from '../../contracts/driver.ts';
-import type { ApprovalRequest } from '../../contracts/steps.ts';
+import type { DriverHost } from '../../shared/driver.ts';
+import type { ApprovalRequest } from '../../shared/steps.ts';
 import { retryOf, signalsFailure } from './extensions.ts';
 import { ToolCall } from './tool-calls.ts';
 

@@ -1,4 +1,4 @@
-import type { DriverEvent } from '../../contracts/events.ts';
+import type { DriverEvent } from '../../shared/events.ts';
 import { Commands } from './commands.ts';
 import type { Permissions } from './permissions.ts';
 import type { ApiUsage, Assistant, Result, StreamEvent, User } from './protocol.ts';

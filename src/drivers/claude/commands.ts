@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import type { Command } from '../../contracts/steps.ts';
+import type { Command } from '../../shared/steps.ts';
 import { OUTPUT_TAIL, outputTail } from '../output-tail.ts';
 import type { TaskNotification, ToolResultBlock, User } from './protocol.ts';
 

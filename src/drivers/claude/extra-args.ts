@@ -1,5 +1,5 @@
-import type { Launch } from '../../contracts/driver.ts';
-import { ConfigError } from '../../contracts/errors.ts';
+import type { Launch } from '../../shared/driver.ts';
+import { ConfigError } from '../../shared/errors.ts';
 
 interface Refusal {
   flags: string;

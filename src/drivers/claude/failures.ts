@@ -1,4 +1,4 @@
-import { ProtocolError, ProviderError, type ProviderFault } from '../../contracts/errors.ts';
+import { ProtocolError, ProviderError, type ProviderFault } from '../../shared/errors.ts';
 import { faultOf } from '../faults.ts';
 import type { ApiRetry, Result } from './protocol.ts';
 

@@ -1,6 +1,6 @@
-import { within } from '../../contracts/waiting.ts';
-import type { DriverHost, Launch, Reply, Session, Turn } from '../../contracts/driver.ts';
-import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../../contracts/errors.ts';
+import { within } from '../../shared/waiting.ts';
+import type { DriverHost, Launch, Reply, Session, Turn } from '../../shared/driver.ts';
+import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../../shared/errors.ts';
 import { AgentProcess } from '../../process/index.ts';
 import { INTERRUPT_MS } from '../../process/limits.ts';
 import { Activity } from './activity.ts';

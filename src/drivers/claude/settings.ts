@@ -1,10 +1,10 @@
 import { readFile, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import type { Launch } from '../../contracts/driver.ts';
-import { ConfigError } from '../../contracts/errors.ts';
-import { isPlainObject } from '../../contracts/json.ts';
-import type { Environment } from '../../contracts/options.ts';
+import type { Launch } from '../../shared/driver.ts';
+import { ConfigError } from '../../shared/errors.ts';
+import { isPlainObject } from '../../shared/json.ts';
+import type { Environment } from '../../shared/options.ts';
 
 export type Settings = Record<string, unknown> & { env?: Environment };
 

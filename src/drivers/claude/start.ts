@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
-import type { Launch } from '../../contracts/driver.ts';
-import { ConfigError } from '../../contracts/errors.ts';
-import type { Environment, InstructionFiles } from '../../contracts/options.ts';
+import type { Launch } from '../../shared/driver.ts';
+import { ConfigError } from '../../shared/errors.ts';
+import type { Environment, InstructionFiles } from '../../shared/options.ts';
 import { childEnv } from '../../process/index.ts';
 import { checkExtraArgs, takeOption } from './extra-args.ts';
 import { merge, parseSettingsOption, settingsFor, withoutSecrets } from './settings.ts';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Reply } from '../../contracts/driver.ts';
+import type { Reply } from '../../shared/driver.ts';
 import { RetryWatch } from './failures.ts';
 import type { Result } from './protocol.ts';
 

@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Launch } from '../../contracts/driver.ts';
+import type { Launch } from '../../shared/driver.ts';
 import type { Config, Overrides, SandboxPolicy, ThreadResponse } from './protocol.ts';
 
 // Codex saves a folder as trusted in the user's config.toml when a thread starts with that `cwd` and a writable

@@ -1,5 +1,5 @@
-import type { DriverEvent } from '../../contracts/events.ts';
-import type { Command, ToolUse } from '../../contracts/steps.ts';
+import type { DriverEvent } from '../../shared/events.ts';
+import type { Command, ToolUse } from '../../shared/steps.ts';
 import { OUTPUT_TAIL, outputTail } from '../output-tail.ts';
 import type { CommandItem, Item, RawCall, RawItem } from './protocol.ts';
 import { unwrapShell } from './shell.ts';

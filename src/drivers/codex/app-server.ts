@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DriverHost } from '../../contracts/driver.ts';
-import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../../contracts/errors.ts';
-import type { DriverEvent } from '../../contracts/events.ts';
-import type { Environment } from '../../contracts/options.ts';
+import type { DriverHost } from '../../shared/driver.ts';
+import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../../shared/errors.ts';
+import type { DriverEvent } from '../../shared/events.ts';
+import type { Environment } from '../../shared/options.ts';
 import { AgentProcess } from '../../process/index.ts';
 import type { RequestId, RpcMessage } from './protocol.ts';
 

@@ -1,9 +1,9 @@
 import { accessSync, constants, readdirSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import type { Launch } from '../../contracts/driver.ts';
-import { ConfigError } from '../../contracts/errors.ts';
-import type { Environment } from '../../contracts/options.ts';
+import type { Launch } from '../../shared/driver.ts';
+import { ConfigError } from '../../shared/errors.ts';
+import type { Environment } from '../../shared/options.ts';
 
 const MANAGED_OPTION =
   /^(?:--(?:listen|stdio|ws-[\w-]+|startup-[\w-]+|print-startup-config|help|version)(?:=|$)|-[hV]$)/;

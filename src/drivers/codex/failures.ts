@@ -1,4 +1,4 @@
-import { ProviderError, type ProviderFault } from '../../contracts/errors.ts';
+import { ProviderError, type ProviderFault } from '../../shared/errors.ts';
 import { faultOf } from '../faults.ts';
 import { RequestRefused } from './app-server.ts';
 import type { TurnError } from './protocol.ts';

@@ -1,5 +1,5 @@
-import type { DriverHost, Launch } from '../../contracts/driver.ts';
-import { type AgentTaskFlowError, ProtocolError } from '../../contracts/errors.ts';
+import type { DriverHost, Launch } from '../../shared/driver.ts';
+import { type AgentTaskFlowError, ProtocolError } from '../../shared/errors.ts';
 import type { Activity } from './activity.ts';
 import type { AppServer, Client } from './app-server.ts';
 import type { Notification, RpcMessage, ServerRequest, TurnError } from './protocol.ts';

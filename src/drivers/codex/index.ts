@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Driver } from '../../contracts/driver.ts';
-import { ConfigError } from '../../contracts/errors.ts';
+import type { Driver } from '../../shared/driver.ts';
+import { ConfigError } from '../../shared/errors.ts';
 import { refuseManagedArgs } from './command.ts';
 import { ownServer, sharedServer } from './servers.ts';
 import { CodexSession } from './session.ts';

@@ -1,5 +1,5 @@
-import { ProviderError } from '../../contracts/errors.ts';
-import type { Environment } from '../../contracts/options.ts';
+import { ProviderError } from '../../shared/errors.ts';
+import type { Environment } from '../../shared/options.ts';
 import type { AccountResponse, Config, Overrides } from './protocol.ts';
 
 /** How a thread reaches its model service. */

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { devNull, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { DriverHost, Launch, Session } from '../../contracts/driver.ts';
+import type { DriverHost, Launch, Session } from '../../shared/driver.ts';
 import { CODEX_BASE_URL, codexSettings } from '../scripted-model/codex-settings.ts';
 import { openOnStage } from '../scripted-model/stage.ts';
 import { ownServer, type SharedStart, sharedServer } from './servers.ts';

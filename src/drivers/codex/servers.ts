@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os';
-import type { Launch } from '../../contracts/driver.ts';
+import type { Launch } from '../../shared/driver.ts';
 import { childEnv } from '../../process/index.ts';
 import { AppServer, type Client } from './app-server.ts';
 import { appServerArgv } from './command.ts';

@@ -1,5 +1,5 @@
-import { isPlainObject } from '../../contracts/json.ts';
-import type { JsonSchema } from '../../contracts/steps.ts';
+import { isPlainObject } from '../../shared/json.ts';
+import type { JsonSchema } from '../../shared/steps.ts';
 
 const UNSUPPORTED = ['allOf', 'not', 'if', 'prefixItems', 'propertyNames', 'patternProperties'];
 const KEPT = ['type', 'enum', 'const', '$ref', 'description', 'minimum', 'maximum', 'minItems', 'maxItems'];

@@ -1,8 +1,8 @@
-import type { Launch } from '../../contracts/driver.ts';
-import { ConfigError, StateError } from '../../contracts/errors.ts';
-import type { AgentInfo } from '../../contracts/events.ts';
+import type { Launch } from '../../shared/driver.ts';
+import { ConfigError, StateError } from '../../shared/errors.ts';
+import type { AgentInfo } from '../../shared/events.ts';
 import { childEnv } from '../../process/index.ts';
-import { isSecretVariable } from '../../secrets/variables.ts';
+import { isSecretVariable } from '../../shared/secrets/variables.ts';
 import { accessSettings } from './access.ts';
 import { RequestRefused } from './app-server.ts';
 import type {

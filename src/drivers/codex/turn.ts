@@ -1,4 +1,4 @@
-import type { DriverHost } from '../../contracts/driver.ts';
+import type { DriverHost } from '../../shared/driver.ts';
 import type { Activity } from './activity.ts';
 import { describe, isUnreachable, statusOf } from './failures.ts';
 import type { Item, MessageItem, Notification, TurnError, TurnState } from './protocol.ts';

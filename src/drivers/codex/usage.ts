@@ -1,5 +1,5 @@
-import type { Usage } from '../../contracts/steps.ts';
-import { totalTokens } from '../../contracts/usage.ts';
+import type { Usage } from '../../shared/steps.ts';
+import { totalTokens } from '../../shared/usage.ts';
 import type { Tokens } from './protocol.ts';
 
 /** Turns each thread's running totals into increments. */

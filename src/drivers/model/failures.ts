@@ -1,5 +1,5 @@
 import type { APICallError, FinishReason } from 'ai';
-import { ProviderError, type ProviderFault } from '../../contracts/errors.ts';
+import { ProviderError, type ProviderFault } from '../../shared/errors.ts';
 import { faultOf } from '../faults.ts';
 
 type Failure = Partial<APICallError> | undefined;

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { appendFileSync, mkdirSync, readFileSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { AssistantModelMessage, JSONValue, ModelMessage } from 'ai';
-import type { Launch, ToolResult } from '../../contracts/driver.ts';
-import { StateError } from '../../contracts/errors.ts';
-import { createMasker, type Masker } from '../../secrets/index.ts';
+import type { Launch, ToolResult } from '../../shared/driver.ts';
+import { StateError } from '../../shared/errors.ts';
+import { createMasker, type Masker } from '../../shared/secrets/index.ts';
 
 const FORMAT = 1;
 

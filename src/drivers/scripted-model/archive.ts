@@ -1,9 +1,9 @@
 import { appendFileSync, closeSync, cpSync, fstatSync, mkdirSync, openSync, readdirSync, readSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Launch } from '../../contracts/driver.ts';
-import { messageOf } from '../../contracts/error-data.ts';
-import { StateError } from '../../contracts/errors.ts';
-import { createMasker, type Masker } from '../../secrets/index.ts';
+import type { Launch } from '../../shared/driver.ts';
+import { messageOf } from '../../shared/error-data.ts';
+import { StateError } from '../../shared/errors.ts';
+import { createMasker, type Masker } from '../../shared/secrets/index.ts';
 
 /**
  * Keeps a conversation that a CLI writes in its throwaway home. People pass a run's folder around, and a home holds

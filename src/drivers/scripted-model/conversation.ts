@@ -1,4 +1,4 @@
-import type { ScriptRequest } from '../../contracts/script.ts';
+import type { ScriptRequest } from '../../shared/script.ts';
 import type { Entry } from './dialect.ts';
 
 // Both CLIs send context of their own in the user's role.

@@ -1,6 +1,6 @@
-import type { Launch } from '../../contracts/driver.ts';
-import type { Environment } from '../../contracts/options.ts';
-import { isSecretVariable } from '../../secrets/index.ts';
+import type { Launch } from '../../shared/driver.ts';
+import type { Environment } from '../../shared/options.ts';
+import { isSecretVariable } from '../../shared/secrets/index.ts';
 
 const PROVIDER_OR_PROXY = /^(?:ANTHROPIC|CLAUDE|OPENAI|CODEX|CHATGPT|AWS|AZURE|GOOGLE|GCLOUD|VERTEX|OTEL)|_PROXY$/i;
 // They hold no secret, but lead to the user's own files, keyring or SSH agent.

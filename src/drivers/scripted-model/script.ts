@@ -1,8 +1,8 @@
 import { inspect } from 'node:util';
-import type { DriverHost } from '../../contracts/driver.ts';
-import { ConfigError } from '../../contracts/errors.ts';
-import type { Script, ScriptRequest } from '../../contracts/script.ts';
-import { truncate } from '../../text/format.ts';
+import type { DriverHost } from '../../shared/driver.ts';
+import { ConfigError } from '../../shared/errors.ts';
+import type { Script, ScriptRequest } from '../../shared/script.ts';
+import { truncate } from '../../shared/text/format.ts';
 import { hasQuestions, isQuestionTool } from './questions.ts';
 
 /** A script's reply once it is checked, with every form in one shape. */

@@ -1,9 +1,9 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { DriverHost, Launch, Session } from '../../contracts/driver.ts';
-import { ConfigError } from '../../contracts/errors.ts';
-import type { Script } from '../../contracts/script.ts';
+import type { DriverHost, Launch, Session } from '../../shared/driver.ts';
+import { ConfigError } from '../../shared/errors.ts';
+import type { Script } from '../../shared/script.ts';
 import { Archive } from './archive.ts';
 import { isolate } from './environment.ts';
 import { loadScript } from './script.ts';

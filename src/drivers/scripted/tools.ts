@@ -1,9 +1,9 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { untilAborted } from '../../contracts/waiting.ts';
-import type { DriverHost, Launch } from '../../contracts/driver.ts';
-import { isPlainObject } from '../../contracts/json.ts';
-import type { ApprovalRequest } from '../../contracts/steps.ts';
+import { untilAborted } from '../../shared/waiting.ts';
+import type { DriverHost, Launch } from '../../shared/driver.ts';
+import { isPlainObject } from '../../shared/json.ts';
+import type { ApprovalRequest } from '../../shared/steps.ts';
 import { AGENT_VARIABLE, childEnv, runProgram } from '../../process/index.ts';
 import { readQuestions, type ScriptedQuestion } from '../scripted-model/questions.ts';
 import type { CheckedReply } from '../scripted-model/script.ts';

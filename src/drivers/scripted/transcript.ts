@@ -1,9 +1,9 @@
 import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Launch } from '../../contracts/driver.ts';
-import { StateError } from '../../contracts/errors.ts';
-import type { ScriptRequest } from '../../contracts/script.ts';
-import { createMasker, type Masker } from '../../secrets/index.ts';
+import type { Launch } from '../../shared/driver.ts';
+import { StateError } from '../../shared/errors.ts';
+import type { ScriptRequest } from '../../shared/script.ts';
+import { createMasker, type Masker } from '../../shared/secrets/index.ts';
 
 type Message = ScriptRequest['history'][number];
 

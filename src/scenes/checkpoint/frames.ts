@@ -1,5 +1,5 @@
-import { StateError } from '../../contracts/errors.ts';
-import { isPlainObject } from '../../contracts/json.ts';
+import { StateError } from '../../shared/errors.ts';
+import { isPlainObject } from '../../shared/json.ts';
 import { deepFreeze, sha256, tryParseJson } from '../values/json.ts';
 import type { Entry } from '../values/scope.ts';
 

@@ -1,6 +1,6 @@
 import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { StateError } from '../../contracts/errors.ts';
+import { StateError } from '../../shared/errors.ts';
 import { createOnce, OWNER_ONLY, readIfPresent } from '../values/files.ts';
 
 /** Keeps each run's frames, which count from 0. */

@@ -1,6 +1,6 @@
-import { StateError } from '../../contracts/errors.ts';
-import { canonicalJson } from '../../contracts/json.ts';
-import type { Awaitable, Json } from '../../contracts/steps.ts';
+import { StateError } from '../../shared/errors.ts';
+import { canonicalJson } from '../../shared/json.ts';
+import type { Awaitable, Json } from '../../shared/steps.ts';
 import { bulletList } from '../values/errors.ts';
 import { conform, sha256, type Value } from '../values/json.ts';
 import type { Placed, Wiring } from '../values/parts.ts';

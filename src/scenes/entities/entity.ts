@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { isPlainObject } from '../../contracts/json.ts';
+import { isPlainObject } from '../../shared/json.ts';
 import { callerDir } from '../../flow/call-site.ts';
 import { currentSuite } from '../../flow/suite.ts';
 import { supply } from '../resources.ts';

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import type { z } from 'zod';
-import { StateError } from '../../contracts/errors.ts';
-import { canonicalJson } from '../../contracts/json.ts';
-import type { Json } from '../../contracts/steps.ts';
+import { StateError } from '../../shared/errors.ts';
+import { canonicalJson } from '../../shared/json.ts';
+import type { Json } from '../../shared/steps.ts';
 import { supply } from '../resources.ts';
 import { SceneError } from '../values/errors.ts';
 import { conform, fixJson, fixValue, sameValue, sha256, type Value } from '../values/json.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { StateError } from '../../contracts/errors.ts';
-import { isPlainObject } from '../../contracts/json.ts';
+import { StateError } from '../../shared/errors.ts';
+import { isPlainObject } from '../../shared/json.ts';
 import { createOnce, readIfPresent } from '../values/files.ts';
 import { deepFreeze, sha256, tryParseJson, type Value } from '../values/json.ts';
 import type { Fault } from '../values/types.ts';

@@ -1,4 +1,4 @@
-import type { Json } from '../../contracts/steps.ts';
+import type { Json } from '../../shared/steps.ts';
 
 export interface Progress {
   value: Json;

@@ -1,4 +1,4 @@
-import { StateError } from '../../contracts/errors.ts';
+import { StateError } from '../../shared/errors.ts';
 import { SceneError } from '../values/errors.ts';
 import { conform, fixValue, sameValue, type Value } from '../values/json.ts';
 import type { Placed } from '../values/parts.ts';

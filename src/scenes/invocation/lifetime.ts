@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
-import { CancelledError } from '../../contracts/errors.ts';
-import { WatchedPromise } from '../../contracts/waiting.ts';
+import { CancelledError } from '../../shared/errors.ts';
+import { WatchedPromise } from '../../shared/waiting.ts';
 import { SceneError } from '../values/errors.ts';
 
 /** The time in which a call's members and operations work, and everything that it started in that time. */

@@ -1,4 +1,4 @@
-import type { AgentOptions } from '../../contracts/options.ts';
+import type { AgentOptions } from '../../shared/options.ts';
 import { callerDir } from '../../flow/call-site.ts';
 import { fingerprintOf, readOptions, toSettings } from '../../flow/settings.ts';
 import { appenderOf, type Transcript } from '../entities/transcript.ts';

@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
-import { CancelledError } from '../../contracts/errors.ts';
-import type { StepEvent } from '../../contracts/events.ts';
-import type { AgentOptions } from '../../contracts/options.ts';
+import { CancelledError } from '../../shared/errors.ts';
+import type { StepEvent } from '../../shared/events.ts';
+import type { AgentOptions } from '../../shared/options.ts';
 import type { SharedRun } from '../../flow/run.ts';
 import { toSettings } from '../../flow/settings.ts';
-import { createMasker } from '../../secrets/index.ts';
+import { createMasker } from '../../shared/secrets/index.ts';
 import { openJournal } from '../checkpoint/journal.ts';
 import type { Ledger } from '../checkpoint/ledger.ts';
 import type { CheckpointStore } from '../checkpoint/stores.ts';

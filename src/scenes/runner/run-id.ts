@@ -1,5 +1,5 @@
 import { runIdInCell } from '../../flow/suite.ts';
-import { AGENT_RULES, validateValue } from '../../flow/validate.ts';
+import { AGENT_RULES, validateValue } from '../../options/rules.ts';
 
 const GENERATED = /^\d{8}-\d{6}-[\da-f]{12}$/;
 

@@ -1,10 +1,10 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { StateError } from '../../contracts/errors.ts';
-import type { WorkspaceSource } from '../../contracts/options.ts';
+import { StateError } from '../../shared/errors.ts';
+import type { WorkspaceSource } from '../../shared/options.ts';
 import { callerDir } from '../../flow/call-site.ts';
 import { openSharedRun, resolveStateDir } from '../../flow/run.ts';
-import { runFolder } from '../../runs/folders.ts';
+import { runFolder } from '../../store/folders.ts';
 import { Ledger } from '../checkpoint/ledger.ts';
 import { fileStore, memoryStore, type CheckpointStore } from '../checkpoint/stores.ts';
 import { describeShape, verifyResume, type Redo } from '../checkpoint/verify.ts';

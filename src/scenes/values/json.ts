@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { z } from 'zod';
-import { canonicalJson, findNonJson } from '../../contracts/json.ts';
-import type { Json } from '../../contracts/steps.ts';
+import { canonicalJson, findNonJson } from '../../shared/json.ts';
+import type { Json } from '../../shared/steps.ts';
 import { SceneError } from './errors.ts';
 
 /** What passes between calls: JSON, or nothing at all. */

@@ -1,7 +1,7 @@
 // What stands behind the public face of a structure or a resource.
 import type { z } from 'zod';
-import type { AgentOptions } from '../../contracts/options.ts';
-import type { Awaitable } from '../../contracts/steps.ts';
+import type { AgentOptions } from '../../shared/options.ts';
+import type { Awaitable } from '../../shared/steps.ts';
 import type { CallScope } from './scope.ts';
 import type { Deps, Members, Need, Points, Window, Work } from './types.ts';
 

@@ -1,6 +1,6 @@
 // The public types that more than one module needs. Fields named `types` exist only for inference.
 import type { z } from 'zod';
-import type { Awaitable, Json } from '../../contracts/steps.ts';
+import type { Awaitable, Json } from '../../shared/steps.ts';
 
 /** A node, a group or a scene, which takes an `I` and gives an `O`. */
 export interface Callable<I, O> {

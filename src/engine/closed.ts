@@ -1,0 +1,5 @@
+import { StateError } from '../shared/errors.ts';
+
+export function agentClosedError(): StateError {
+  return new StateError('The agent is closed. Open a new one for further steps.');
+}

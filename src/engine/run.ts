@@ -1,0 +1,225 @@
+import { statSync } from 'node:fs';
+import { fromErrorData } from '../shared/error-data.ts';
+import type { Driver } from '../shared/driver.ts';
+import { CancelledError, ConfigError, WorkspaceError } from '../shared/errors.ts';
+import type { StepEvent } from '../shared/events.ts';
+import type { AgentSpec, AskRequest, Caller, FlowRef, RunSpec, StepResult } from '../shared/host.ts';
+import type { Environment, WorkspaceSource } from '../shared/options.ts';
+import type { Source } from '../shared/steps.ts';
+import { openRunStore, type RunStore } from '../store/store.ts';
+import { createMasker, type Masker } from '../shared/secrets/index.ts';
+import { formatDuration } from '../shared/text/format.ts';
+import type { Workspace, Workspaces } from '../workspace/index.ts';
+import { Ledger } from './budget.ts';
+import { agentClosedError } from './closed.ts';
+import { Conversation } from './conversation.ts';
+import { printableError } from './printable-error.ts';
+import { Step, type StepPlan } from './step.ts';
+import type { Tape } from '../shared/tape.ts';
+
+/** The key under which a run saves the path of its own workspace, beside its sessions. */
+const WORKSPACE_KEY = 'workspace:';
+
+/** What the runs of one host share. */
+export interface Services {
+  /** Gives the default export of one of the user's modules. */
+  load(path: string): Promise<unknown>;
+  workspaces(): Promise<Workspaces>;
+  /** The budget of all runs together. */
+  ledger?: Ledger;
+  observe?(event: StepEvent, flow: FlowRef): void;
+}
+
+/** A run folder, its workspace, and the agents and steps that use them. */
+export class Run {
+  readonly store: RunStore;
+  readonly services: Services;
+  readonly inheritedEnv: Environment;
+  readonly spec: RunSpec;
+  /** Set before the first agent is added, if the run is recorded or replayed. */
+  tape: Tape | undefined;
+  readonly #secretEnvs: Environment[];
+  readonly #conversations = new Set<Conversation>();
+  readonly #ledgers = new Map<string, Ledger>();
+  readonly #steps = new Map<Step, Promise<unknown>>();
+  /** The run's own and those of its agents, with the keys under which their paths are saved. */
+  readonly #workspaces = new Map<Workspace, string | undefined>();
+  readonly #copies: Workspace[] = [];
+  #masker: Masker;
+  #workspace: Workspace | undefined;
+  #source: Source | undefined;
+  #closing: Promise<void> | undefined;
+
+  static async open(spec: RunSpec, services: Services, signal?: AbortSignal): Promise<Run> {
+    // Checked first, since making the default state folder would make this one too.
+    if (!statSync(spec.cwd, { throwIfNoEntry: false })?.isDirectory()) {
+      throw new ConfigError(`The working folder ${spec.cwd} does not exist. Make it, or correct the option "cwd".`);
+    }
+    const run = new Run(spec, await openRunStore(spec), services);
+    try {
+      run.#workspace = await run.openWorkspace(spec, undefined, signal);
+    } catch (error) {
+      await run.store.close();
+      throw run.printable(error);
+    }
+    return run;
+  }
+
+  private constructor(spec: RunSpec, store: RunStore, services: Services) {
+    this.spec = spec;
+    this.store = store;
+    this.services = services;
+    this.inheritedEnv = spec.inheritedEnv;
+    this.#secretEnvs = [spec.inheritedEnv, ...spec.agentEnvs];
+    this.#masker = createMasker(...this.#secretEnvs);
+  }
+
+  get workspace(): Workspace | undefined {
+    return this.#workspace;
+  }
+
+  get masker(): Masker {
+    return this.#masker;
+  }
+
+  get cwd(): string {
+    return this.#workspace?.dir ?? this.spec.cwd;
+  }
+
+  /** Where the answers of the run's first agent come from, which its other steps are marked with too. */
+  get source(): Source {
+    return this.#source ?? 'live';
+  }
+
+  /** A copy of an error that is fit to leave the run. */
+  printable(error: unknown): Error {
+    return fromErrorData(printableError(error, this.#masker));
+  }
+
+  /** Masks the secrets of one more environment from now on. */
+  hide(env: Environment | undefined): void {
+    if (!env || Object.keys(env).length === 0) return;
+    const text = JSON.stringify(env);
+    if (this.#secretEnvs.some((known, index) => index > 0 && JSON.stringify(known) === text)) return;
+    this.#secretEnvs.push(env);
+    this.#masker = createMasker(...this.#secretEnvs);
+  }
+
+  async addAgent(spec: AgentSpec, driver: Driver): Promise<Conversation> {
+    this.hide(spec.env);
+    const own = await this.openWorkspace(spec, spec);
+    this.#assertOpen();
+    const elsewhere = spec.cwd !== undefined || spec.emptyFolder;
+    const conversation = new Conversation(this, spec, driver, own ?? (elsewhere ? undefined : this.#workspace));
+    this.#conversations.add(conversation);
+    this.#source ??= conversation.source;
+    return conversation;
+  }
+
+  async closeAgent(conversation: Conversation): Promise<void> {
+    await conversation.close();
+    this.#conversations.delete(conversation);
+  }
+
+  savedSession(key: string): string | undefined {
+    return this.store.session(key) || undefined;
+  }
+
+  async saveSession(key: string, id: string): Promise<void> {
+    if (this.store.session(key) !== id) await this.store.saveSession(key, id);
+  }
+
+  ledgersOf({ flow, budget }: AskRequest): Ledger[] {
+    if (budget && !this.#ledgers.has(flow.id)) this.#ledgers.set(flow.id, new Ledger(budget, 'flow'));
+    // A replay spends nothing. The flow's own budget still holds, so that the flow ends as it would live.
+    const shared = this.tape?.replays ? undefined : this.services.ledger;
+    return [this.#ledgers.get(flow.id), shared].filter(ledger => ledger !== undefined);
+  }
+
+  /** Logs `work` as a step. It rejects only when the step can't begin. */
+  async step<T>(
+    plan: StepPlan,
+    caller: Caller,
+    source: Source,
+    work: (step: Step) => Promise<T>,
+  ): Promise<StepResult<T>> {
+    this.#assertOpen();
+    this.store.assertWritable();
+    const step = new Step(plan, {
+      id: this.store.nextStepId(),
+      source,
+      runDir: this.store.dir,
+      masker: this.#masker,
+      caller,
+      publish: event => {
+        this.store.log(event);
+        this.services.observe?.(event, plan.flow);
+      },
+    });
+    const result = step.perform(() => work(step));
+    this.#steps.set(step, result);
+    return result.finally(() => this.#steps.delete(step));
+  }
+
+  /** Opens the run's own workspace or an agent's, and reopens the one that an earlier attempt at this run kept. */
+  async openWorkspace(
+    { workspace: source, setup }: Pick<RunSpec, 'workspace' | 'setup'>,
+    agent: AgentSpec | undefined,
+    cancelled?: AbortSignal,
+  ): Promise<Workspace | undefined> {
+    if (source === undefined) return undefined;
+    const key = agent ? agent.sessionKey && WORKSPACE_KEY + agent.sessionKey : WORKSPACE_KEY;
+    const dir = key === undefined ? undefined : this.savedSession(key);
+    const workspace = await this.#createWorkspace({ workspace: source, setup, dir }, cancelled);
+    this.#workspaces.set(workspace, key);
+    if (key !== undefined) await this.saveSession(key, workspace.dir);
+    return workspace;
+  }
+
+  /** A copy of the run's folder that nobody looks at, and that goes with the run. */
+  async copyCheckout(): Promise<Workspace> {
+    const copy = await this.#createWorkspace({ workspace: { git: 'working-tree' } }).catch((error: unknown) => {
+      if (!(error instanceof ConfigError)) throw error;
+      return this.#createWorkspace({ workspace: this.spec.cwd });
+    });
+    this.#copies.push(copy);
+    return copy;
+  }
+
+  close(keepWorkspace = false): Promise<void> {
+    return (this.#closing ??= this.#close(keepWorkspace));
+  }
+
+  async #close(keepWorkspace: boolean): Promise<void> {
+    for (const step of this.#steps.keys()) step.stop(new CancelledError('The run ended while a step was running.'));
+    try {
+      await Promise.all([...[...this.#conversations].map(agent => agent.close()), ...this.#steps.values()]);
+      for (const [workspace, key] of keepWorkspace ? [] : this.#workspaces) {
+        if (key !== undefined) await this.store.saveSession(key, '');
+        await workspace.remove();
+      }
+      await Promise.all(this.#copies.map(copy => copy.remove()));
+    } finally {
+      await this.store.close();
+    }
+  }
+
+  async #createWorkspace(
+    { workspace: source, setup, dir }: { workspace: WorkspaceSource; setup?: readonly string[]; dir?: string },
+    cancelled?: AbortSignal,
+  ): Promise<Workspace> {
+    const { cwd, inheritedEnv, stateDir, timeoutMs } = this.spec;
+    const deadline = AbortSignal.timeout(timeoutMs);
+    const signal = cancelled ? AbortSignal.any([cancelled, deadline]) : deadline;
+    const workspaces = await this.services.workspaces();
+    return workspaces.create({ source, setup, cwd, inheritedEnv, stateDir, dir, signal }).catch(error => {
+      if (cancelled?.aborted) throw new CancelledError('The run was cancelled while its workspace was being prepared.');
+      if (!deadline.aborted) throw error;
+      throw new WorkspaceError(`The workspace was not ready in ${formatDuration(timeoutMs)}. Raise timeoutMs.`);
+    });
+  }
+
+  #assertOpen(): void {
+    if (this.#closing) throw agentClosedError();
+  }
+}

@@ -1,0 +1,100 @@
+// Which of a project's files a recording depends on.
+import { dirname, relative, resolve, sep } from 'node:path';
+import picomatch from 'picomatch';
+import { RECORDINGS_FOLDER, type TapeSpec } from '../shared/replay.ts';
+import { DEFAULT_STATE_DIR } from '../store/folders.ts';
+
+/** What tests write. */
+const OUTPUTS = [
+  RECORDINGS_FOLDER,
+  '__snapshots__',
+  DEFAULT_STATE_DIR,
+  '.vitest',
+  '.vitest-reports',
+  'node_modules/.vite*',
+].map(folder => `**/${folder}/**`);
+/** What a walk through a folder leaves out. */
+export const NOT_CONTENT: string[] = [...OUTPUTS, '**/node_modules/**', '**/.git/**'];
+export const TEST_FILES: string[] = ['**/*.flow.{ts,mts,js,mjs}', '**/*.snap', '**/flows.baseline.json'];
+/** Its group is the folder for which the file holds. */
+const INSTRUCTION = /^(.*?)\/(?:(?:AGENTS|CLAUDE)(?:\.\w+)?\.md|\.mcp\.json|\.(?:claude|codex|agents)\/.*)$/s;
+
+const isTestFile = picomatch([...OUTPUTS, ...TEST_FILES], { dot: true });
+
+export class Inputs {
+  /** Equal for inputs that choose the same files. */
+  readonly key: string;
+  readonly globs: readonly string[] | undefined;
+  /** A glob counts from the agent's folder and from the flow's file, since either could be meant. */
+  readonly bases: string[];
+  readonly #root: string;
+  readonly #cwd: string;
+  readonly #left: readonly string[];
+  readonly #isTestCode: (path: string) => boolean;
+  readonly #matches: (path: string) => boolean;
+
+  constructor({ root, file, inputs, testCode }: TapeSpec, cwd: string, stateDir: string) {
+    this.globs = inputs?.map(glob => glob.replace(/^(!?)\.\//, '$1').replace(/\/$/, ''));
+    this.bases = inputs ? [...new Set([cwd, dirname(file)])] : [];
+    this.key = JSON.stringify([root, cwd, stateDir, testCode, this.globs, this.bases]);
+    this.#root = root;
+    this.#cwd = cwd;
+    this.#left = [...testCode.files, stateDir];
+    this.#isTestCode = lazyMatcher(testCode.globs);
+    this.#matches = lazyMatcher(this.globs?.flatMap(glob => [glob, `${glob}/**`]) ?? []);
+  }
+
+  /** Flows, their configuration and what they write. Editing an assertion must not outdate a recording. */
+  isOfTests(path: string): boolean {
+    const fromRoot = wayTo(this.#root, path);
+    return (
+      isTestFile(withoutClimb(fromRoot)) ||
+      this.#isTestCode(fromRoot) ||
+      this.#left.some(left => path === left || path.startsWith(left + sep))
+    );
+  }
+
+  /** The files of `paths` that count. `read` gives an instruction file's text, for the files that it imports. */
+  choose(paths: readonly string[], read: (path: string) => string): string[] {
+    const candidates = paths.filter(path => !this.isOfTests(path));
+    if (!this.globs) return candidates;
+    const known = new Set(candidates);
+    const named = candidates.filter(path => this.bases.some(base => this.#matches(wayTo(base, path))));
+    // A CLI loads the instructions of its own folder and those above, and those above a file that it reads.
+    const folders = new Set<string>();
+    for (let folder of [this.#cwd, ...named.map(dirname)]) {
+      for (; !folders.has(folder); folder = dirname(folder)) folders.add(folder);
+    }
+    const instructions = new Set(
+      candidates.filter(path => {
+        const folder = INSTRUCTION.exec(`./${wayTo(this.#cwd, path)}`)?.[1];
+        return folder !== undefined && folders.has(resolve(this.#cwd, folder));
+      }),
+    );
+    for (const path of instructions) {
+      for (const [, name] of path.endsWith('.md') ? read(path).matchAll(/(?<!\S)@(\S*\w)/g) : []) {
+        const imported = resolve(dirname(path), name!);
+        if (known.has(imported)) instructions.add(imported);
+      }
+    }
+    return [...new Set([...named, ...instructions])];
+  }
+}
+
+export function wayTo(from: string, path: string): string {
+  return relative(from, path).replaceAll(sep, '/');
+}
+
+/** `**` doesn't match `..`. */
+function withoutClimb(way: string): string {
+  return way.replace(/^(?:\.\.\/)+/, '');
+}
+
+/** Every conversation has its inputs, and few of them ever match a path. */
+function lazyMatcher(globs: readonly string[]): (path: string) => boolean {
+  let matches: ((path: string) => boolean) | undefined;
+  const wanted = globs.filter(glob => !glob.startsWith('!'));
+  const ignore = globs.filter(glob => glob.startsWith('!')).map(glob => glob.slice(1));
+  if (wanted.length === 0 && ignore.length > 0) wanted.push('**');
+  return path => (matches ??= picomatch(wanted, { dot: true, ignore }))(path);
+}

@@ -1,0 +1,49 @@
+// The options of an agent that can change what it does, in a form that is the same on every machine.
+import { homedir } from 'node:os';
+import type { AgentSpec } from '../shared/host.ts';
+import { modelName } from '../shared/options.ts';
+import { isSecretVariable, type Masker } from '../shared/secrets/index.ts';
+import type { Options } from './format.ts';
+import { digest } from './hashes.ts';
+import { digestNamedFiles, digestWithImports } from './named-files.ts';
+import type { Portable } from './portable.ts';
+
+export interface OptionContext {
+  root: string;
+  cwd: string;
+  portable: Portable;
+  masker: Masker;
+}
+
+export function optionsOf(agent: AgentSpec, { root, cwd, portable, masker }: OptionContext): Options {
+  const { provider, command, model, extraArgs, script, env } = agent;
+  const hasPaths = command !== undefined || extraArgs.length > 0 || Object.keys(env).length > 0;
+  const places = hasPaths ? portable.with({ home: homedir(), node: process.execPath }) : portable;
+  const store = <T>(value: T): T => places.store(masker.value(value));
+  const name = modelName(model);
+  const options: Partial<Options> = {
+    provider,
+    command: command && store([...command]),
+    model: store(name),
+    extraArgs: extraArgs.length > 0 ? store([...extraArgs]) : undefined,
+    access: agent.access,
+    approvals: agent.asksApproval ? 'a function' : undefined,
+    answers: agent.asksQuestions ? 'a function' : undefined,
+    instructionFiles: agent.instructionFiles,
+    nativeSchema: agent.nativeSchema || undefined,
+    script: script && digestWithImports(script),
+  };
+  for (const variable of Object.keys(env).sort()) {
+    const value = env[variable];
+    // A fork has no keys, so there a secret's variable is empty or unset.
+    const isSecret = isSecretVariable(variable, 'any value') && (!value || isSecretVariable(variable, value));
+    if (!isSecret) options[`env.${variable}`] = value === undefined ? 'unset' : digest(store(value));
+  }
+  const named = digestNamedFiles([...(command ?? []), ...extraArgs, name ?? ''], root, cwd);
+  for (const [path, hash] of named) options[`file ${path}`] = hash;
+  return withoutUnset(options);
+}
+
+export function withoutUnset(options: Partial<Options>): Options {
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Options;
+}

@@ -1,0 +1,208 @@
+import { readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { AgentSpec, AskRequest, RunSpec } from '../shared/host.ts';
+import type { TapeSpec } from '../shared/replay.ts';
+import type { Masker } from '../shared/secrets/index.ts';
+import { rootOf } from '../workspace/folders.ts';
+import type { Snapshot, Workspace } from '../workspace/index.ts';
+import { patchProblem } from '../workspace/patch.ts';
+import { pathWithin, unlessGone } from '../workspace/paths.ts';
+import { cacheFinder } from './caches.ts';
+import { toChanges, toPatch } from './changes.ts';
+import type { Hashes, Options, RecordedChange, RecordedEvent, Terms } from './format.ts';
+import { changedSince, digest, fold, sorted } from './hashes.ts';
+import { Inputs, wayTo } from './inputs.ts';
+import { optionsOf, withoutUnset } from './options.ts';
+import { Portable } from './portable.ts';
+import { withoutRunNoise } from './program-output.ts';
+import type { WorkingTree } from './working-tree.ts';
+
+const RUNS_GIT = /(?<![\w.-])git\s/;
+const WRITES_TO_GIT =
+  /(?<![\w.-])git\s+(?:-[cC]\s+\S+\s+|--\S+\s+)*(?:add|am|branch|checkout|cherry-pick|commit|config|init|merge|mv|pull|rebase|remote|reset|restore|revert|rm|stash|switch|tag|update-ref)\b/;
+
+/** What a tape needs of its run. */
+export interface TapedRun {
+  readonly spec: RunSpec;
+  readonly workspace: Workspace | undefined;
+  readonly cwd: string;
+  readonly store: { dir: string };
+  readonly masker: Masker;
+}
+
+/** Everything around a conversation that its recording depends on: options, folders, files and secrets. */
+export class Surroundings {
+  readonly portable: Portable;
+  readonly #run: TapedRun;
+  readonly #spec: TapeSpec;
+  readonly #inputs: Inputs;
+  readonly #treeOf: (inputs: Inputs) => WorkingTree;
+  #mark: Snapshot | undefined;
+  #hashes: Hashes = {};
+  #whole: Hashes = {};
+  #gitCommands: string[] = [];
+  #agentChangedGit = false;
+
+  constructor(run: TapedRun, spec: TapeSpec, treeOf: (inputs: Inputs) => WorkingTree) {
+    const { cwd, stateDir } = run.spec;
+    this.#run = run;
+    this.#spec = spec;
+    this.#inputs = new Inputs(spec, cwd, stateDir);
+    this.#treeOf = treeOf;
+    this.portable = new Portable({
+      workspace: run.workspace && rootOf(run.workspace.dir),
+      run: run.store.dir,
+      project: spec.root,
+      cwd: pathWithin(spec.root, cwd) === undefined ? cwd : undefined,
+    });
+  }
+
+  get masker(): Masker {
+    return this.#run.masker;
+  }
+
+  /** Call it once, before the flow has done anything. */
+  async terms(agent: AgentSpec): Promise<Terms> {
+    const { runId, setup, fingerprint } = this.#run.spec;
+    if (runId !== undefined || agent.sessionId !== undefined) {
+      throw new Error('"runId" and "sessionId" continue a conversation whose earlier turns no recording holds');
+    }
+    const { workspace, cwd } = this.#run;
+    this.#mark = await workspace?.mark();
+    this.#hashes = workspace ? await this.#startingContent() : await this.#treeOf(this.#inputs).hashes();
+    const options = withoutUnset({
+      ...this.optionsOf(agent),
+      cwd: this.portable.store(cwd),
+      setup: setup?.length ? this.#store([...setup]) : undefined,
+      workflowVersion: fingerprint.workflowVersion as string | number,
+      trials: this.#spec.trials?.planned,
+      stopEarly: this.#spec.trials?.stopEarly || undefined,
+    });
+    return { options, files: fold(this.#hashes) };
+  }
+
+  optionsOf(agent: AgentSpec): Options {
+    const { portable, masker } = this;
+    return optionsOf(agent, { root: this.#spec.root, cwd: this.#run.spec.cwd, portable, masker });
+  }
+
+  /** Git for Windows changes line endings unasked, and a list of changed files doesn't show that. */
+  adviseOnLineEndings(recorded: Hashes, now: Hashes): string[] {
+    const { workspace } = this.#run;
+    const hasCrlf = (path: string): boolean =>
+      !path.endsWith('/') &&
+      unlessGone(() => readFileSync(join(rootOf(workspace!.dir), path)).includes('\r\n')) === true;
+    const path =
+      workspace && Object.keys(now).find(path => path in recorded && recorded[path] !== now[path] && hasCrlf(path));
+    return path ? [`${path} has CRLF line endings. If git made them, give such files "-text" in .gitattributes.`] : [];
+  }
+
+  /** A turn's input as a recording holds it. */
+  promptOf(input: AskRequest['input'], kind: AskRequest['kind']): string {
+    const prompt = this.#store(typeof input === 'string' ? input : JSON.stringify(input));
+    return kind === 'judge' ? withoutRunNoise(prompt) : prompt;
+  }
+
+  /** What `step.copy`, `step.exec`, a hook or the flow itself has changed since the last turn. */
+  async sinceLastTurn(): Promise<Hashes | undefined> {
+    const { workspace } = this.#run;
+    let changed: Hashes;
+    if (workspace) {
+      const patch = await workspace.patchSince(this.#mark!);
+      if (patch.length > 0) this.#mark = await workspace.mark();
+      const isCache = cacheFinder(rootOf(workspace.dir));
+      const changes = this.#store(toChanges(patch.filter(({ path, type }) => type !== 'folder' && !isCache(path))));
+      changed = sorted(changes.map(change => [change.path, digestChange(change)]));
+    } else {
+      const earlier = this.#hashes;
+      this.#hashes = await this.#treeOf(this.#inputs).hashes();
+      changed = changedSince(earlier, this.#hashes);
+    }
+    if (this.#gitCommands.length > 0) changed['.git'] = digest(this.#store(this.#gitCommands.splice(0)).join('\n'));
+    return Object.keys(changed).length > 0 ? fold(changed) : undefined;
+  }
+
+  /** Call it before a live turn whose changes `capture` is to give. */
+  async watch(): Promise<void> {
+    if (!this.#run.workspace) this.#whole = await this.#wholeTree();
+  }
+
+  /** What the agent has changed. Throws an error that says why, if replay couldn't do the same. */
+  async capture(mayHaveEdited: boolean): Promise<RecordedChange[] | undefined> {
+    const { workspace } = this.#run;
+    if (!workspace) {
+      const [path] = mayHaveEdited ? Object.keys(changedSince(this.#whole, await this.#wholeTree())) : [];
+      if (path === undefined) return undefined;
+      throw new Error(`${path} changed during a turn, and replay writes only into a workspace. Set "workspace"`);
+    }
+    const patch = await workspace.patchSince(this.#mark!);
+    if (patch.length === 0) return undefined;
+    this.#mark = await workspace.mark();
+    const problem = patchProblem(patch);
+    if (problem) throw new Error(problem);
+    return mapTexts(toChanges(patch), text => this.portable.store(text));
+  }
+
+  async restore(changes: readonly RecordedChange[]): Promise<void> {
+    const { workspace } = this.#run;
+    if (!workspace) throw new Error('it changes files, and the flow has no workspace');
+    await workspace.applyPatch(toPatch(mapTexts(changes, text => this.portable.restore(text))));
+    this.#mark = await workspace.mark();
+  }
+
+  noteEvent(event: RecordedEvent): void {
+    if (event.type === 'command' && !event.refused && WRITES_TO_GIT.test(event.command)) this.#agentChangedGit = true;
+  }
+
+  /** Git's own records are not restored. Says so, if the program would read what the agent wrote there. */
+  noteProgram(commandLine: string): string | undefined {
+    if (WRITES_TO_GIT.test(commandLine)) this.#gitCommands.push(commandLine);
+    if (!this.#agentChangedGit || !RUNS_GIT.test(commandLine)) return undefined;
+    return `step.exec runs "${this.#store(commandLine)}" after the agent changed the repository, and replay restores files, not commits`;
+  }
+
+  #store<T>(data: T): T {
+    return this.portable.store(this.masker.value(data));
+  }
+
+  /** An edit that `inputs` leaves out is as lost in a replay as any other. */
+  #wholeTree(): Promise<Hashes> {
+    const { cwd, stateDir } = this.#run.spec;
+    return this.#treeOf(new Inputs({ ...this.#spec, inputs: undefined }, cwd, stateDir)).hashes();
+  }
+
+  async #startingContent(): Promise<Hashes> {
+    const { workspace: source, cwd } = this.#run.spec;
+    const workspace = this.#run.workspace!;
+    const hashes = await workspace.fingerprint();
+    const copy = rootOf(workspace.dir);
+    const isGit = typeof source === 'object' && 'git' in source;
+    const top = isGit ? resolve(cwd, wayTo(workspace.dir, copy)) : source;
+
+    const isCache = cacheFinder(copy);
+    let paths = Object.keys(hashes).filter(path => !isCache(path));
+    // In a fixture that isn't the project itself, a flow file or a snapshot is something for the agent to work on.
+    if (typeof top === 'string' && (isGit || pathWithin(top, this.#spec.file) !== undefined)) {
+      const originals = paths.map(path => join(top, path));
+      const read = (path: string): string => unlessGone(() => readFileSync(join(copy, wayTo(top, path)), 'utf8')) ?? '';
+      const chosen =
+        isGit && source.git === 'working-tree'
+          ? this.#inputs.choose(originals, read)
+          : originals.filter(path => !this.#inputs.isOfTests(path));
+      paths = chosen.map(path => wayTo(top, path));
+    }
+    return sorted(paths.map(path => [path, digest(hashes[path]!)]));
+  }
+}
+
+/** Of a mode, only what git keeps, since the rest follows each machine's umask. */
+function digestChange(change: RecordedChange): string {
+  if (change.type === 'link') return digest(`link ${change.target}`);
+  if (change.type !== 'text' && change.type !== 'binary') return change.type;
+  const isExecutable = /^[1357]/.test(change.mode ?? '');
+  return digest(`${change.type} ${isExecutable} ${change.type === 'text' ? change.text : change.base64}`);
+}
+
+function mapTexts(changes: readonly RecordedChange[], map: (text: string) => string): RecordedChange[] {
+  return changes.map(change => (change.type === 'text' ? { ...change, text: map(change.text) } : change));
+}

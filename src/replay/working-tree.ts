@@ -1,0 +1,134 @@
+import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { glob } from 'tinyglobby';
+import type { Environment } from '../shared/options.ts';
+import { childEnv } from '../process/index.ts';
+import { pathWithin, unlessGone } from '../workspace/paths.ts';
+import type { Hashes } from './format.ts';
+import { digestAnyLineEndings, sorted } from './hashes.ts';
+import { type Inputs, NOT_CONTENT, wayTo } from './inputs.ts';
+
+const MAX_FILES = 200_000;
+const MAX_TEXT_BYTES = 16 * 1024 * 1024;
+/** A file's times tick more coarsely than the clock, so one this young could change again and keep them. */
+const UNSURE_MS = 20;
+const UNSURE = 'unsure';
+/** The lock file speaks for these. */
+const INSTALLED = /(?:^|\/)node_modules(?:\/|$)/;
+
+/**
+ * The files that an agent without a workspace could read. A hook or the flow may write one at any time, so they are
+ * looked at before each turn, and read only when their times have changed.
+ */
+export class WorkingTree {
+  readonly #root: string;
+  readonly #cwd: string;
+  readonly #inputs: Inputs;
+  readonly #env: Environment;
+  readonly #digests = new Map<string, { stamp: string; digest: string }>();
+  #stamps: [path: string, stamp: string][] | undefined;
+  #hashes: Promise<Hashes> | undefined;
+
+  constructor(root: string, cwd: string, inputs: Inputs, env: Environment) {
+    this.#root = root;
+    this.#cwd = cwd;
+    this.#inputs = inputs;
+    this.#env = env;
+  }
+
+  /** By path from the agent's folder. It is the same object for as long as nothing changes. */
+  async hashes(): Promise<Hashes> {
+    const known = this.#hashes;
+    await known?.catch(() => {});
+    // A look that began after this call is as good as a new one.
+    if (this.#hashes !== known || this.#stamps?.every(([path, stamp]) => stampOf(path) === stamp)) return this.#hashes!;
+    this.#stamps = undefined;
+    return (this.#hashes = this.#look());
+  }
+
+  async #look(): Promise<Hashes> {
+    const sureBefore = Date.now() - UNSURE_MS;
+    const listed = await this.#list();
+    const files = this.#inputs.choose(listed, path => unlessGone(() => readFileSync(path, 'utf8')) ?? '');
+    if (files.length > MAX_FILES) throw new Error(`the working tree has over ${MAX_FILES} files. Set "inputs"`);
+
+    const stamps = [...foldersOf(listed, this.#cwd)].map((path): [string, string] => [path, stampOf(path, sureBefore)]);
+    const hashes: [string, string][] = [];
+    for (const path of files) {
+      const stamp = stampOf(path, sureBefore);
+      const known = this.#digests.get(path);
+      const digest = stamp !== UNSURE && known?.stamp === stamp ? known.digest : await digestOf(path);
+      stamps.push([path, stamp]);
+      if (digest === undefined) continue;
+      this.#digests.set(path, { stamp, digest });
+      hashes.push([wayTo(this.#cwd, path), digest]);
+    }
+    this.#stamps = stamps;
+    return sorted(hashes);
+  }
+
+  async #list(): Promise<string[]> {
+    const top = pathWithin(this.#root, this.#cwd) === undefined ? this.#cwd : this.#root;
+    const { globs, bases } = this.#inputs;
+    // What `inputs` names counts even where git ignores it.
+    const named = bases.map(cwd => glob(globs!, { cwd, dot: true, absolute: true, ignore: ['**/.git/**'] }));
+    const lists = await Promise.all([this.#listRepository(this.#cwd).then(files => files ?? walk(top)), ...named]);
+    return [...new Set(lists.flat().map(path => resolve(path)))];
+  }
+
+  /** What git doesn't ignore. `undefined` where git knows nothing of `cwd`. */
+  async #listRepository(cwd: string, scope = ':/'): Promise<string[] | undefined> {
+    const env = childEnv(this.#env, { GIT_OPTIONAL_LOCKS: '0' });
+    const args = ['-c', 'core.fsmonitor=', 'ls-files', '-z', '--cached', '--others', '--exclude-standard', scope];
+    const found = await promisify(execFile)('git', args, { cwd, env, maxBuffer: Infinity }).catch(() => undefined);
+    const names =
+      found?.stdout
+        .split('\0')
+        .slice(0, -1)
+        .filter(name => name !== './' && !INSTALLED.test(name)) ?? [];
+    if (names.every(name => name.startsWith('../'))) return undefined;
+
+    const files: string[][] = [];
+    for (const path of names.map(name => resolve(cwd, name))) {
+      const isNested = unlessGone(() => statSync(resolve(path, '.git'), { throwIfNoEntry: false })) !== undefined;
+      files.push(isNested && path !== cwd ? ((await this.#listRepository(path, '.')) ?? []) : [path]);
+    }
+    return files.flat();
+  }
+}
+
+function walk(cwd: string): Promise<string[]> {
+  return glob('**', { cwd, dot: true, absolute: true, ignore: NOT_CONTENT });
+}
+
+/** A folder's times change when a name in it comes or goes. */
+function foldersOf(files: readonly string[], cwd: string): Set<string> {
+  const folders = new Set([cwd]);
+  for (const file of files) {
+    for (let folder = dirname(file); !folders.has(folder); folder = dirname(folder)) {
+      const isAbove = pathWithin(folder, cwd) !== undefined;
+      if (!isAbove || folder === dirname(file)) folders.add(folder);
+      if (isAbove) break;
+    }
+  }
+  return folders;
+}
+
+function stampOf(path: string, sureBefore = Infinity): string {
+  const stats = unlessGone(() => statSync(path, { throwIfNoEntry: false }));
+  if (!stats) return 'gone';
+  return stats.ctimeMs < sureBefore ? `${stats.ctimeMs} ${stats.size} ${stats.ino}` : UNSURE;
+}
+
+async function digestOf(path: string): Promise<string | undefined> {
+  const stats = unlessGone(() => statSync(path));
+  if (!stats?.isFile()) return undefined;
+  if (stats.size <= MAX_TEXT_BYTES) return digestAnyLineEndings(await readFile(path));
+  const hash = createHash('sha256');
+  for await (const chunk of createReadStream(path)) hash.update(chunk as Buffer);
+  return hash.digest('hex').slice(0, 16);
+}

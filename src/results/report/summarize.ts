@@ -1,0 +1,103 @@
+import type { TrialRecord } from '../../shared/report.ts';
+import type { Source, StepRecord, Usage } from '../../shared/steps.ts';
+import { totalTokens } from '../../shared/usage.ts';
+import { type Counts, passAtK, passHatK, sumCounts, wilsonInterval } from '../stats/rate.ts';
+import type { CellSummary, Cost, FlowResult, Rate, Report, Total } from './model.ts';
+
+/** What a run says of a flow, before anything is counted. */
+export type RanFlow = Pick<
+  FlowResult,
+  'file' | 'name' | 'cell' | 'outcome' | 'note' | 'errors' | 'planned' | 'pass' | 'stopEarly' | 'retries' | 'trials'
+>;
+
+export function summarizeFlow({ trials, ...flow }: RanFlow): FlowResult {
+  const counted = trials.filter(trial => trial.outcome !== 'inconclusive');
+  const counts = { passed: counted.filter(trial => trial.outcome === 'passed').length, counted: counted.length };
+  const rate = toRate(counts, flow.stopEarly);
+  const recording = trials.find(trial => trial.recording)?.recording;
+  return {
+    ...flow,
+    rate,
+    ...(rate.low !== undefined && { passAtK: passAtK(counts), passHatK: passHatK(counts) }),
+    inconclusive: trials.length - counted.length,
+    sources: sourcesOf(trials),
+    recording: recording && { model: recording.model, date: recording.date },
+    cost: sumCosts(trials.map(costOf)),
+    trials,
+  };
+}
+
+export function summarizeCell(name: string, flows: readonly FlowResult[]): CellSummary {
+  const trials = flows.flatMap(flow => flow.trials);
+  const outcomes = { passed: 0, failed: 0, inconclusive: 0, skipped: 0 };
+  for (const flow of flows) outcomes[flow.outcome]++;
+  return {
+    name,
+    outcomes,
+    rate: toRate(
+      sumCounts(flows.map(flow => flow.rate)),
+      flows.some(flow => flow.stopEarly),
+    ),
+    cost: sumCosts(flows.map(flow => flow.cost)),
+    sources: sourcesOf(trials),
+    models: distinct(trials.flatMap(trial => modelOf(trial) ?? [])),
+    unavoidableInstructions: distinct(trials.flatMap(trial => trial.agent?.unavoidableInstructions ?? [])),
+  };
+}
+
+export function summarizeReplay(flows: readonly FlowResult[]): Report['replay'] {
+  const replayed = flows.flatMap(flow => flow.trials.filter(trial => trial.source === 'replayed'));
+  if (replayed.length === 0) return undefined;
+  const savedMs = replayed.reduce((sum, trial) => sum + (trial.recording?.durationMs ?? 0) - trial.durationMs, 0);
+  const savedTokens = sumTotals(replayed.map(trial => toTotal(trial.recording?.tokens)));
+  return { trials: replayed.length, savedMs: Math.max(0, savedMs), savedTokens };
+}
+
+/** Under a script a CLI still names its usual model, which had no part in the answers. */
+export function modelOf({ source, recording, agent }: TrialRecord): string | undefined {
+  return source === 'scripted' ? undefined : (recording?.model ?? agent?.model);
+}
+
+export function costOf(trial: TrialRecord): Cost {
+  // A replayed step may carry the usage of its recording, which was paid for when that was made.
+  const turns = trial.source === 'replayed' ? [] : trial.steps.filter(usesModel);
+  const total = (figure: (usage: Usage) => number | undefined): Total | undefined =>
+    sumTotals(turns.map(({ usage }) => usage && toTotal(figure(usage))));
+  return { trials: 1, durationMs: trial.durationMs, tokens: total(totalTokens), usd: total(usage => usage.usd) };
+}
+
+export function sumCosts(costs: readonly Cost[]): Cost {
+  return {
+    trials: costs.reduce((sum, cost) => sum + cost.trials, 0),
+    durationMs: costs.reduce((sum, cost) => sum + cost.durationMs, 0),
+    tokens: sumTotals(costs.map(cost => cost.tokens)),
+    usd: sumTotals(costs.map(cost => cost.usd)),
+  };
+}
+
+function toRate(counts: Counts, stopEarly = false): Rate {
+  // When the results decide how many trials run, the interval no longer covers what it claims to.
+  return stopEarly || counts.counted === 0 ? counts : { ...counts, ...wilsonInterval(counts) };
+}
+
+function usesModel(step: StepRecord): boolean {
+  return step.kind !== 'exec' && step.kind !== 'copy';
+}
+
+function toTotal(value: number | undefined): Total | undefined {
+  return value === undefined ? undefined : { value };
+}
+
+function sumTotals(totals: readonly (Total | undefined)[]): Total | undefined {
+  const value = totals.reduce((sum, total) => sum + (total?.value ?? 0), 0);
+  if (totals.every(total => total && !total.partial)) return { value };
+  return value > 0 ? { value, partial: true } : undefined;
+}
+
+function sourcesOf(trials: readonly TrialRecord[]): Source[] {
+  return distinct(trials.map(trial => trial.source));
+}
+
+function distinct<Text extends string>(texts: readonly Text[]): Text[] {
+  return [...new Set(texts)].sort();
+}

@@ -1,0 +1,163 @@
+import { mkdirSync } from 'node:fs';
+import { StateError } from '../shared/errors.ts';
+import type { StepEvent } from '../shared/events.ts';
+import type { RunSpec } from '../shared/host.ts';
+import type { Json } from '../shared/steps.ts';
+import { PRIVATE_FOLDER } from './batch.ts';
+import { unwritable } from './errors.ts';
+import { hideFromGit, newRunId, prepareStateDir, runFolder } from './folders.ts';
+import { RunLock } from './lock.ts';
+import { claimRun, hashJson, newState } from './open.ts';
+import { StateWriter } from './state-writer.ts';
+import { applyChange, type RunState, serializeState, STATE_FILE, type StateChange } from './state.ts';
+import { readStepIds, StepLog } from './step-log.ts';
+import { WriteBehind } from './write-behind.ts';
+
+/** Makes or continues a run's folder, and holds its lock until `close()`. */
+export async function openRunStore(spec: Pick<RunSpec, 'stateDir' | 'runId' | 'fingerprint'>): Promise<RunStore> {
+  const fresh = newState(spec.runId ?? newRunId(), spec.fingerprint);
+  const dir = runFolder(spec.stateDir, fresh.runId);
+  let store: RunStore | undefined;
+  try {
+    const ignored = prepareStateDir(spec.stateDir);
+    store = spec.runId === undefined ? RunStore.create(dir, fresh) : await RunStore.claim(dir, fresh);
+    if (!ignored) hideFromGit(dir);
+    return store;
+  } catch (error) {
+    await store?.close().catch(() => {});
+    throw error instanceof StateError ? error : unwritable(spec.stateDir, (error as Error).message);
+  }
+}
+
+export class RunStore {
+  readonly runId: string;
+  readonly dir: string;
+  readonly #state: RunState;
+  readonly #lock: RunLock;
+  readonly #files: WriteBehind;
+  readonly #steps: StepLog;
+  readonly #stateWriter: StateWriter;
+  /** The end of the queue of durable saves. Absent while the state is still written behind, like a log. */
+  #saving: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+
+  private constructor(dir: string, state: RunState, lock: RunLock, earlierSteps?: string[]) {
+    this.runId = state.runId;
+    this.dir = dir;
+    this.#state = state;
+    this.#lock = lock;
+    this.#files = new WriteBehind(dir, lock.token);
+    this.#steps = new StepLog(this.#files, earlierSteps);
+    this.#stateWriter = new StateWriter(dir, state, () => this.#assertIntact());
+  }
+
+  /** A run with a generated id. Suites open hundreds of them, so nothing waits for the disk until a checkpoint. */
+  static create(dir: string, state: RunState): RunStore {
+    mkdirSync(dir, PRIVATE_FOLDER);
+    const store = new RunStore(dir, state, RunLock.create(dir));
+    store.#files.replace(STATE_FILE, serializeState(state));
+    return store;
+  }
+
+  /** A run that the user named, and may have begun earlier. */
+  static async claim(dir: string, fresh: RunState): Promise<RunStore> {
+    const { lock, saved } = claimRun(dir, fresh);
+    try {
+      const store = new RunStore(dir, saved ?? fresh, lock, readStepIds(dir));
+      await store.#durably(async () => {
+        if (!saved) await store.#stateWriter.rewrite();
+      });
+      return store;
+    } catch (error) {
+      lock.release();
+      throw error;
+    }
+  }
+
+  nextStepId(): string {
+    return this.#steps.nextId();
+  }
+
+  /** A step's first event is its `step_start`. An event with an empty `stepId` goes to the run's own `events.jsonl`. */
+  log(event: StepEvent): void {
+    if (!this.#closing) this.#steps.log(event);
+  }
+
+  session(key: string): string | undefined {
+    return this.#state.sessions.get(key);
+  }
+
+  async saveSession(key: string, id: string): Promise<void> {
+    if (this.session(key) === id) return;
+    const change = { key, session: id };
+    if (this.#saving || this.#closing) return this.#save(change);
+    applyChange(this.#state, change);
+    this.#files.replace(STATE_FILE, serializeState(this.#state));
+  }
+
+  loadCheckpoint(key: string, inputs: Json): Json | undefined {
+    const checkpoint = this.#state.checkpoints.get(key);
+    if (checkpoint && checkpoint.inputs !== hashJson(inputs)) {
+      throw new StateError(
+        `Checkpoint "${key}" of run "${this.runId}" was saved with other inputs. ` +
+          'Pass the same inputs, or use another key or runId now that they have changed.',
+      );
+    }
+    return structuredClone(checkpoint?.value);
+  }
+
+  async saveCheckpoint(key: string, value: Json, inputs: Json): Promise<void> {
+    return this.#save({ key, checkpoint: { inputs: hashJson(inputs), value: structuredClone(value) } });
+  }
+
+  /** Throws a `StateError` once the run is closed, its lock is lost or a write has failed. */
+  assertWritable(): void {
+    if (this.#closing) throw new StateError(`Run "${this.runId}" is closed. Open a new agent to go on.`);
+    this.#assertIntact();
+  }
+
+  /** Writes what is left and frees the lock. Rejects when part of the run could not be written. Safe to repeat. */
+  close(): Promise<void> {
+    return (this.#closing ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
+    try {
+      await this.#durably(async () => {
+        if (this.#stateWriter.hasJournal) await this.#stateWriter.rewrite();
+      });
+    } finally {
+      this.#lock.release();
+    }
+  }
+
+  #save(change: StateChange): Promise<void> {
+    this.assertWritable();
+    return this.#durably(() => this.#stateWriter.save(change));
+  }
+
+  #durably(write: () => Promise<void>): Promise<void> {
+    const earlier = this.#saving;
+    const written = (async () => {
+      await earlier;
+      await this.#files.flush();
+      this.#assertIntact();
+      await write().catch((error: Error) => {
+        this.#files.failure ??= error.message;
+        this.#assertIntact();
+      });
+    })();
+    this.#saving = written.catch(() => {});
+    return written;
+  }
+
+  #assertIntact(): void {
+    if (!this.#lock.held) {
+      throw new StateError(
+        `Run "${this.runId}" lost its lock: another process took it over, or ${this.dir} was removed. ` +
+          'Nothing more is written to it. Run the flow again when no other process uses this runId.',
+      );
+    }
+    if (this.#files.failure) throw unwritable(this.dir, this.#files.failure);
+  }
+}
