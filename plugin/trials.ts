@@ -1,5 +1,5 @@
 import type { TrialRecord } from '../src/shared/report.ts';
-import { settle, type TrialTally } from '../src/results/gate/verdict.ts';
+import { settle, type TrialTally } from '../src/results/verdict.ts';
 import { Lease } from './pool/lease.ts';
 import type { Threads } from './pool/threads.ts';
 import type { TestError, TrialResult, TrialsRequest } from './protocol.ts';

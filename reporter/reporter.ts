@@ -1,8 +1,8 @@
 import { join, resolve } from 'node:path';
 import type { Reporter, SerializedError, TestModule, TestRunEndReason, TestSpecification, Vitest } from 'vitest/node';
 import { type Baseline, readBaseline } from '../src/results/gate/baseline.ts';
-import { judgeFlows } from '../src/results/gate/judge.ts';
-import { buildReport, type Run } from '../src/results/report/build.ts';
+import { gateFlows } from '../src/results/gate/flows.ts';
+import { buildReport, type Run } from '../src/results/build.ts';
 import type { Report } from '../src/results/report/model.ts';
 import { REPORT_FILES } from '../src/results/report/read.ts';
 import { type RanFlow, summarizeFlow } from '../src/results/report/summarize.ts';
@@ -80,12 +80,12 @@ export class FlowsReporter implements Reporter {
   /** Makes Vitest's own reporters show the gate's verdicts. The plugin calls it before any of them sees the run's end. */
   overruleTests(modules: readonly TestModule[]): void {
     const flowModules = modules.filter(isFlowModule);
-    // A blob must hold the results as they were, for the merge to judge.
+    // A blob must hold the results as they were, for the gate in the merge.
     if (flowModules.length === 0 || usesReporter(this.#vitest, 'blob')) return;
     const baseline = this.#readBaseline();
     if (!baseline) return;
     this.#flowsBeforeGate = flowModules.flatMap(collectFlows);
-    overruleTests(flowModules, judgeFlows(this.#flowsBeforeGate.map(summarizeFlow), baseline).flows);
+    overruleTests(flowModules, gateFlows(this.#flowsBeforeGate.map(summarizeFlow), baseline).flows);
   }
 
   async onTestRunEnd(

@@ -1,6 +1,6 @@
 import { ReplayError } from '../../src/shared/errors.ts';
 import type { Outcome } from '../../src/shared/report.ts';
-import { settle, type TrialTally } from '../../src/results/gate/verdict.ts';
+import { settle, type TrialTally } from '../../src/results/verdict.ts';
 import { plural } from '../../src/shared/text/format.ts';
 import type { TrialResult, TrialsRequest } from '../protocol.ts';
 import type { Attempt } from './attempt.ts';

@@ -28,15 +28,26 @@ const imports = globSync('{src,plugin,reporter}/**/*.ts', { cwd: ROOT }).flatMap
     ),
   ].map(match => ({ file, specifier: match[1] ?? match[2] })),
 );
+const ownImports = imports
+  .filter(({ specifier }) => specifier.startsWith('.') && specifier.endsWith('.ts'))
+  .map(({ file, specifier }) => ({ file, target: join(dirname(file), specifier) }));
 
 test('imports point one way', () => {
-  const between = imports
-    .filter(({ specifier }) => specifier.startsWith('.') && specifier.endsWith('.ts'))
-    .map(({ file, specifier }) => ({ file, from: folderOf(file), to: folderOf(join(dirname(file), specifier)) }))
+  const between = ownImports
+    .map(({ file, target }) => ({ file, from: folderOf(file), to: folderOf(target) }))
     .filter(({ from, to }) => from !== to);
 
   expect(between.length).toBeGreaterThan(100);
   expect(between.filter(({ from, to }) => layerOf(to) < 0 || layerOf(to) >= layerOf(from))).toEqual([]);
+});
+
+test('the folders of src/results import in one direction', () => {
+  const order = ['stats', 'verdict.ts', 'report', 'gate', 'build.ts'];
+  const rankOf = path => order.indexOf(path.split('/')[2]);
+  const within = ownImports.filter(({ file, target }) => [file, target].every(path => path.startsWith('src/results/')));
+
+  expect(within.length).toBeGreaterThan(20);
+  expect(within.filter(({ file, target }) => rankOf(target) < 0 || rankOf(target) > rankOf(file))).toEqual([]);
 });
 
 test('nothing in src imports Vitest', () => {

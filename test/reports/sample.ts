@@ -1,6 +1,6 @@
 // Builders of made-up runs, for the tests that start from the report model.
 import { Baseline } from '../../src/results/gate/baseline.ts';
-import { buildReport } from '../../src/results/report/build.ts';
+import { buildReport } from '../../src/results/build.ts';
 
 const OUTCOMES = { P: 'passed', F: 'failed', I: 'inconclusive' };
 

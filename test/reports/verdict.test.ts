@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { settle } from '../../src/results/gate/verdict.ts';
+import { settle } from '../../src/results/verdict.ts';
 
 test.each([
   { planned: 5, required: 4, passed: 4, failed: 0, inconclusive: 0, verdict: 'passed' },

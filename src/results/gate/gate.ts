@@ -5,9 +5,9 @@ import { formatCounts, formatPValue, listFlows } from '../report/phrases.ts';
 import { sumCounts } from '../stats/rate.ts';
 import { plural } from '../../shared/text/format.ts';
 import type { Baseline, BaselineEntry } from './baseline.ts';
-import { type Group, hasRun, judgeFlows } from './judge.ts';
+import { type Group, hasRun, gateFlows } from './flows.ts';
 import { testSuite, trialsToNotice, trialsToNoticeAfresh } from './regression.ts';
-import { worstOf } from './verdict.ts';
+import { worstOf } from '../verdict.ts';
 
 interface Gated {
   flows: FlowResult[];
@@ -21,8 +21,8 @@ interface Remark {
 
 /** Holds each flow and the suite as a whole against the baseline, and says what it found. */
 export function applyGate(flows: readonly FlowResult[], baseline: Baseline, scope: Scope): Gated {
-  const judged = judgeFlows(flows, baseline);
-  const { groups, unlike } = judged;
+  const compared = gateFlows(flows, baseline);
+  const { groups, unlike } = compared;
   const finding = testSuite(groups);
   const suite = {
     flows: groups.length,
@@ -50,9 +50,9 @@ export function applyGate(flows: readonly FlowResult[], baseline: Baseline, scop
   ];
   const messages = remarks.map(remark => remark.message);
   if (groups.length + unlike.length === 0) messages.push('No flow was compared with the baseline.');
-  const outcome = worstOf([judged.outcome, ...remarks.map(remark => remark.outcome)]);
+  const outcome = worstOf([compared.outcome, ...remarks.map(remark => remark.outcome)]);
   return {
-    flows: judged.flows,
+    flows: compared.flows,
     gate: { outcome, messages, suite: groups.length > 0 ? suite : undefined, added, gone },
   };
 }
@@ -62,12 +62,12 @@ export function applyGate(flows: readonly FlowResult[], baseline: Baseline, scop
  * too: no run compares more flows than the baseline has, so none tests a flow at a lower level than this.
  */
 export function applyShardGate(flows: readonly FlowResult[], baseline: Baseline): Gated {
-  const judged = judgeFlows(flows, baseline, baseline.entries.length);
-  const worse = remarkOn(flowsFound(judged.groups, 'failed'), 'failed', 'Worse than the baseline');
+  const compared = gateFlows(flows, baseline, baseline.entries.length);
+  const worse = remarkOn(flowsFound(compared.groups, 'failed'), 'failed', 'Worse than the baseline');
   const messages = [...worse.map(remark => remark.message), 'The gate has its last word when the shards are merged.'];
   return {
-    flows: judged.flows.map((flow, index) => (flow.outcome === 'failed' ? flow : flows[index]!)),
-    gate: { outcome: judged.outcome === 'failed' ? 'failed' : 'deferred', messages, added: [], gone: [] },
+    flows: compared.flows.map((flow, index) => (flow.outcome === 'failed' ? flow : flows[index]!)),
+    gate: { outcome: compared.outcome === 'failed' ? 'failed' : 'deferred', messages, added: [], gone: [] },
   };
 }
 

@@ -3,7 +3,6 @@ import type { FlowResult, Report } from '../report/model.ts';
 import { sumCounts } from '../stats/rate.ts';
 import { Baseline, type BaselineEntry } from './baseline.ts';
 import { goneEntries } from './gate.ts';
-import { hasFaultOfSuite } from './judge.ts';
 import { testFlow } from './regression.ts';
 
 export interface BaselineUpdate {
@@ -52,7 +51,7 @@ function whyUnfit(flow: FlowResult, entry: BaselineEntry, earlier: BaselineEntry
   if (flow.trials.length < flow.planned) return 'stopped before all trials had run';
   // Retrying until the trials pass picks the luckiest of several samples.
   if (flow.retries) return 'retried, which hides failed trials; measure with --retry=0';
-  if (hasFaultOfSuite(flow)) return 'ended by a fault of the suite, not of the agent';
+  if (flow.trials.some(trial => trial.fatal)) return 'ended by a fault of the suite, not of the agent';
   if (earlier?.source === 'live' && entry.source === 'scripted') return 'scripted, and the entry is from a live run';
   if (earlier && flow.inconclusive > 0 && entry.counted < earlier.counted) {
     return 'inconclusive trials left fewer than the entry has';

@@ -1,9 +1,9 @@
-import type { Baseline } from '../gate/baseline.ts';
-import { applyGate, applyShardGate } from '../gate/gate.ts';
-import { worstOf } from '../gate/verdict.ts';
-import { compareCells } from './compare.ts';
-import type { Problem, Report, Scope } from './model.ts';
-import { type RanFlow, summarizeCell, summarizeFlow, summarizeReplay } from './summarize.ts';
+import type { Baseline } from './gate/baseline.ts';
+import { applyGate, applyShardGate } from './gate/gate.ts';
+import { worstOf } from './verdict.ts';
+import { compareCells } from './report/compare.ts';
+import type { Problem, Report, Scope } from './report/model.ts';
+import { type RanFlow, summarizeCell, summarizeFlow, summarizeReplay } from './report/summarize.ts';
 
 /** What happened in a run, whoever ran it. */
 export interface Run {

@@ -6,7 +6,7 @@ import { formatCounts, formatPValue } from '../report/phrases.ts';
 import { sumCounts } from '../stats/rate.ts';
 import type { Baseline, BaselineEntry } from './baseline.ts';
 import { type Finding, type Sample, testFlow } from './regression.ts';
-import { worstOf } from './verdict.ts';
+import { worstOf } from '../verdict.ts';
 
 /** The flows that one entry stands for: more than one only where a file gives two flows the same name. */
 export interface Group extends Sample {
@@ -14,7 +14,7 @@ export interface Group extends Sample {
   finding: Finding;
 }
 
-export interface Judgement {
+export interface GatedFlows {
   /** All flows, with their final verdicts. */
   flows: FlowResult[];
   /** Those that were compared. */
@@ -29,7 +29,7 @@ export interface Judgement {
  * Gives the flows that the baseline holds, and that have no `pass` of their own, their final verdicts.
  * `among` is how many flows share the false alarms: by default, those compared here.
  */
-export function judgeFlows(flows: readonly FlowResult[], baseline: Baseline, among?: number): Judgement {
+export function gateFlows(flows: readonly FlowResult[], baseline: Baseline, among?: number): GatedFlows {
   const gated = flows.filter(flow => hasRun(flow) && flow.pass === undefined && baseline.has(flow));
   const { alike = [], unlike = [] } = Object.groupBy(gated, flow =>
     isComparable(flow, baseline.get(flow)!) ? 'alike' : 'unlike',
@@ -48,11 +48,6 @@ export function hasRun(flow: FlowResult): boolean {
   return flow.trials.length > 0 && flow.outcome !== 'skipped';
 }
 
-/** Bad options or an outdated recording are no bad luck, however low the baseline's rate. */
-export function hasFaultOfSuite({ trials }: FlowResult): boolean {
-  return trials.some(({ fatal }) => fatal);
-}
-
 /** A recording is a sample of the run that it was made from, so a replayed flow is compared as that run was. */
 function isComparable(flow: FlowResult, entry: BaselineEntry): boolean {
   const counted = flow.trials.filter(trial => trial.outcome !== 'inconclusive');
@@ -69,7 +64,8 @@ function toGroup(flows: FlowResult[], { passed, counted }: BaselineEntry, among:
 function applyFinding(flow: FlowResult, { before, now, finding: { outcome, pValue } }: Group): FlowResult {
   const compared = { ...flow, baseline: { ...before, pValue } };
   const figures = `${formatCounts(now)} against ${formatCounts(before)}`;
-  if (hasFaultOfSuite(flow)) return overrule(compared, 'failed');
+  // Bad options or an outdated recording fail the flow, however low the baseline's rate.
+  if (flow.trials.some(trial => trial.fatal)) return overrule(compared, 'failed');
   if (outcome === 'passed') return compared;
   return overrule(
     compared,
