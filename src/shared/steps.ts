@@ -4,7 +4,15 @@ export type JsonSchema = Record<string, unknown>;
 
 /** The kinds of step in which the flow's own agent takes a turn. */
 export type AgentStepKind = 'text' | 'check' | 'assert' | 'choose' | 'data' | 'exchange';
-export type StepKind = AgentStepKind | 'exec' | 'copy' | 'judge';
+export type StepKind = AgentStepKind | ProgramStepKind | 'judge';
+/** The kinds of step that use no model, and so run for real in a replay too. */
+export type ProgramStepKind = (typeof PROGRAM_STEP_KINDS)[number];
+
+const PROGRAM_STEP_KINDS = ['exec', 'copy', 'verify', 'serve'] as const;
+
+export function isProgramStep(kind: StepKind): kind is ProgramStepKind {
+  return (PROGRAM_STEP_KINDS as readonly StepKind[]).includes(kind);
+}
 
 /** Where the answers came from. */
 export type Source = 'live' | 'scripted' | 'replayed';
@@ -34,6 +42,20 @@ export interface ExecResult {
   exitCode: number;
   stdout: string;
   stderr: string;
+}
+
+/** The names of the tests in a JUnit report. */
+export interface TestResults {
+  passed: string[];
+  failed: string[];
+  /** The names in `tests` that did not run, or were skipped. */
+  missing: string[];
+}
+
+/** Without `junit`, the three lists are empty. */
+export interface VerifyResult extends ExecResult, TestResults {
+  /** Whether the work passed, which is only ever `false` under `reject: false`. */
+  ok: boolean;
 }
 
 export interface ToolUse {
@@ -115,6 +137,10 @@ export interface StepRecord extends StepInfo {
   changes?: Change[];
   diff?: string;
   usage?: Usage;
+  /** For `verify` with `junit`. */
+  tests?: TestResults;
+  /** For `verify`, from 0 to 1: the share of its tests that passed. Only a step that passed has 1. */
+  score?: number;
   error?: { name: string; message: string };
 }
 
