@@ -29,7 +29,7 @@ export function writeReports(stateDir: string, report: Report, markdown: string)
   replaceFile(join(stateDir, REPORT_FILES.markdown), [markdown]);
 }
 
-/** A run that crashes writes no report, and must not leave an earlier run's to be taken for its own. */
+/** Called as a run starts, so that after a crash nobody reads the earlier run's reports by mistake. */
 export function removeReports(stateDir: string): void {
   for (const name of Object.values(REPORT_FILES)) rmSync(join(stateDir, name), { force: true });
 }

@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { relative, resolve, sep } from 'node:path';
-import { tellingTrial } from '../src/results/report/failure.ts';
+import { trialToShow } from '../src/results/report/failure.ts';
 import type { FlowResult, Problem, Report } from '../src/results/report/model.ts';
 import { describeFlow } from '../src/results/report/phrases.ts';
 import { truncate } from '../src/shared/text/format.ts';
@@ -33,7 +33,7 @@ export function renderAnnotations(report: Report, root: string, annotated: Reado
 }
 
 function annotateFlow(flow: FlowResult): Annotation {
-  const trial = flow.trials[tellingTrial(flow)];
+  const trial = flow.trials[trialToShow(flow)];
   const stepLine = trial?.outcome === 'failed' ? trial.error?.location : undefined;
   return {
     title: describeFlow(flow),

@@ -1,10 +1,11 @@
-import { styleText } from 'node:util';
+import stringWidth from 'string-width';
 import type { Vitest } from 'vitest/node';
 import type { StepEvent } from '../src/shared/events.ts';
 import type { FlowRef } from '../src/shared/host.ts';
 import type { Source, StepInfo } from '../src/shared/steps.ts';
 import { formatDuration, truncate } from '../src/shared/text/format.ts';
 import { plainLine } from '../src/shared/text/plain.ts';
+import { cutToWidth, pad, paint, type Style } from './columns.ts';
 import { printsData } from './stdout.ts';
 import { stepCost, stepPath, stepResult, stepTitle } from './step-line.ts';
 
@@ -14,10 +15,8 @@ const BATCH_MS = 50;
 const ANNOUNCE_MS = 1000;
 const MARGIN_COLORS = ['cyan', 'magenta', 'blue', 'yellow', 'green'] as const;
 
-type Style = Parameters<typeof styleText>[0];
-
 /** One flow's part of the output. Flows run at once, so each line has its flow's name in the margin. */
-interface Column {
+interface FlowOutput {
   label: string;
   color: Style;
   /** The groups that its latest line was in. */
@@ -27,7 +26,7 @@ interface Column {
 
 interface Running {
   step: StepInfo;
-  column: Column;
+  output: FlowOutput;
   announcement: NodeJS.Timeout;
 }
 
@@ -35,10 +34,9 @@ interface Running {
 export class LiveSteps {
   readonly #logger: Vitest['logger'];
   readonly #enabled: boolean;
-  readonly #colored = styleText('red', 'x') !== 'x';
-  readonly #columns = new Map<string, Column>();
+  readonly #outputs = new Map<string, FlowOutput>();
   readonly #running = new Map<string, Running>();
-  readonly #waiting = new Set<Column>();
+  readonly #waiting = new Set<FlowOutput>();
   #margin = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -48,7 +46,7 @@ export class LiveSteps {
   }
 
   say(message: string): void {
-    if (this.#enabled) this.#logger.log(this.#paint('dim', ` ${message}`));
+    if (this.#enabled) this.#logger.log(paint(` ${message}`, 'dim'));
   }
 
   handle(event: StepEvent, flow: FlowRef): void {
@@ -56,7 +54,7 @@ export class LiveSteps {
     const key = `${flow.id}/${event.stepId}`;
     if (event.type === 'step_start') {
       const announcement = setTimeout(() => this.#add(running, ['yellow', '◌'], '', 'running'), ANNOUNCE_MS);
-      const running = { step: event.step, column: this.#columnOf(flow, event.source), announcement };
+      const running = { step: event.step, output: this.#outputOf(flow, event.source), announcement };
       this.#running.set(key, running);
       return;
     }
@@ -77,62 +75,56 @@ export class LiveSteps {
   flush(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    const output = [...this.#waiting].flatMap(({ label, color, lines }) => {
-      const margin = this.#paint(color, ` ${label.padEnd(this.#margin)} │ `);
+    const printed = [...this.#waiting].flatMap(({ label, color, lines }) => {
+      const margin = paint(` ${pad({ text: label }, this.#margin)} │ `, color);
       return lines.splice(0).map(line => margin + line);
     });
     this.#waiting.clear();
-    if (output.length > 0) this.#logger.log(output.join('\n'));
+    if (printed.length > 0) this.#logger.log(printed.join('\n'));
   }
 
   endRun(): void {
     this.flush();
-    this.#columns.clear();
+    this.#outputs.clear();
   }
 
-  #columnOf({ test, cell }: FlowRef, source: Source): Column {
+  #outputOf({ test, cell }: FlowRef, source: Source): FlowOutput {
     const key = JSON.stringify([test, cell, source]);
-    let column = this.#columns.get(key);
-    if (column) return column;
+    let output = this.#outputs.get(key);
+    if (output) return output;
     const { file = '', name = 'outside a test', variant } = test ?? {};
     const suffix = variant ? ` [${variant}]` : '';
     const room = Math.max(Math.floor(this.#width / 3) - suffix.length, 10);
-    column = {
-      label: truncate(plainLine(name), room) + suffix,
-      color: MARGIN_COLORS[this.#columns.size % MARGIN_COLORS.length]!,
+    output = {
+      label: cutToWidth(plainLine(name), room) + suffix,
+      color: MARGIN_COLORS[this.#outputs.size % MARGIN_COLORS.length]!,
       path: [],
-      lines: [this.#paint('dim', plainLine(file)) + (source === 'live' ? '' : this.#paint('yellow', ` (${source})`))],
+      lines: [paint(plainLine(file), 'dim') + (source === 'live' ? '' : paint(` (${source})`, 'yellow'))],
     };
-    this.#columns.set(key, column);
-    this.#margin = Math.max(this.#margin, column.label.length);
-    return column;
+    this.#outputs.set(key, output);
+    this.#margin = Math.max(this.#margin, stringWidth(output.label));
+    return output;
   }
 
-  #add({ step, column }: Running, [color, mark]: [Style, string], result: string, note: string): void {
+  #add({ step, output }: Running, [color, mark]: [Style, string], result: string, note: string): void {
     const path = stepPath(step);
-    const firstNew = path.findIndex((name, depth) => name !== column.path[depth]);
+    const firstNew = path.findIndex((name, depth) => name !== output.path[depth]);
     for (let depth = firstNew; depth >= 0 && depth < path.length; depth++) {
-      column.lines.push(`${'  '.repeat(depth)}${this.#paint('dim', '▾')} ${path[depth]}`);
+      output.lines.push(`${'  '.repeat(depth)}${paint('▾', 'dim')} ${path[depth]}`);
     }
-    column.path = path;
+    output.path = path;
 
     const room = this.#width - this.#margin - 2 * path.length - note.length - 8;
     const value = result && truncate(result, Math.max(Math.floor(room / 2) - 3, 12));
     const title = truncate(stepTitle(step), Math.max(room - (value ? value.length + 3 : 0), 20));
-    const outcome = value && ` ${this.#paint('dim', '→')} ${this.#paint('bold', value)}`;
-    column.lines.push(
-      `${'  '.repeat(path.length)}${this.#paint(color, mark)} ${title}${outcome} ${this.#paint('dim', note)}`,
-    );
-    this.#waiting.add(column);
+    const outcome = value && ` ${paint('→', 'dim')} ${paint(value, 'bold')}`;
+    output.lines.push(`${'  '.repeat(path.length)}${paint(mark, color)} ${title}${outcome} ${paint(note, 'dim')}`);
+    this.#waiting.add(output);
     this.#timer ??= setTimeout(() => this.flush(), BATCH_MS);
   }
 
-  /** A log has no edge, so names are cut only on a terminal. */
+  /** Only a terminal has a width to cut names to. */
   get #width(): number {
     return process.stdout.isTTY ? this.#logger.getColumns() : 240;
-  }
-
-  #paint(style: Style, text: string): string {
-    return this.#colored ? styleText(style, text, { validateStream: false }) : text;
   }
 }

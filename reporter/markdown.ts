@@ -1,4 +1,4 @@
-import { failingStep, tellingTrial } from '../src/results/report/failure.ts';
+import { failingStep, trialToShow } from '../src/results/report/failure.ts';
 import type { CellSummary, FlowResult, FlowSummary, Report } from '../src/results/report/model.ts';
 import {
   describeBaseline,
@@ -79,7 +79,7 @@ function renderTable({ cells, flows }: Report): string {
       ...cells.map(cell => renderResult(results.get(cell.name))),
     ]),
   ];
-  return fit(table, boxes => `| ${boxes.join(' | ')} |`, ROOM.table, hidden);
+  return fit(table, entries => `| ${entries.join(' | ')} |`, ROOM.table, hidden);
 }
 
 function renderMarks(item: CellSummary | FlowSummary): string {
@@ -103,7 +103,7 @@ function renderResult(flow: FlowSummary | undefined): string {
 }
 
 function renderFailure(flow: FlowResult): string {
-  const trial = flow.trials[tellingTrial(flow)];
+  const trial = flow.trials[trialToShow(flow)];
   const step = trial?.steps[failingStep(trial)];
   const location = trial?.error?.location ?? flow.errors[0]?.location;
   const facts = [
@@ -122,7 +122,7 @@ function escapeHtml(text: string): string {
   return text.replace(/[&<>\n]/g, character => ENTITIES[character]!);
 }
 
-/** Text that stays text: no markup, no end of a table's box, and no link, mention or reference to an issue. */
+/** Text that stays text: no markup, no end of a table's entry, and no link, mention or reference to an issue. */
 function inline(text: string, max = 1000): string {
   return truncate(plainLine(text), max)
     .replace(/[\\`*_[\]|~$]|^[-+#]|(?<=^\d+)[.)](?= )/g, '\\$&')

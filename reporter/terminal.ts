@@ -19,7 +19,7 @@ import {
 import { rowsToShow } from '../src/results/report/rows.ts';
 import { plural, truncate } from '../src/shared/text/format.ts';
 import { plainLine, plainText } from '../src/shared/text/plain.ts';
-import { type Box, layOut, paint, type Style, wrapWords } from './grid.ts';
+import { type Entry, layOutTable, paint, type Style, wrapWords } from './columns.ts';
 
 const COLORS = { passed: 'green', failed: 'red', inconclusive: 'yellow', skipped: 'dim', deferred: 'dim' } as const;
 const MAX_ROWS = 50;
@@ -71,21 +71,21 @@ function labelled([label, lines]: [string, readonly string[]]): string[] {
 function renderTable({ cells, flows }: Report, columns: number): string[] {
   const { rows, hidden } = rowsToShow(flows, MAX_ROWS);
   if (rows.length + hidden === 0) return [];
-  const table: Box[][] = [
-    [{ text: 'Flow', style: 'bold' }, ...cells.map(headBox)],
+  const table: Entry[][] = [
+    [{ text: 'Flow', style: 'bold' }, ...cells.map(headEntry)],
     ...rows.map(row => [
       { text: plainLine(row.name), detail: plainLine(row.file) },
-      ...cells.map(cell => flowBox(row.cells.get(cell.name), cell)),
+      ...cells.map(cell => flowEntry(row.cells.get(cell.name), cell)),
     ]),
-    [{ text: 'All trials', style: 'bold' }, ...cells.map(totalBox)],
+    [{ text: 'All trials', style: 'bold' }, ...cells.map(totalEntry)],
   ];
   return [
-    ...layOut(table, columns - 2),
+    ...layOutTable(table, columns - 2),
     ...(hidden > 0 ? [line(`${plural(hidden, 'more flow')} in the report`, 'dim')] : []),
   ].map(text => ` ${text}`);
 }
 
-function headBox(cell: CellSummary): Box {
+function headEntry(cell: CellSummary): Entry {
   return {
     text: plainLine(headingOf(cell)),
     style: 'bold',
@@ -93,7 +93,7 @@ function headBox(cell: CellSummary): Box {
   };
 }
 
-function flowBox(flow: FlowSummary | undefined, cell: CellSummary): Box {
+function flowEntry(flow: FlowSummary | undefined, cell: CellSummary): Entry {
   if (!flow) return { text: '' };
   // Where a whole cell has one source, its heading carries the mark.
   const marks = cell.sources.length > 1 ? marksOf(flow) : [];
@@ -105,6 +105,6 @@ function flowBox(flow: FlowSummary | undefined, cell: CellSummary): Box {
   };
 }
 
-function totalBox({ rate, cost }: CellSummary): Box {
+function totalEntry({ rate, cost }: CellSummary): Entry {
   return { text: `  ${formatRate(rate)}`, style: 'bold', detail: cost.trials > 0 ? formatCost(cost) : '' };
 }

@@ -1,6 +1,6 @@
 // One flow: a cell's trials, and beside them those of another cell.
 import type { TrialRecord } from '../../src/shared/report.ts';
-import { failingStep, tellingTrial } from '../../src/results/report/failure.ts';
+import { failingStep, trialToShow } from '../../src/results/report/failure.ts';
 import type { FlowSummary } from '../../src/results/report/model.ts';
 import {
   describeRecording,
@@ -89,7 +89,7 @@ function chooseTrial(trials: TrialRecord[], { trial, search }: Route): number {
   if (trials[named]) return named;
   const found = trials.filter(candidate => findStep(candidate, search) >= 0);
   const candidates = found.length > 0 ? found : trials;
-  return trials.indexOf(candidates[tellingTrial({ trials: candidates })]!);
+  return trials.indexOf(candidates[trialToShow({ trials: candidates })]!);
 }
 
 function chooseStep(trial: TrialRecord, { step, search }: Route): number {

@@ -67,6 +67,12 @@ describe('the terminal', () => {
     expect(terminal(twoCells(), 140)).toMatch(/fixes the bug +a\.flow\.ts +✓ 5\/5 .* tokens +✗ 2\/5 .* tokens\n/);
   });
 
+  test('lines columns up behind names in CJK characters, which are two columns wide', () => {
+    const lines = terminal(report([flow('修正する', 'PP'), flow('12345678', 'PP')]), 140).split('\n');
+    const [wide, narrow] = lines.filter(line => line.includes('a.flow.ts') && line.includes('2/2'));
+    expect(wide.replace('修正する', '12345678')).toBe(narrow);
+  });
+
   test('keeps a long table to the flows that need attention', () => {
     const flows = Array.from({ length: 300 }, (_, index) => flow(`flow ${index}`, index === 299 ? 'PF' : 'PP'));
     const text = terminal(report(flows), 140);

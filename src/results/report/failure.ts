@@ -2,7 +2,7 @@ import type { TrialRecord } from '../../shared/report.ts';
 import type { FlowResult, Problem } from './model.ts';
 
 /** The index of the trial that best explains a flow's result: the first that failed, else the first inconclusive one. */
-export function tellingTrial({ trials }: Pick<FlowResult, 'trials'>): number {
+export function trialToShow({ trials }: Pick<FlowResult, 'trials'>): number {
   const indexes = ['failed', 'inconclusive'].map(outcome => trials.findIndex(trial => trial.outcome === outcome));
   return indexes.find(index => index >= 0) ?? 0;
 }
