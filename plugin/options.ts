@@ -1,19 +1,9 @@
 import { resolve } from 'node:path';
 import { ConfigError } from '../src/shared/errors.ts';
 import type { AgentOptions, Budget } from '../src/shared/options.ts';
-import { mergeOptions, readOptions } from '../src/flow/settings.ts';
-import {
-  AGENT_RULES,
-  budget,
-  flag,
-  object,
-  type Rules,
-  text,
-  texts,
-  validate,
-  validateValue,
-  whole,
-} from '../src/options/rules.ts';
+import { OPTIONS } from '../src/options/table.ts';
+import { fromFile, mergeOptions, readOptions } from '../src/options/settings.ts';
+import { budget, flag, object, type Rules, text, texts, validate, validateValue, whole } from '../src/options/rules.ts';
 import { DEFAULT_CELL } from '../src/results/report/phrases.ts';
 import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
 
@@ -69,7 +59,7 @@ const RULES: Rules<FlowsOptions> = {
   stateDir: text,
   baseline: text,
   budget,
-  replay: AGENT_RULES.replay,
+  replay: OPTIONS.replay.rule,
 };
 
 // A cell's name is part of a project filter and of file names.
@@ -96,7 +86,11 @@ export function readPluginOptions(options: unknown): Plan {
 /** `base` is the folder of the configuration file. */
 export function resolvePaths(plan: Plan, root: string, base: string): Paths {
   const read = (options: AgentOptions | undefined, path: string): AgentOptions => {
-    const checked = readOptions(options ?? {}, () => base, path);
+    const checked = readOptions(
+      options ?? {},
+      fromFile(() => base),
+      path,
+    );
     const refused =
       typeof checked.model === 'object' ? 'model' : (['name', 'signal', 'runId'] as const).find(key => checked[key]);
     if (refused === 'model')

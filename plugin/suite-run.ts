@@ -5,7 +5,7 @@ import type { StepEvent } from '../src/shared/events.ts';
 import type { Caller, FlowRef, RunSpec } from '../src/shared/host.ts';
 import { Ledger } from '../src/engine/budget.ts';
 import { loadDriver } from '../src/drivers/index.ts';
-import { providerOf } from '../src/flow/settings.ts';
+import { providerOf } from '../src/options/settings.ts';
 import type { Baseline } from '../src/results/gate/baseline.ts';
 import { newBell } from '../src/host/client.ts';
 import { Host } from '../src/host/host.ts';

@@ -1,7 +1,7 @@
 // The end of a try at a test: its verdict, where Vitest's own would be wrong, and the record that reports read.
 import { toErrorData } from '../../src/shared/error-data.ts';
 import type { FlowRecord, Outcome, TrialRecord } from '../../src/shared/report.ts';
-import type { TakenStep } from '../../src/flow/suite.ts';
+import type { TakenStep } from '../../src/flow/runtime.ts';
 import { createMasker } from '../../src/shared/secrets/index.ts';
 import type { TrialResult } from '../protocol.ts';
 import { dropSnapshotsOf, keepSnapshotsOf } from '../vitest-internals/snapshot-state.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import type { RunnerTask, RunnerTestFile } from 'vitest';
 import type { AgentOptions } from '../../src/shared/options.ts';
 import { folderOf, type RecordingId, type TapeSpec, withoutAdvice } from '../../src/shared/replay.ts';
-import type { FlowDefinition } from '../../src/flow/suite.ts';
+import type { FlowDefinition } from '../../src/flow/runtime.ts';
 import type { Taping } from '../../src/flow/taping.ts';
 import type { TrialReplay, TrialResult } from '../protocol.ts';
 import type { Attempt } from './attempt.ts';

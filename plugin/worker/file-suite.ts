@@ -10,8 +10,12 @@ import {
 import type { HostApi } from '../../src/shared/host.ts';
 import type { AgentOptions, Environment } from '../../src/shared/options.ts';
 import type { CallSite } from '../../src/flow/call-site.ts';
-import type { FlowDefinition, Suite } from '../../src/flow/suite.ts';
+import type { FlowDefinition, Runtime } from '../../src/flow/runtime.ts';
 import type { Taping } from '../../src/flow/taping.ts';
+import type { Task } from '../../src/flow/task.ts';
+import { fromFile, mergeOptions } from '../../src/options/settings.ts';
+import { ConfigError } from '../../src/shared/errors.ts';
+import type { Source } from '../../src/shared/steps.ts';
 import type { Link } from '../../src/host/client.ts';
 import { createMasker } from '../../src/shared/secrets/index.ts';
 import type { CellSetup } from '../protocol.ts';
@@ -20,42 +24,45 @@ import { cleanError } from './failure.ts';
 import { FileReplay } from './file-replay.ts';
 import { FlowAgents } from './flow-agents.ts';
 import { runFlow } from './flow-test.ts';
-import { Gates } from './gates.ts';
+import { UnusedResults } from '../../src/flow/unused-results.ts';
 import { FlowNames } from './names.ts';
 import { runsIn } from './pinning.ts';
 import { watchSnapshots } from './snapshots.ts';
 import { thread } from './thread.ts';
 
+const TEST_DEFAULTS: AgentOptions = { timeoutMs: 600_000, maxCorrections: 2, display: false };
 const running = new AsyncLocalStorage<Attempt>();
 
 /** One flow file in one cell: it turns flows into tests, and tells steps which test they belong to. */
-export class FileSuite implements Suite {
+export class FileSuite implements Runtime {
   readonly cell: string;
   readonly root: string;
   readonly share: boolean = thread().suite.share;
-  readonly hasMatrix: boolean = thread().suite.hasMatrix;
+  readonly protectsCheckout = true;
+  readonly savesConversations = false;
+  readonly hasRemoteHost = true;
   readonly defaults: AgentOptions;
   readonly replay: FileReplay;
+  declare: Runtime['declare'] = this.#declare.bind(this);
   readonly #setup: CellSetup;
   readonly #names: FlowNames;
-  readonly #gates: Gates;
+  readonly #unused: UnusedResults;
   readonly #agents = new FlowAgents();
   readonly #attempts = new Map<RunnerTestCase, Attempt>();
   readonly #flows: FlowDefinition[] = [];
   readonly #secretEnvs = new Set<Environment>();
-  #collecting = true;
 
   constructor(filepath: string, { name, root }: SerializedConfig) {
     this.#setup = thread().suite.cells.find(({ project }) => project === name)!;
     this.cell = this.#setup.name;
     this.root = root;
-    this.defaults = { ...this.#setup.defaults };
+    this.defaults = mergeOptions(TEST_DEFAULTS, this.#setup.defaults);
     for (const option of this.#setup.remote) {
       const request = (argument: unknown) => ({ cell: this.cell, option, argument });
       this.defaults[option] = (argument: unknown) => thread().host.blocking('callOption', request(argument)) as never;
     }
     this.#names = new FlowNames(filepath);
-    this.#gates = new Gates(filepath);
+    this.#unused = new UnusedResults(filepath);
     this.replay = new FileReplay({ file: filepath, cell: this.cell, root }, () => this.currentTest());
   }
 
@@ -63,8 +70,12 @@ export class FileSuite implements Suite {
     return (blocking ? thread().host.blocking : thread().host.async) as Link<HostApi>;
   }
 
-  isCollecting(): boolean {
-    return this.#collecting;
+  readonly pathBases = fromFile;
+
+  /** Cells run at once, and a run has one lock and one configuration. So in a matrix, an id gets its cell's name. */
+  runIdOf(runId: string): string {
+    const suffix = thread().suite.hasMatrix ? `-${this.cell.replace(/[^\w.-]/g, '_')}` : '';
+    return runId.endsWith(suffix) ? runId : runId + suffix;
   }
 
   currentTest(): Attempt | undefined {
@@ -72,28 +83,41 @@ export class FileSuite implements Suite {
     return running.getStore() ?? this.#attempts.get(TestRunner.getCurrentTest() as RunnerTestCase);
   }
 
-  isGate(site: CallSite, onlyAsStatement?: boolean): boolean {
-    return this.#gates.isGate(site, onlyAsStatement);
+  isUnused(site: CallSite, onlyAsStatement?: boolean): boolean {
+    return this.#unused.isUnused(site, onlyAsStatement);
   }
 
   tape(options: AgentOptions): Taping {
     return this.replay.tape(options);
   }
 
-  beforeLiveAgent(): void {
-    this.replay.auto.beforeLiveAgent();
+  /** Under `auto` it is the whole file that starts over. */
+  runTaped<T>(_settings: unknown, _call: unknown, run: () => Task<T>): Task<T> {
+    return run();
   }
 
-  declare(flow: FlowDefinition): void {
+  agentOpened(source: Source): void {
+    if (source !== 'replayed') this.replay.auto.beforeLiveAgent();
+    if (process.env.ATF_AGENT && source === 'live') {
+      throw new ConfigError(
+        'Live flows are refused here: a flow started this process, and would recurse. Use a script.',
+      );
+    }
+  }
+
+  /** The failed test's message names it. */
+  workspaceKept(): void {}
+
+  #declare(flow: FlowDefinition): void {
     const declare = { run: test, skip: test.skip, only: test.only }[flow.mode];
     const name = this.#names.next(flow, TestRunner.getCurrentSuite());
     this.#flows.push(flow);
-    const file = { agents: this.#agents, cell: this.#setup, replay: this.replay };
+    const file = { runtime: this, agents: this.#agents, cell: this.#setup, replay: this.replay };
     declare(name, { concurrent: false }, () => runFlow(flow, this.currentTest()!, file));
   }
 
   collected(file: RunnerTestFile): void {
-    this.#collecting = false;
+    this.declare = undefined;
     if (file.tasks.length === 0 && !file.result?.errors?.length) {
       const message = `${file.name} has no flow and no test. Call flow() at its top level, or rename the file.`;
       file.result = { state: 'fail', errors: [{ name: 'ConfigError', message }] };

@@ -1,8 +1,7 @@
-import { canonicalJson } from '../../src/shared/json.ts';
-import type { Json } from '../../src/shared/steps.ts';
 import type { Connection } from '../../src/flow/connection.ts';
 import { openOwnAgent } from '../../src/flow/own-agent.ts';
-import { planAgent, planRun, type Settings } from '../../src/flow/settings.ts';
+import { identityKey } from '../../src/options/identity.ts';
+import type { Settings } from '../../src/options/settings.ts';
 import type { FlowAgent } from '../../src/flow/step.ts';
 import { drive, type Task } from '../../src/flow/task.ts';
 import type { Attempt } from './attempt.ts';
@@ -56,12 +55,5 @@ function release({ agent, settings, failed }: Held): void {
 }
 
 function launchesAlike(a: Settings, b: Settings): boolean {
-  const launchOf = (settings: Settings): string =>
-    canonicalJson([
-      { ...planRun(settings), timeoutMs: 0 },
-      { ...planAgent(settings), model: 0 },
-      settings.replay,
-      settings.replay === 'off' ? null : settings.inputs,
-    ] as unknown as Json);
-  return a.model === b.model && launchOf(a) === launchOf(b);
+  return identityKey('conversation', a) === identityKey('conversation', b);
 }

@@ -3,11 +3,13 @@ import { fromErrorData } from '../../src/shared/error-data.ts';
 import { CheckError, ConfigError } from '../../src/shared/errors.ts';
 import { Connection } from '../../src/flow/connection.ts';
 import { objectToNo } from '../../src/flow/questions.ts';
-import type { Settings } from '../../src/flow/settings.ts';
+import type { Settings } from '../../src/options/settings.ts';
 import { runBody } from '../../src/flow/step.ts';
-import { type FlowDefinition, runIdInCell } from '../../src/flow/suite.ts';
+import type { FlowDefinition, Runtime } from '../../src/flow/runtime.ts';
 import { type Task, wait } from '../../src/flow/task.ts';
-import { AGENT_RULES, validateValue } from '../../src/options/rules.ts';
+import { identityKey } from '../../src/options/identity.ts';
+import { validateValue } from '../../src/options/rules.ts';
+import { AGENT_RULES } from '../../src/options/table.ts';
 import type { CellSetup } from '../protocol.ts';
 import type { Attempt, FlowTerms } from './attempt.ts';
 import type { FileReplay } from './file-replay.ts';
@@ -18,6 +20,7 @@ import { concludeTrials } from './trial-verdict.ts';
 
 /** What the flows of a file share. */
 export interface FileContext {
+  runtime: Runtime;
   agents: FlowAgents;
   cell: CellSetup;
   replay: FileReplay;
@@ -27,17 +30,17 @@ export function runFlow(flow: FlowDefinition, attempt: Attempt, file: FileContex
   return flow.site.run(flowTask(flow, attempt, file));
 }
 
-function* flowTask(flow: FlowDefinition, attempt: Attempt, { agents, cell, replay }: FileContext): Task<void> {
+function* flowTask(flow: FlowDefinition, attempt: Attempt, { runtime, agents, cell, replay }: FileContext): Task<void> {
   const { host, trial } = thread();
   const { task } = attempt;
   const skipped = reasonToSkip(flow, cell);
   if (skipped) task.context.skip(skipped);
 
-  const settings = settingsIn(flow, cell);
-  if (settings.runId !== undefined) settings.runId = runIdInCell(settings.runId);
+  const settings = settingsIn(flow, runtime);
+  if (settings.runId !== undefined) settings.runId = runtime.runIdOf(settings.runId);
   const { planned, pass } = countTrials(settings);
-  const { provider, command, model, env, script, workspace } = settings;
-  const launchKey = JSON.stringify([cell.name, provider, command, typeof model === 'object' || model, env, script]);
+  const { script, workspace } = settings;
+  const launchKey = cell.name + identityKey('login', settings);
   const filepath = task.file.filepath;
   const watch = [script, workspace].filter(path => typeof path === 'string');
   const isVisible = trial === undefined;
@@ -71,7 +74,7 @@ function* flowTask(flow: FlowDefinition, attempt: Attempt, { agents, cell, repla
   }
   const needsOwnAgent =
     flow.each !== undefined || workspace !== undefined || settings.trials !== undefined || !isVisible;
-  const connection = new Connection(settings, !flow.async);
+  const connection = new Connection(runtime, settings, !flow.async);
   const agent = yield* agents.open(connection, attempt, needsOwnAgent);
   if ((yield* runBody(connection, agent, flow.body)) === false) {
     const check = attempt.steps.findLast(({ record }) => record.kind === 'check');

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { inspect } from 'node:util';
-import type { FlowDefinition } from '../../src/flow/suite.ts';
+import type { FlowDefinition } from '../../src/flow/runtime.ts';
 import { truncate } from '../../src/shared/text/format.ts';
 import { plainLine } from '../../src/shared/text/plain.ts';
 

@@ -1,7 +1,7 @@
 // A flow that names a provider or a command runs only in the cells of that provider.
 import { ConfigError } from '../../src/shared/errors.ts';
-import { namedProvider, providerOf, type Settings, toSettings } from '../../src/flow/settings.ts';
-import type { FlowDefinition } from '../../src/flow/suite.ts';
+import { namedProvider, providerOf, type Settings, toSettings } from '../../src/options/settings.ts';
+import type { FlowDefinition, Runtime } from '../../src/flow/runtime.ts';
 import type { CellSetup } from '../protocol.ts';
 import { thread } from './thread.ts';
 
@@ -25,6 +25,6 @@ export function reasonToSkip(flow: FlowDefinition, cell: CellSetup): string | un
   );
 }
 
-export function settingsIn({ options }: FlowDefinition, cell: CellSetup): Settings {
-  return toSettings(cell.defaults.provider === 'scripted' ? { ...options, provider: 'scripted' } : options);
+export function settingsIn({ options }: FlowDefinition, { defaults }: Runtime): Settings {
+  return toSettings(defaults.provider === 'scripted' ? { ...options, provider: 'scripted' } : options, defaults);
 }

@@ -8,7 +8,7 @@ import {
   TestRunner,
   vi,
 } from 'vitest';
-import { setSuite } from '../../src/flow/suite.ts';
+import { setRuntime } from '../../src/flow/script-runtime.ts';
 import { matchers } from '../matchers.ts';
 import { FileSuite } from './file-suite.ts';
 import { rememberGlobals } from './globals.ts';
@@ -25,7 +25,7 @@ export default class FlowRunner extends TestRunner {
     vi.resetModules();
     this.#restoreGlobals = rememberGlobals();
     this.#suite = new FileSuite(filepath!, this.config);
-    setSuite(this.#suite);
+    setRuntime(this.#suite);
   }
 
   onBeforeRunFiles([file]: RunnerTestFile[]): void {

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { Outcome, TrialRecord } from '../../src/shared/report.ts';
 import type { Source, StepRecord } from '../../src/shared/steps.ts';
-import { isScripted } from '../../src/flow/settings.ts';
-import type { TakenStep } from '../../src/flow/suite.ts';
+import { isScripted } from '../../src/options/settings.ts';
+import type { TakenStep } from '../../src/flow/runtime.ts';
 import type { Masker } from '../../src/shared/secrets/index.ts';
 import { truncate } from '../../src/shared/text/format.ts';
 import type { Attempt } from './attempt.ts';

@@ -3,13 +3,16 @@ import { findNonJson } from '../shared/json.ts';
 import type { AgentOptions, StepOptions } from '../shared/options.ts';
 import type { Awaitable, Json } from '../shared/steps.ts';
 import { callerDir, CallSite } from './call-site.ts';
-import { type AgentHandle, Connection } from './connection.ts';
+import { Connection } from './connection.ts';
+import type { AgentHandle } from './handles.ts';
 import { openOwnAgent, useOwnAgent } from './own-agent.ts';
 import { assertPrompt, schemaFormat } from './questions.ts';
-import { readOptions, toSettings } from './settings.ts';
+import { readOptions, toSettings } from '../options/settings.ts';
+import { activeRuntime } from './script-runtime.ts';
 import { andFinally, call, type Task, wait } from './task.ts';
 import type { Result, Schema } from './types.ts';
-import { type Rules, signal, STEP_RULES, text, validate, validateValue } from '../options/rules.ts';
+import { type Rules, signal, text, validate, validateValue } from '../options/rules.ts';
+import { STEP_RULES } from '../options/table.ts';
 
 export interface RunOptions extends StepOptions {
   /** Asks for a value that fits it, in place of text. */
@@ -18,7 +21,7 @@ export interface RunOptions extends StepOptions {
   signal?: AbortSignal;
 }
 
-/** An agent that this module has opened, which no user's options can pass for. */
+/** The constructors' internal argument. It is a class so that a user's options can't be mistaken for it. */
 class Opened {
   readonly connection: Connection;
   readonly handle: AgentHandle;
@@ -35,7 +38,7 @@ const RUN_RULES: Rules<RunOptions> = {
   schema: { expected: 'a Zod schema', accepts: () => true },
 };
 
-/** Closes an agent as failed, which keeps its workspace. Only the functions of this module know that it did fail. */
+/** Lets `withAgent` say that its function failed, which keeps the workspace. The public `close` has no such argument. */
 let closeAgent: (agent: BaseAgent<boolean>, failed: boolean) => Task<void>;
 
 abstract class BaseAgent<Async extends boolean> {
@@ -153,7 +156,9 @@ export async function withAsyncAgent<T>(options: AgentOptions, fn: (agent: Async
 }
 
 function connect(options: AgentOptions, blocking: boolean): Connection {
-  return new Connection(toSettings(readOptions(options, callerDir)), blocking);
+  const runtime = activeRuntime();
+  const settings = toSettings(readOptions(options, runtime.pathBases(callerDir)), runtime.defaults);
+  return new Connection(runtime, settings, blocking);
 }
 
 function* open(options: AgentOptions): Task<Opened> {

@@ -1,7 +1,7 @@
 import { threadId } from 'node:worker_threads';
 import type { AnswerFormat } from '../answers/index.ts';
 import { Console } from '../console/console.ts';
-import type { Capabilities, ToolCall, ToolResult, ToolSpec } from '../shared/driver.ts';
+import type { ToolCall, ToolResult, ToolSpec } from '../shared/driver.ts';
 import { fromErrorData } from '../shared/error-data.ts';
 import { AgentTaskFlowError, ConfigError } from '../shared/errors.ts';
 import type { StepEvent } from '../shared/events.ts';
@@ -12,7 +12,6 @@ import type {
   Caller,
   FlowRef,
   HostApi,
-  RunInfo,
   StepHeader,
   StepResult,
   Verdict,
@@ -21,32 +20,16 @@ import { type Environment, type ExecOptions, modelName, type StepOptions } from 
 import type { ExecResult, Reading, StepInfo, StepRecord } from '../shared/steps.ts';
 import type { Link } from '../host/client.ts';
 import { offerDriver } from '../host/remote-driver.ts';
-import { localLink, threadLink } from '../host/script-links.ts';
 import { truncate } from '../shared/text/format.ts';
 import type { CallSite } from './call-site.ts';
 import { Callbacks } from './callbacks.ts';
-import type { RunPlan, Settings } from './settings.ts';
-import { currentSuite } from './suite.ts';
+import type { Settings } from '../options/settings.ts';
+import type { AgentHandle, RunHandle } from './handles.ts';
+import type { RunPlan } from './plan.ts';
+import type { Runtime } from './runtime.ts';
 import type { Taping } from './taping.ts';
 import { type Task, wait } from './task.ts';
 import { LONGEST_TIMEOUT_MS, oneOf, validateValue } from '../options/rules.ts';
-
-export interface RunHandle extends RunInfo {
-  hasWorkspace: boolean;
-  /** Every environment whose secrets the run's reports must not show. */
-  envs: Environment[];
-  /** Frees what its agents hold on this thread. */
-  releases: Set<() => void>;
-  taping?: Taping;
-}
-
-export interface AgentHandle {
-  handle: number;
-  run: RunHandle;
-  provider: string;
-  capabilities: Capabilities;
-  state: AgentState;
-}
 
 /** What every kind of step takes. */
 export interface StepCall
@@ -83,33 +66,40 @@ let lastFlowId = 0;
 
 /** One flow's, agent's or role's calls to the host, with its settings. */
 export class Connection {
+  readonly runtime: Runtime;
   readonly settings: Settings;
   readonly blocking: boolean;
   readonly #link: Link<HostApi>;
   readonly #flowId: string;
 
   /** Connections with the same `flowId` share a budget. */
-  constructor(settings: Settings, blocking: boolean, flowId: string = `${threadId}-${++lastFlowId}`) {
+  constructor(runtime: Runtime, settings: Settings, blocking: boolean, flowId: string = `${threadId}-${++lastFlowId}`) {
     if (blocking && typeof settings.model === 'object') {
       throw new ConfigError(
         "A model object can't cross threads. Use flow.async, or the path of a module that exports it.",
       );
     }
+    this.runtime = runtime;
     this.settings = settings;
     this.blocking = blocking;
     this.#flowId = flowId;
-    this.#link = currentSuite()?.link(blocking) ?? (blocking ? threadLink() : localLink());
+    this.#link = runtime.link(blocking);
   }
 
   /** A second connection within the same flow, as for its judge. With `part`, it has that part's budget. */
   with(settings: Settings, part?: string): Connection {
-    return new Connection(settings, this.blocking, part === undefined ? this.#flowId : `${this.#flowId}:${part}`);
+    return new Connection(
+      this.runtime,
+      settings,
+      this.blocking,
+      part === undefined ? this.#flowId : `${this.#flowId}:${part}`,
+    );
   }
 
   readonly call: Link<HostApi> = (method, request, caller) => {
     Callbacks.assertOutside(this);
     const result = this.#link(method, request, caller);
-    if (result instanceof Promise) currentSuite()?.currentTest()?.awaits(result);
+    if (result instanceof Promise) this.runtime.currentTest()?.awaits(result);
     return result;
   };
 
@@ -118,7 +108,7 @@ export class Connection {
     const info = yield* wait(this.call('openRun', { ...plan, inheritedEnv }, { signal: this.#signal() }));
     const envs = [inheritedEnv, ...plan.agentEnvs];
     const run = { ...info, hasWorkspace: plan.workspace !== undefined, envs, releases: new Set<() => void>(), taping };
-    currentSuite()?.currentTest()?.use(run);
+    this.runtime.currentTest()?.use(run);
     return run;
   }
 
@@ -127,16 +117,15 @@ export class Connection {
     yield* wait(this.call('closeRun', { run: run.handle, keepWorkspace }));
     for (const release of run.releases) release();
     run.releases.clear();
-    if (keepWorkspace && !currentSuite()) process.stderr.write(`The workspace is kept at ${run.cwd}\n`);
+    if (keepWorkspace) this.runtime.workspaceKept(run.cwd);
   }
 
   *openAgent(run: RunHandle, spec: AgentSpec): Task<AgentHandle> {
     const { provider, model } = spec;
-    const suite = currentSuite();
     if (typeof model === 'object') {
       if (provider !== 'model')
         throw new ConfigError(`A model object needs provider: 'model'. Give "${provider}" a name.`);
-      if (suite) {
+      if (this.runtime.hasRemoteHost) {
         const { channel, close } = offerDriver(provider, model);
         run.releases.add(close);
         spec = { ...spec, model: modelName(model), driverChannel: channel };
@@ -146,12 +135,7 @@ export class Connection {
       this.call('openAgent', { run: run.handle, agent: spec, tape: run.taping?.spec }),
     );
     run.taping?.opened(run.handle);
-    if (source !== 'replayed') suite?.beforeLiveAgent();
-    if (suite && process.env.ATF_AGENT && source === 'live') {
-      throw new ConfigError(
-        'Live flows are refused here: a flow started this process, and would recurse. Use a script.',
-      );
-    }
+    this.runtime.agentOpened(source);
     addEnv(run, spec.env);
     return { ...opened, run, provider, state: {} };
   }
@@ -178,7 +162,7 @@ export class Connection {
     };
 
     let value: T | undefined;
-    const judge = (reading: Reading<T>): Verdict => {
+    const toVerdict = (reading: Reading<T>): Verdict => {
       if (!reading.ok) return reading;
       value = reading.value;
       return { ok: true, json: reading.json, reason: reading.reason, failure: step.objection?.(reading) };
@@ -190,7 +174,7 @@ export class Connection {
       (caller, callbacks) => {
         if (format) {
           const read = (answer: string) => (this.blocking ? format.read(answer) : format.readAsync(answer));
-          caller.read = answer => callbacks.consult('The schema', () => read(answer), judge);
+          caller.read = answer => callbacks.consult('The schema', () => read(answer), toVerdict);
         }
         if (typeof approvals === 'function') {
           caller.approve = action =>
@@ -226,7 +210,7 @@ export class Connection {
     agent: AgentHandle | undefined,
     send: (caller: Caller, callbacks: Callbacks) => (StepResult<T> & AgentState) | Promise<StepResult<T> & AgentState>,
   ): Task<{ record: StepRecord; result: T }> {
-    const test = currentSuite()?.currentTest();
+    const test = this.runtime.currentTest();
     const callbacks = new Callbacks(this, this.blocking);
     test?.use(run);
     let outcome: StepResult<T> & AgentState;
@@ -256,7 +240,7 @@ export class Connection {
   }
 
   #header({ name, timeoutMs, groups, role, callId }: StepCall, prompt: string): StepHeader {
-    const test = currentSuite()?.currentTest();
+    const test = this.runtime.currentTest();
     const { progressIntervalMs } = this.settings;
     const flow: FlowRef = { ...test?.flow, id: this.#flowId };
     return {
@@ -284,7 +268,7 @@ export class Connection {
   }
 
   #signal(own?: AbortSignal): AbortSignal | undefined {
-    const signals = [own, this.settings.signal, currentSuite()?.currentTest()?.signal].filter(
+    const signals = [own, this.settings.signal, this.runtime.currentTest()?.signal].filter(
       signal => signal !== undefined,
     );
     return signals.length > 1 ? AbortSignal.any(signals) : signals[0];

@@ -3,9 +3,10 @@ import type { AgentOptions } from '../shared/options.ts';
 import { callerDir, CallSite } from './call-site.ts';
 import { Connection } from './connection.ts';
 import { useOwnAgent } from './own-agent.ts';
-import { readOptions, toSettings } from './settings.ts';
+import { type PathBases, readOptions, toSettings } from '../options/settings.ts';
 import { runBody } from './step.ts';
-import { currentSuite, type FlowDefinition } from './suite.ts';
+import type { FlowDefinition, Runtime } from './runtime.ts';
+import { activeRuntime } from './script-runtime.ts';
 import { andFinally, type Task } from './task.ts';
 import type { Flow } from './types.ts';
 
@@ -20,7 +21,7 @@ function createFlow(modifiers: Modifiers): unknown {
   const single = (...args: unknown[]): unknown =>
     begin(
       modifiers,
-      () => readSingle(args),
+      bases => readSingle(args, bases),
       ([result]) => result,
     );
   const each =
@@ -28,7 +29,7 @@ function createFlow(modifiers: Modifiers): unknown {
     (...args: unknown[]): unknown =>
       begin(
         modifiers,
-        () => readCases(cases, args),
+        bases => readCases(cases, args, bases),
         results => results,
       );
 
@@ -40,14 +41,19 @@ function createFlow(modifiers: Modifiers): unknown {
   });
 }
 
-function begin(modifiers: Modifiers, read: () => Written[], pick: (results: unknown[]) => unknown): unknown {
+function begin(
+  modifiers: Modifiers,
+  read: (bases: PathBases) => Written[],
+  pick: (results: unknown[]) => unknown,
+): unknown {
   const site = new CallSite();
-  const suite = currentSuite();
-  const define = (): FlowDefinition[] => read().map(written => ({ ...modifiers, ...written, site }));
-  if (suite?.isCollecting()) {
+  const runtime = activeRuntime();
+  const define = (): FlowDefinition[] =>
+    read(runtime.pathBases(callerDir)).map(written => ({ ...modifiers, ...written, site }));
+  if (runtime.declare) {
     // Not as a task: Vitest finds a test's line only among the top few frames of the stack.
     try {
-      for (const definition of define()) suite.declare(definition);
+      for (const definition of define()) runtime.declare(definition);
     } catch (error) {
       throw site.blame(error);
     }
@@ -56,14 +62,15 @@ function begin(modifiers: Modifiers, read: () => Written[], pick: (results: unkn
 
   function* runAll(): Task<unknown> {
     const results: unknown[] = [];
-    for (const definition of define()) results.push(definition.mode === 'skip' ? undefined : yield* runNow(definition));
+    for (const definition of define())
+      results.push(definition.mode === 'skip' ? undefined : yield* runNow(runtime, definition));
     return pick(results);
   }
   return modifiers.async ? new Promise(resolve => resolve(site.run(runAll()))) : site.run(runAll());
 }
 
-function runNow({ options, async, body }: FlowDefinition): Task<unknown> {
-  const connection = new Connection(toSettings(options), !async);
+function runNow(runtime: Runtime, { options, async, body }: FlowDefinition): Task<unknown> {
+  const connection = new Connection(runtime, toSettings(options, runtime.defaults), !async);
   return useOwnAgent(connection, {}, handle =>
     andFinally(runBody(connection, { handle, transcript: [] }, body), failed =>
       connection.closeRun(handle.run, failed),
@@ -71,18 +78,18 @@ function runNow({ options, async, body }: FlowDefinition): Task<unknown> {
   );
 }
 
-function readSingle(args: unknown[]): Written[] {
+function readSingle(args: unknown[], bases: PathBases): Written[] {
   const [options, body] = splitArguments(args);
-  return [{ options: optionsFrom(options), body }];
+  return [{ options: optionsFrom(options, bases), body }];
 }
 
-function readCases(cases: readonly unknown[], args: unknown[]): Written[] {
+function readCases(cases: readonly unknown[], args: unknown[], bases: PathBases): Written[] {
   if (!Array.isArray(cases) || cases.length === 0)
     throw new ConfigError('flow.each needs an array of at least one case.');
   const [options, body] = splitArguments(args);
   const named = typeof options === 'function';
   return cases.map((item: unknown, index) => ({
-    options: optionsFrom(named ? options(item) : options),
+    options: optionsFrom(named ? options(item) : options, bases),
     body: (step: never) => body(step, item),
     each: { item, index, named },
   }));
@@ -99,6 +106,6 @@ function splitArguments(args: unknown[]): [options: unknown, body: Body] {
   return [args.length === 2 ? (args[0] ?? {}) : {}, body as Body];
 }
 
-function optionsFrom(options: unknown): AgentOptions {
-  return readOptions(typeof options === 'string' ? { command: options } : options, callerDir);
+function optionsFrom(options: unknown, bases: PathBases): AgentOptions {
+  return readOptions(typeof options === 'string' ? { command: options } : options, bases);
 }

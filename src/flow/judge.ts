@@ -3,10 +3,11 @@ import { ConfigError } from '../shared/errors.ts';
 import type { AgentOptions } from '../shared/options.ts';
 import type { StepRecord } from '../shared/steps.ts';
 import { createMasker } from '../shared/secrets/index.ts';
-import type { Connection, RunHandle, StepCall } from './connection.ts';
+import type { Connection, StepCall } from './connection.ts';
+import type { RunHandle } from './handles.ts';
 import { judgePrompt } from './judge-prompt.ts';
-import { planAgent, type Settings, toSettings } from './settings.ts';
-import { currentSuite } from './suite.ts';
+import { type Settings, toSettings } from '../options/settings.ts';
+import { planAgent } from './plan.ts';
 import { andFinally, type Task, wait } from './task.ts';
 import type { Judgement, JudgeOptions } from './types.ts';
 
@@ -21,10 +22,10 @@ export function* judge(
   { rubric, agent = {}, reject = true, ...step }: StepCall & JudgeOptions & { rubric: string },
 ): Task<Judgement> {
   if (transcript.length === 0) throw new ConfigError('step.judge has nothing to judge yet. Take a step first.');
-  const settings = judgeSettings(flow.settings, agent);
+  const settings = judgeSettings(flow, agent);
   const connection = flow.with(settings);
   const handle = yield* connection.openAgent(run, {
-    ...planAgent(settings),
+    ...planAgent(settings, flow.runtime),
     emptyFolder: true,
     access: 'read-only',
     asksApproval: false,
@@ -47,15 +48,15 @@ export function* judge(
   return answer.value;
 }
 
-function judgeSettings(flow: Settings, own: AgentOptions): Settings {
+function judgeSettings(flow: Connection, own: AgentOptions): Settings {
   const fixed = FIXED.find(key => own[key] !== undefined);
   if (fixed)
     throw new ConfigError(`A judge is fresh, read-only and in an empty folder, so it takes no "agent.${fixed}".`);
   if (own.replay !== undefined || own.inputs !== undefined) {
     throw new ConfigError('A judge is recorded and replayed with its flow. Set "replay" and "inputs" there.');
   }
-  const inScriptedCell = currentSuite()?.defaults.provider === 'scripted';
-  const settings = toSettings(inScriptedCell ? { ...own, provider: 'scripted' } : own, flow);
+  const inScriptedCell = flow.runtime.defaults.provider === 'scripted';
+  const settings = toSettings(inScriptedCell ? { ...own, provider: 'scripted' } : own, flow.settings);
   return {
     ...settings,
     // A refusal lets the judge go on to its verdict, where 'deny' would end the step.

@@ -1,7 +1,6 @@
-import type { AgentHandle, Connection } from './connection.ts';
-import { runTaped, tapeUntilExit } from './script-replay.ts';
-import { planAgent, planRun } from './settings.ts';
-import { currentSuite } from './suite.ts';
+import type { Connection } from './connection.ts';
+import type { AgentHandle } from './handles.ts';
+import { planAgent, planRun } from './plan.ts';
 import type { Taping } from './taping.ts';
 import { type Task, wait } from './task.ts';
 
@@ -18,10 +17,10 @@ export function* openOwnAgent(
   connection: Connection,
   { start = false, taping = tapingFor(connection) }: OpenOptions = {},
 ): Task<AgentHandle> {
-  const { settings } = connection;
-  const run = yield* connection.openRun(planRun(settings), taping);
+  const { runtime, settings } = connection;
+  const run = yield* connection.openRun(planRun(settings, runtime), taping);
   try {
-    const agent = yield* connection.openAgent(run, planAgent(settings));
+    const agent = yield* connection.openAgent(run, planAgent(settings, runtime));
     if (start) agent.state = yield* wait(connection.call('startAgent', { agent: agent.handle }));
     return agent;
   } catch (error) {
@@ -45,7 +44,8 @@ export function useOwnAgent<T>(
       if (--unfinished === 0) process.off('beforeExit', failUnfinished);
     }
   }
-  return connection.settings.replay === 'off' || currentSuite() ? run() : runTaped(connection, run);
+  const { runtime, settings, call } = connection;
+  return settings.replay === 'off' ? run() : runtime.runTaped(settings, call, run);
 }
 
 /** Node exits with 0 when all that is left is a promise that nothing will settle. */
@@ -54,7 +54,6 @@ function failUnfinished(): void {
   process.exitCode ||= 1;
 }
 
-function tapingFor(connection: Connection): Taping | undefined {
-  if (connection.settings.replay === 'off') return undefined;
-  return currentSuite()?.tape(connection.settings) ?? tapeUntilExit(connection);
+function tapingFor({ runtime, settings, call }: Connection): Taping | undefined {
+  return settings.replay === 'off' ? undefined : runtime.tape(settings, call);
 }

@@ -5,9 +5,16 @@ import { basename } from 'node:path';
 import { CancelledError, ConfigError, ReplayError } from '../shared/errors.ts';
 import { type TapeSpec, withoutAdvice } from '../shared/replay.ts';
 import { callerFile } from './call-site.ts';
-import type { Connection } from './connection.ts';
+import type { Link } from '../host/client.ts';
+import type { Settings } from '../options/settings.ts';
+import type { HostApi } from '../shared/host.ts';
 import type { Taping } from './taping.ts';
 import { drive, type Task, wait } from './task.ts';
+
+interface Connection {
+  settings: Settings;
+  call: Link<HostApi>;
+}
 
 /** Numbers the conversations of one name. Those inside a flow count apart, since that flow may start again. */
 interface Scope {

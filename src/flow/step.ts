@@ -5,16 +5,17 @@ import { ConfigError, StateError } from '../shared/errors.ts';
 import type { ExecOptions, StepOptions } from '../shared/options.ts';
 import type { AgentStepKind, StepEvidence, StepRecord } from '../shared/steps.ts';
 import { callerDir, CallSite } from './call-site.ts';
-import type { AgentHandle, AskCall, Connection, StepCall } from './connection.ts';
+import type { AskCall, Connection, StepCall } from './connection.ts';
+import type { AgentHandle } from './handles.ts';
 import { toEvidence } from './evidence.ts';
 import { judge } from './judge.ts';
 import { PendingSteps } from './pending-steps.ts';
 import { assertPrompt, objectToNo, schemaFormat } from './questions.ts';
-import { readOptions } from './settings.ts';
-import { currentSuite } from './suite.ts';
+import { fromFile, readOptions } from '../options/settings.ts';
 import { call, type Task, wait } from './task.ts';
 import type { JudgeOptions, Schema } from './types.ts';
-import { AGENT_RULES, EXEC_RULES, flag, object, STEP_RULES, text, validate, validateValue } from '../options/rules.ts';
+import { EXEC_RULES, STEP_RULES } from '../options/table.ts';
+import { flag, object, strings, text, validate, validateValue } from '../options/rules.ts';
 
 /** An agent that one flow, or several in turn, talk to. */
 export interface FlowAgent {
@@ -68,7 +69,7 @@ class Steps {
       judge: this.#method(this.#judge),
       group,
       cwd: this.#agent.handle.run.cwd,
-      cell: currentSuite()?.cell ?? 'default',
+      cell: this.#connection.runtime.cell,
     });
     return Object.defineProperties(step, {
       history: { get: () => [...this.#evidence()] },
@@ -122,7 +123,7 @@ class Steps {
 
   #check(step: StepCall, question: string, options?: StepOptions): Task<boolean> {
     return this.#ask(step, 'check', question, options, checkFormat(), reading =>
-      !reading.value && currentSuite()?.isGate(step.site) ? objectToNo(question, reading) : undefined,
+      !reading.value && this.#connection.runtime.isUnused(step.site) ? objectToNo(question, reading) : undefined,
     );
   }
 
@@ -141,7 +142,7 @@ class Steps {
   *#exec(step: StepCall, command: string, second?: string[] | ExecOptions, third?: ExecOptions): Task<unknown> {
     const [args, options = {}] = Array.isArray(second) || third !== undefined ? [second, third] : [undefined, second];
     validateValue('The command of step.exec', command, text);
-    if (args !== undefined) validateValue('The arguments of step.exec', args, AGENT_RULES.extraArgs);
+    if (args !== undefined) validateValue('The arguments of step.exec', args, strings);
     validate<ExecOptions>(options, EXEC_RULES);
     const onRecord = (record: StepRecord): void => void this.#agent.transcript.push(record);
     return yield* this.#connection.exec(this.#agent.handle.run, {
@@ -163,7 +164,7 @@ class Steps {
   *#judge(step: StepCall, rubric: string, options: unknown = {}): Task<unknown> {
     assertPrompt(rubric);
     validate<JudgeOptions>(options, JUDGE_RULES);
-    const agent = readOptions(options.agent ?? {}, callerDir, 'agent');
+    const agent = readOptions(options.agent ?? {}, fromFile(callerDir), 'agent');
     const { handle, transcript } = this.#agent;
     return yield* judge(this.#connection, handle.run, transcript, { ...step, ...options, agent, rubric });
   }

@@ -2,11 +2,9 @@
 import { inspect } from 'node:util';
 import { ConfigError } from '../shared/errors.ts';
 import { isPlainObject } from '../shared/json.ts';
-import { type AgentOptions, type ExecOptions, PROVIDERS, REPLAY_MODES, type StepOptions } from '../shared/options.ts';
 
 /** Node's timers fire at once when given more. */
 export const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
-const MAX_TRIALS = 10_000;
 
 export interface Rule {
   expected: string;
@@ -26,16 +24,16 @@ export const text = rule('a non-empty string', isText);
 export const flag = rule('true or false', value => typeof value === 'boolean');
 export const object = rule('an object', isPlainObject);
 export const texts = listOf('an array of non-empty strings', isText);
-const label = rule('a non-empty string', value => typeof value === 'string' && value !== '');
-const strings = {
+export const label = rule('a non-empty string', value => typeof value === 'string' && value !== '');
+export const strings = {
   ...listOf('an array of strings', item => typeof item === 'string' && !item.includes('\0')),
   confidential: true,
 };
-const callback = rule('a function', value => typeof value === 'function');
+export const callback = rule('a function', value => typeof value === 'function');
 const amount = rule('a number, 0 or more', value => Number.isFinite(value) && (value as number) >= 0);
-const duration = rule('a number of milliseconds above 0', value => typeof value === 'number' && value > 0);
-const corrections = rule('a whole number, 0 or more', value => value === Infinity || whole(0).accepts(value));
-const environment: Rule = {
+export const duration = rule('a number of milliseconds above 0', value => typeof value === 'number' && value > 0);
+export const corrections = rule('a whole number, 0 or more', value => value === Infinity || whole(0).accepts(value));
+export const environment: Rule = {
   ...rule('an object whose values are strings', value =>
     isRecordOf(value, item => item === undefined || strings.accepts([item])),
   ),
@@ -43,52 +41,23 @@ const environment: Rule = {
 };
 
 export const budget = shape({ steps: whole(0), tokens: whole(0), usd: amount });
-
-export const STEP_RULES: Rules<StepOptions> = { name: label, timeoutMs: duration, maxCorrections: corrections };
-export const EXEC_RULES: Rules<ExecOptions> = { name: label, timeoutMs: duration, reject: flag, env: environment };
+export const prices = shape({ input: amount, cachedInput: amount, output: amount }, ['input', 'output']);
 export const signal = rule('an AbortSignal', value => value instanceof AbortSignal);
-
-export const AGENT_RULES: Rules<AgentOptions> = {
-  ...STEP_RULES,
-  provider: oneOf(PROVIDERS),
-  command: {
-    ...rule(
-      'an executable or an argv array',
-      value => isText(value) || (strings.accepts(value) && isText((value as string[])[0])),
-    ),
-    confidential: true,
-  },
-  model: rule("a model's name, or a model object", value => isText(value) || 'modelId' in Object(value)),
-  extraArgs: strings,
-  cwd: text,
-  env: environment,
-  idleTimeoutMs: duration,
-  progressIntervalMs: rule(`${duration.expected}, or null`, value => value === null || duration.accepts(value)),
-  nativeSchema: flag,
-  approvals: rule(
-    "'deny', 'auto' or a function",
-    value => value === 'deny' || value === 'auto' || callback.accepts(value),
+export const command: Rule = {
+  ...rule(
+    'an executable or an argv array',
+    value => isText(value) || (strings.accepts(value) && isText((value as string[])[0])),
   ),
-  answers: callback,
-  display: rule('a Console or false', value => value === false || callback.accepts(Object(value).handle)),
-  onEvent: callback,
-  signal,
-  runId: text,
-  workflowVersion: rule('a number or a string', value => Number.isFinite(value) || isText(value)),
-  stateDir: text,
-  sessionId: text,
-  script: rule('the path of a module', isText),
-  workspace: rule("a folder's path, { files: { path: text } } or { git: revision }", isWorkspace),
-  setup: texts,
-  instructionFiles: oneOf(['all', 'project', 'none']),
-  budget,
-  prices: shape({ input: amount, cachedInput: amount, output: amount }, ['input', 'output']),
-  trials: whole(1, MAX_TRIALS),
-  pass: whole(0),
-  stopEarly: flag,
-  replay: oneOf(REPLAY_MODES),
-  inputs: texts,
+  confidential: true,
 };
+export const model = rule("a model's name, or a model object", value => isText(value) || 'modelId' in Object(value));
+export const approvals = rule(
+  "'deny', 'auto' or a function",
+  value => value === 'deny' || value === 'auto' || callback.accepts(value),
+);
+export const display = rule('a Console or false', value => value === false || callback.accepts(Object(value).handle));
+export const version = rule('a number or a string', value => Number.isFinite(value) || isText(value));
+export const workspace = rule("a folder's path, { files: { path: text } } or { git: revision }", isWorkspace);
 
 /** Throws a `ConfigError` that names the first unknown key or bad value. `path` is where `options` sits in larger ones. */
 export function validate<T>(options: unknown, rules: Rules<T>, path = ''): asserts options is T {
@@ -125,6 +94,10 @@ export function whole(min: number, max = Infinity): Rule {
 
 export function oneOf(values: readonly string[]): Rule {
   return rule(`one of ${values.map(value => `'${value}'`).join(', ')}`, value => values.includes(value as string));
+}
+
+export function orNull({ expected, accepts }: Rule): Rule {
+  return rule(`${expected}, or null`, value => value === null || accepts(value));
 }
 
 function listOf(expected: string, accepts: Rule['accepts']): Rule {

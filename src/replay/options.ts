@@ -1,5 +1,6 @@
 // The options of an agent that can change what it does, in a form that is the same on every machine.
 import { homedir } from 'node:os';
+import { identityOf } from '../options/identity.ts';
 import type { AgentSpec } from '../shared/host.ts';
 import { modelName } from '../shared/options.ts';
 import { isSecretVariable, type Masker } from '../shared/secrets/index.ts';
@@ -16,22 +17,20 @@ export interface OptionContext {
 }
 
 export function optionsOf(agent: AgentSpec, { root, cwd, portable, masker }: OptionContext): Options {
-  const { provider, command, model, extraArgs, script, env } = agent;
+  const { command, model, extraArgs, script, env } = agent;
   const hasPaths = command !== undefined || extraArgs.length > 0 || Object.keys(env).length > 0;
   const places = hasPaths ? portable.with({ home: homedir(), node: process.execPath }) : portable;
   const store = <T>(value: T): T => places.store(masker.value(value));
   const name = modelName(model);
   const options: Partial<Options> = {
-    provider,
+    ...store(Object.fromEntries(Object.entries(identityOf('recording', agent)).filter(([, value]) => isSet(value)))),
+    // These three are stored in forms of their own.
     command: command && store([...command]),
-    model: store(name),
-    extraArgs: extraArgs.length > 0 ? store([...extraArgs]) : undefined,
+    script: script && digestWithImports(script),
+    env: undefined,
     access: agent.access,
     approvals: agent.asksApproval ? 'a function' : undefined,
     answers: agent.asksQuestions ? 'a function' : undefined,
-    instructionFiles: agent.instructionFiles,
-    nativeSchema: agent.nativeSchema || undefined,
-    script: script && digestWithImports(script),
   };
   for (const variable of Object.keys(env).sort()) {
     const value = env[variable];
@@ -42,6 +41,10 @@ export function optionsOf(agent: AgentSpec, { root, cwd, portable, masker }: Opt
   const named = digestNamedFiles([...(command ?? []), ...extraArgs, name ?? ''], root, cwd);
   for (const [path, hash] of named) options[`file ${path}`] = hash;
   return withoutUnset(options);
+}
+
+function isSet(value: unknown): boolean {
+  return Array.isArray(value) ? value.length > 0 : value !== null && value !== false;
 }
 
 export function withoutUnset(options: Partial<Options>): Options {

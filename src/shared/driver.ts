@@ -1,13 +1,12 @@
 import type { DriverEvent } from './events.ts';
-import type { Environment, InstructionFiles, LanguageModel } from './options.ts';
+import type { Environment, InstructionFiles, LaunchOptions, Provider } from './options.ts';
 import type { ApprovalRequest, Decision, Json, JsonSchema, Question } from './steps.ts';
 
 /** Everything that is fixed when an agent starts. Paths are absolute. */
-export interface Launch {
+export interface Launch extends LaunchOptions {
+  provider: Provider;
   /** Absent when the user named none. */
   command?: readonly string[];
-  /** For `provider: 'model'` a string is a module's path. */
-  model?: string | LanguageModel;
   extraArgs: readonly string[];
   cwd: string;
   /** The environment of the flow's thread. */
@@ -30,14 +29,10 @@ export interface Launch {
   nativeSchema: boolean;
   /** Text that opens the session, as instructions. */
   persona?: string;
-  /** A saved conversation to continue. */
-  sessionId?: string;
   /** The conversation is saved, so that a later process can continue it. */
   persist: boolean;
   /** Where a driver keeps what `persist` needs and the CLI doesn't keep itself. It may not exist yet. */
   sessionDir: string;
-  /** The module that plays the model. */
-  script?: string;
   /** Agents with the same launch options may use one process. Drivers that can't ignore it. */
   share: boolean;
 }

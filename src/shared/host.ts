@@ -1,7 +1,7 @@
 import type { Capabilities, Launch, ToolCall, ToolResult, ToolSpec } from './driver.ts';
 import type { ErrorData } from './error-data.ts';
 import type { AgentInfo, StepEvent } from './events.ts';
-import type { Budget, Environment, ExecOptions, Prices, Provider, WorkspaceSource } from './options.ts';
+import type { Budget, Environment, ExecOptions, Prices, WorkspaceOptions } from './options.ts';
 import type { TapeApi, TapeSpec } from './replay.ts';
 import type {
   AgentStepKind,
@@ -18,14 +18,12 @@ import type {
 } from './steps.ts';
 
 /** A run: one folder, one lock, at most one workspace, and any number of agents. Paths are absolute. */
-export interface RunSpec {
+export interface RunSpec extends WorkspaceOptions {
   /** Generated when absent. */
   runId?: string;
   stateDir: string;
   /** Where agents work when there is no workspace, and where a `{ git }` workspace finds its repository. */
   cwd: string;
-  workspace?: WorkspaceSource;
-  setup?: readonly string[];
   /** The environment of the flow's thread. */
   inheritedEnv: Environment;
   /** What must not have changed when the run continues, by option name. Only hashes are stored. */
@@ -45,14 +43,11 @@ export interface RunInfo {
   cwd: string;
 }
 
-/** An agent within a run. The run supplies the rest of its `Launch`. */
-export interface AgentSpec extends Omit<Launch, 'cwd' | 'inheritedEnv' | 'inWorkspace' | 'sessionDir' | 'access'> {
-  provider: Provider;
+/** An agent within a run. The run supplies the rest of its `Launch`. A `workspace` here replaces the run's. */
+export interface AgentSpec
+  extends Omit<Launch, 'cwd' | 'inheritedEnv' | 'inWorkspace' | 'sessionDir' | 'access'>, WorkspaceOptions {
   /** The run's folder by default. */
   cwd?: string;
-  /** A workspace of the agent's own, in place of the run's. */
-  workspace?: WorkspaceSource;
-  setup?: readonly string[];
   /** The agent works in an empty folder of its own instead, as a judge does. */
   emptyFolder?: boolean;
   /** The channel on which the flow's thread runs the driver, for a model object that can't leave that thread. */

@@ -56,7 +56,8 @@ export interface ExecOptions {
   env?: Environment;
 }
 
-export interface AgentOptions {
+/** The options that reach the driver. */
+export interface LaunchOptions {
   /** The protocol. `'codex'` by default, and `'claude'` for the exact command `'claude'`. */
   provider?: Provider;
   /** An executable or an argv array, never run through a shell. The provider's name by default. */
@@ -65,10 +66,29 @@ export interface AgentOptions {
   model?: string | LanguageModel;
   /** More options for the CLI. */
   extraArgs?: readonly string[];
-  /** Where the agent works. */
-  cwd?: string;
   /** Merged into the agent's environment. `undefined` removes a variable. */
   env?: Environment;
+  /** The path of a module whose default export plays the model. */
+  script?: string;
+  /** Which AGENTS.md, CLAUDE.md and skills load. `'all'` by default. */
+  instructionFiles?: InstructionFiles;
+  /** Also sends Codex the schema as its `outputSchema`. Answers are validated locally in any case. */
+  nativeSchema?: boolean;
+  /** Binds an existing CLI conversation when the run first opens. */
+  sessionId?: string;
+}
+
+/** The options that make up a workspace. */
+export interface WorkspaceOptions {
+  /** A private folder for the agent to work in. */
+  workspace?: WorkspaceSource;
+  /** Commands that run once per workspace source, before any agent. */
+  setup?: readonly string[];
+}
+
+export interface AgentOptions extends LaunchOptions, WorkspaceOptions {
+  /** Where the agent works. */
+  cwd?: string;
   /** The flow's title. */
   name?: string;
   /** For one step, corrections included. An hour in a script, ten minutes under Vitest. */
@@ -79,8 +99,6 @@ export interface AgentOptions {
   progressIntervalMs?: number | null;
   /** No limit in a script, 2 under Vitest. */
   maxCorrections?: number;
-  /** Also sends Codex the schema as its `outputSchema`. Answers are validated locally in any case. */
-  nativeSchema?: boolean;
   /** `'deny'` (the default) refuses and throws, `'auto'` allows, and a function plays the user. */
   approvals?: 'deny' | 'auto' | ((request: ApprovalRequest) => Awaitable<Decision>);
   /** Answers the agent's questions. */
@@ -97,16 +115,6 @@ export interface AgentOptions {
   workflowVersion?: number | string;
   /** Where runs are kept. `<cwd>/.agenttaskflow` by default. */
   stateDir?: string;
-  /** Binds an existing CLI conversation when the run first opens. */
-  sessionId?: string;
-  /** The path of a module whose default export plays the model. */
-  script?: string;
-  /** A private folder for the agent to work in. */
-  workspace?: WorkspaceSource;
-  /** Commands that run once per workspace source, before any agent. */
-  setup?: readonly string[];
-  /** Which AGENTS.md, CLAUDE.md and skills load. `'all'` by default. */
-  instructionFiles?: InstructionFiles;
   budget?: Budget;
   /** Gives a cost to a provider that reports only tokens. */
   prices?: Prices;

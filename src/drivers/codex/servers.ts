@@ -1,5 +1,6 @@
 import { tmpdir } from 'node:os';
 import type { Launch } from '../../shared/driver.ts';
+import { identityKey } from '../../options/identity.ts';
 import { childEnv } from '../../process/index.ts';
 import { AppServer, type Client } from './app-server.ts';
 import { appServerArgv } from './command.ts';
@@ -31,10 +32,11 @@ export function sharedServer(launch: Launch, client: Client, start: SharedStart 
   return shared.lease(client);
 }
 
-function sharingKey({ command, extraArgs, cwd, inWorkspace, inheritedEnv, env, script }: Launch): string {
+function sharingKey(launch: Launch): string {
+  const { cwd, inWorkspace, inheritedEnv, env, script } = launch;
   // Vitest numbers its threads and files in the environment.
   const variables = Object.entries(childEnv(inheritedEnv, env)).filter(([name]) => !/^VITEST_.*_ID$/.test(name));
-  return JSON.stringify([command, extraArgs, inWorkspace || cwd, variables, script === undefined]);
+  return JSON.stringify([identityKey('process', launch), inWorkspace || cwd, variables, script === undefined]);
 }
 
 class SharedServer {

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { isPlainObject } from '../../shared/json.ts';
 import { callerDir } from '../../flow/call-site.ts';
-import { currentSuite } from '../../flow/suite.ts';
+import { activeRuntime } from '../../flow/script-runtime.ts';
 import { supply } from '../resources.ts';
 import { SceneError } from '../values/errors.ts';
 import type { Item, Resource, Source } from '../values/types.ts';
@@ -34,7 +34,7 @@ export function createEntity<T extends Item, Ops>(name: string, content: Content
 
 /** Like `stateDir`: from the working folder in a script, and from the calling file in a test. */
 export function resolveFile({ file }: EntityOptions): string | undefined {
-  return file === undefined ? undefined : resolve(currentSuite() ? callerDir() : '.', file);
+  return file === undefined ? undefined : resolve(activeRuntime().pathBases(callerDir).here(), file);
 }
 
 export function assertStrings(what: string, fields: Record<string, unknown>): void {

@@ -1,6 +1,8 @@
 import type { AgentOptions } from '../../shared/options.ts';
 import { callerDir } from '../../flow/call-site.ts';
-import { fingerprintOf, readOptions, toSettings } from '../../flow/settings.ts';
+import { activeRuntime } from '../../flow/script-runtime.ts';
+import { identityOf } from '../../options/identity.ts';
+import { readOptions, toSettings } from '../../options/settings.ts';
 import { appenderOf, type Transcript } from '../entities/transcript.ts';
 import { supply } from '../resources.ts';
 import { perRun, type CallScope, type RunScope } from '../values/scope.ts';
@@ -20,14 +22,13 @@ export interface RoleOptions extends AgentOptions {
 /** An agent with one session for the whole run. It starts on first use. */
 export function role(name: string, options: RoleOptions = {}): Resource<RoleOps> {
   const { persona, isolate, transcript, ...rest } = options;
-  const base = callerDir();
-  const agent = readOptions(rest, () => base);
+  const runtime = activeRuntime();
+  const agent = readOptions(rest, runtime.pathBases(callerDir));
   const append = transcript && appenderOf(transcript);
 
   function createSeat(run: RunScope, owner: RunScope | CallScope, sessionKey: string | undefined): Seat {
     const seat = new Seat(name, () =>
       run.kernel.openAgent(agent, {
-        base,
         role: name,
         persona,
         sessionId: sessionKey && run.journal.history.sessions.get(sessionKey),
@@ -47,7 +48,12 @@ export function role(name: string, options: RoleOptions = {}): Resource<RoleOps>
     name,
     agent,
     // Limits and approvals are left out, so that a run which failed on one can resume with another.
-    settings: () => ({ ...fingerprintOf(toSettings(agent)), cwd: agent.cwd, persona, isolation: !!isolate }),
+    settings: () => ({
+      ...identityOf('checkpoint', toSettings(agent, runtime.defaults)),
+      cwd: agent.cwd,
+      persona,
+      isolation: !!isolate,
+    }),
     problems: [...findProblems(options)].map(problem => `the role "${name}" ${problem}`),
     offer(_, call) {
       if (!isolate) return offerTurns({ role: name, call, append, seat: sharedSeat(call.run), sessionKey: sharedKey });

@@ -1,5 +1,5 @@
 import type { ToolCall, ToolResult } from '../../shared/driver.ts';
-import type { SharedAgent } from '../../flow/run.ts';
+import type { SharedAgent } from '../../flow/shared-run.ts';
 import { SceneError } from '../values/errors.ts';
 
 /** One session of a role. Calls take their turns in the order of arrival, but open tool calls hold it for their owner. */

@@ -1,9 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { CancelledError } from '../../shared/errors.ts';
 import type { StepEvent } from '../../shared/events.ts';
-import type { AgentOptions } from '../../shared/options.ts';
-import type { SharedRun } from '../../flow/run.ts';
-import { toSettings } from '../../flow/settings.ts';
+import type { SharedRun } from '../../flow/shared-run.ts';
 import { createMasker } from '../../shared/secrets/index.ts';
 import { openJournal } from '../checkpoint/journal.ts';
 import type { Ledger } from '../checkpoint/ledger.ts';
@@ -26,7 +24,6 @@ export interface Listeners {
 export interface Performance extends Listeners {
   kernel: SharedRun;
   wiring: Wiring;
-  agents: AgentOptions[];
   shape: Record<string, string>;
   store: CheckpointStore;
   /** Empty for a new run. */
@@ -45,7 +42,7 @@ export function cancelled(reason: unknown): CancelledError {
 export async function perform(performance: Performance): Promise<Value> {
   const { kernel, wiring, store, frames, ledger, records, onRecord, onEvent, outlive } = performance;
   const { runId, dir } = kernel;
-  const masker = createMasker(process.env, ...[{}, ...performance.agents].map(agent => toSettings(agent).env));
+  const masker = createMasker(...kernel.secretEnvs);
   const stop = new AbortController();
   const halt = (error: unknown): void => stop.abort(error);
   const cleanUps: (() => Promise<void>)[] = [];

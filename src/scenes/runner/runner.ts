@@ -1,9 +1,11 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { StateError } from '../../shared/errors.ts';
 import type { WorkspaceSource } from '../../shared/options.ts';
 import { callerDir } from '../../flow/call-site.ts';
-import { openSharedRun, resolveStateDir } from '../../flow/run.ts';
+import { defaultStateDir } from '../../flow/plan.ts';
+import { activeRuntime } from '../../flow/script-runtime.ts';
+import { openSharedRun } from '../../flow/shared-run.ts';
 import { runFolder } from '../../store/folders.ts';
 import { Ledger } from '../checkpoint/ledger.ts';
 import { fileStore, memoryStore, type CheckpointStore } from '../checkpoint/stores.ts';
@@ -59,7 +61,8 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
   const shape = describeShape(wiring, workspace);
   const agents = wiring.suppliers.flatMap(supplier => supplier.agent ?? []);
   const base = callerDir();
-  const stateDir = resolveStateDir(options.stateDir, base);
+  const runtime = activeRuntime();
+  const stateDir = resolve(runtime.pathBases(() => base).here(), options.stateDir ?? defaultStateDir(runtime));
   const store = chosen === 'memory' ? memoryStore() : (chosen ?? fileStore(runId => runFolder(stateDir, runId)));
   const runs = new Set<Promise<unknown>>();
   const outliving = new Set<() => Promise<unknown>>();
@@ -72,7 +75,7 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
 
   async function open(givenId: string | undefined, start: Start): Promise<Result<O>> {
     if (start.signal?.aborted) throw cancelled(start.signal.reason);
-    const kernel = await openSharedRun({ runId: givenId, stateDir, workspace, agents, fingerprint: {}, base });
+    const kernel = await openSharedRun(runtime, { runId: givenId, stateDir, workspace, agents, base });
     const { runId } = kernel;
     let failed = true;
     let output: Value;
@@ -86,7 +89,6 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
         ...start,
         kernel,
         wiring,
-        agents,
         shape,
         store,
         records,
@@ -119,7 +121,7 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
       tracked(async () => {
         const input = fixValue(given, `The input of ${root.name}`);
         await conform(input, wiring.root.input, `The input of ${root.name}`);
-        const runId = givenId === undefined ? undefined : readRunId(givenId);
+        const runId = givenId === undefined ? undefined : readRunId(givenId, runtime);
         if (runId !== undefined && (await store.load(runId)).length > 0) {
           throw new StateError(`Run "${runId}" exists already. Resume it, or use another id.`);
         }
@@ -127,7 +129,7 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
       }),
     resume: (givenId, { signal, redo } = {}) =>
       tracked(async () => {
-        const runId = readRunId(givenId);
+        const runId = readRunId(givenId, runtime);
         const frames = await store.load(runId);
         const unfinished = existsSync(join(runFolder(stateDir, runId), UNFINISHED));
         return open(runId, {
@@ -136,7 +138,7 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
           ...(await verifyResume({ runId, frames, wiring, shape, redo, unfinished })),
         });
       }),
-    answer: async (runId, to, key, reply) => answer(runFolder(stateDir, readRunId(runId)), to, key, reply),
+    answer: async (runId, to, key, reply) => answer(runFolder(stateDir, readRunId(runId, runtime)), to, key, reply),
     close: () => (closing ??= close()),
   };
 }

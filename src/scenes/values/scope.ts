@@ -1,7 +1,7 @@
 // What a run and a call share with the modules that work for them.
 import type { StepEvent } from '../../shared/events.ts';
 import type { Json } from '../../shared/steps.ts';
-import type { SharedRun } from '../../flow/run.ts';
+import type { SharedRun } from '../../flow/shared-run.ts';
 import type { Value } from './json.ts';
 import type { Fault } from './types.ts';
 

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Node } from '@babel/types';
-import { entryPath } from '../../src/shared/entries.ts';
-import type { CallSite, Frame } from '../../src/flow/call-site.ts';
-import type * as Syntax from '../../src/flow/syntax.entry.ts';
+import { entryPath } from '../shared/entries.ts';
+import type { CallSite, Frame } from './call-site.ts';
+import type * as Syntax from './syntax.entry.ts';
 import { type Use, useAt } from './value-use.ts';
 
 /** Tells a check that stands alone from one whose value the flow looks at, by where the call is in the source. */
-export class Gates {
+export class UnusedResults {
   readonly #texts = new Map<string, string>();
   readonly #sources = new Map<string, Node | undefined>();
 
@@ -17,7 +17,7 @@ export class Gates {
   }
 
   /** When in doubt it stands alone, since a wrong red is noticed and a wrong green is not. */
-  isGate(site: CallSite, onlyAsStatement = false): boolean {
+  isUnused(site: CallSite, onlyAsStatement = false): boolean {
     for (const [depth, frame] of site.frames.entries()) {
       if (!frame.place) {
         if (frame.name.endsWith('.forEach')) return true;

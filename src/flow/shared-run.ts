@@ -1,31 +1,22 @@
 // One run that several agents share, as scenes need it.
-import { resolve } from 'node:path';
 import { ReplayError } from '../shared/errors.ts';
-import type { AgentOptions, WorkspaceSource } from '../shared/options.ts';
-import type { Json } from '../shared/steps.ts';
+import type { AgentOptions, Environment, WorkspaceSource } from '../shared/options.ts';
 import { createMasker } from '../shared/secrets/index.ts';
 import { CallSite } from './call-site.ts';
-import { type AgentHandle, type Answer, type AskCall, Connection, type RunHandle } from './connection.ts';
+import { type Answer, type AskCall, Connection } from './connection.ts';
+import type { AgentHandle, RunHandle } from './handles.ts';
 import { assertPrompt, objectToNo } from './questions.ts';
-import {
-  defaultStateDir,
-  needsPrivateCopy,
-  planAgent,
-  planRun,
-  readOptions,
-  type Settings,
-  toSettings,
-} from './settings.ts';
-import { currentSuite } from './suite.ts';
+import { readOptions, type Settings, toSettings, workspaceOptions } from '../options/settings.ts';
+import { needsPrivateCopy, planAgent, planRun } from './plan.ts';
+import type { Runtime } from './runtime.ts';
 import { drive } from './task.ts';
 
 export interface SharedRunOptions {
   runId?: string;
   stateDir?: string;
   workspace?: WorkspaceSource;
-  /** The options of every agent that works in the run's folder or workspace. */
+  /** The checked options of every agent that works in the run's folder or workspace. */
   agents: AgentOptions[];
-  fingerprint: Record<string, Json>;
   /** The folder that relative paths start from. */
   base: string;
 }
@@ -37,31 +28,23 @@ export interface SharedAgentOptions {
   /** The run saves the session under this key, and continues it when the key is used again. */
   sessionKey?: string;
   sessionId?: string;
-  base: string;
 }
 
-export function resolveStateDir(stateDir: string | undefined, base: string): string {
-  return stateDir === undefined ? defaultStateDir() : resolve(currentSuite() ? base : '.', stateDir);
-}
-
-export async function openSharedRun(options: SharedRunOptions): Promise<SharedRun> {
-  const { runId, stateDir, workspace, fingerprint, base } = options;
-  const own = toSettings(readOptions({ runId, stateDir, workspace }, () => base));
-  const agents = options.agents.map(agent => toSettings(readOptions(agent, () => base)));
+export async function openSharedRun(runtime: Runtime, options: SharedRunOptions): Promise<SharedRun> {
+  const { runId, stateDir, workspace, base } = options;
+  const bases = runtime.pathBases(() => base);
+  const own = toSettings(readOptions({ runId, stateDir, workspace }, bases), runtime.defaults);
+  const agents = options.agents.map(agent => toSettings(agent, runtime.defaults));
   if ([own, ...agents].some(({ replay }) => replay === 'replay')) {
     throw new ReplayError(
       "Scenes are not replayed, and in 'replay' mode nothing runs live. Run this one with replay 'off'.",
     );
   }
   // One agent that may edit gives all of them the private copy, so that a reviewer sees what the author wrote.
-  const settings: Settings = { ...own, approvals: agents.some(needsPrivateCopy) ? 'auto' : 'deny' };
-  const connection = new Connection(settings, false);
-  const planned = planRun(settings);
-  const plan = {
-    ...planned,
-    fingerprint: { ...planned.fingerprint, ...fingerprint },
-    agentEnvs: agents.map(agent => agent.env),
-  };
+  const mayEdit = agents.some(agent => needsPrivateCopy(agent, runtime));
+  const settings: Settings = { ...own, approvals: mayEdit ? 'auto' : 'deny' };
+  const connection = new Connection(runtime, settings, false);
+  const plan = { ...planRun(settings, runtime), agentEnvs: [own, ...agents].map(agent => agent.env) };
   return new SharedRun(connection, await new CallSite().run(connection.openRun(plan)));
 }
 
@@ -70,14 +53,19 @@ export class SharedRun {
   readonly dir: string;
   readonly cwd: string;
   /** Fires when the test that opened the run times out or is cancelled. */
-  readonly signal: AbortSignal | undefined = currentSuite()?.currentTest()?.signal;
+  readonly signal: AbortSignal | undefined;
   readonly #connection: Connection;
   readonly #run: RunHandle;
 
   constructor(connection: Connection, run: RunHandle) {
     this.#connection = connection;
     this.#run = run;
+    this.signal = connection.runtime.currentTest()?.signal;
     ({ runId: this.runId, dir: this.dir, cwd: this.cwd } = run);
+  }
+
+  get secretEnvs(): readonly Environment[] {
+    return this.#run.envs;
   }
 
   mask(text: string): string {
@@ -86,15 +74,15 @@ export class SharedRun {
 
   /** The agent's process starts with its first step. */
   async openAgent(
-    options: AgentOptions,
-    { role, persona, sessionKey, sessionId, base }: SharedAgentOptions,
+    own: AgentOptions,
+    { role, persona, sessionKey, sessionId }: SharedAgentOptions,
   ): Promise<SharedAgent> {
-    const own = readOptions(options, () => base);
-    const settings = toSettings(own);
+    const { runtime } = this.#connection;
+    const settings = toSettings(own, runtime.defaults);
     const connection = this.#connection.with(settings, own.budget && role);
-    const planned = planAgent(settings);
+    const planned = planAgent(settings, runtime);
     const spec = { ...planned, persona, sessionKey, sessionId: sessionId ?? settings.sessionId, persist: true };
-    if (own.workspace !== undefined) Object.assign(spec, { workspace: own.workspace, setup: settings.setup });
+    if (own.workspace !== undefined) Object.assign(spec, workspaceOptions(settings));
     else if (own.cwd !== undefined) spec.cwd = own.cwd;
     else if (this.#run.hasWorkspace && spec.access === 'read-only') spec.access = 'default';
     return new SharedAgent(connection, await drive(connection.openAgent(this.#run, spec)));
@@ -126,9 +114,9 @@ export class SharedAgent {
   async ask<T = string>(step: Omit<AskCall<T>, 'site' | 'objection'> & { site?: CallSite }): Promise<Answer<T>> {
     const { site = new CallSite(), kind, prompt } = step;
     if (step.input === undefined) assertPrompt(prompt);
-    // What a scene's `run` returns is a value for its caller, so only a statement is a gate.
+    // What a scene's `run` returns is a value for its caller, so only a check that is a statement must hold.
     const mustBeYes = (): boolean =>
-      kind === 'assert' || (kind === 'check' && (currentSuite()?.isGate(site, true) ?? false));
+      kind === 'assert' || (kind === 'check' && this.#connection.runtime.isUnused(site, true));
     const objection: AskCall<T>['objection'] = reading =>
       !reading.value && mustBeYes() ? objectToNo(prompt, reading) : undefined;
     return site.run(this.#connection.ask(this.#handle, { ...step, site, objection }));

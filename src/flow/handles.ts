@@ -1,0 +1,22 @@
+// What a flow's thread holds of the things that live in the host.
+import type { Capabilities } from '../shared/driver.ts';
+import type { AgentState, RunInfo } from '../shared/host.ts';
+import type { Environment } from '../shared/options.ts';
+import type { Taping } from './taping.ts';
+
+export interface RunHandle extends RunInfo {
+  hasWorkspace: boolean;
+  /** Every environment whose secrets the run's reports must not show. */
+  envs: Environment[];
+  /** Frees what its agents hold on this thread. */
+  releases: Set<() => void>;
+  taping?: Taping;
+}
+
+export interface AgentHandle {
+  handle: number;
+  run: RunHandle;
+  provider: string;
+  capabilities: Capabilities;
+  state: AgentState;
+}

@@ -1,0 +1,76 @@
+// What differs between a script and a test run. `script-runtime.ts` implements it for the one, and the plugin for the other.
+import type { PathBases, Settings } from '../options/settings.ts';
+import type { FlowRef, HostApi } from '../shared/host.ts';
+import type { AgentOptions } from '../shared/options.ts';
+import type { Source, StepRecord } from '../shared/steps.ts';
+import type { Link } from '../host/client.ts';
+import type { CallSite } from './call-site.ts';
+import type { AgentHandle, RunHandle } from './handles.ts';
+import type { Taping } from './taping.ts';
+import type { Task } from './task.ts';
+
+export interface FlowDefinition {
+  /** The flow's own, with absolute paths. */
+  options: AgentOptions;
+  body: (step: never) => unknown;
+  async: boolean;
+  mode: 'run' | 'skip' | 'only';
+  /** For a case of `flow.each`, which stands alone. */
+  each?: { item: unknown; index: number; named: boolean };
+  site: CallSite;
+}
+
+/** A step as the test that took it sees it. */
+export interface TakenStep {
+  record: StepRecord;
+  source: Source;
+  site: CallSite;
+  agent?: AgentHandle;
+  /** What the step threw. */
+  error?: unknown;
+}
+
+/** The test that is running. */
+export interface TestScope {
+  readonly flow: Omit<FlowRef, 'id'>;
+  readonly signal: AbortSignal;
+  /** What is left of the test's own timeout, which can't interrupt a blocked thread by itself. */
+  remainingMs(): number;
+  /** The test works in this run. */
+  use(run: RunHandle): void;
+  took(step: TakenStep): void;
+  /** The test must not end before this call to the host has. */
+  awaits(call: Promise<unknown>): void;
+}
+
+export interface Runtime {
+  readonly cell: string;
+  /** Where an agent works unless it is told otherwise. */
+  readonly root: string;
+  /** What lies under each flow's own options. */
+  readonly defaults: AgentOptions;
+  /** No agent may edit `root`. */
+  readonly protectsCheckout: boolean;
+  /** Saving a conversation costs the CLIs time, which is lost where a run without a `runId` is never continued. */
+  readonly savesConversations: boolean;
+  readonly share: boolean;
+  /** Asynchronous calls go to another thread too, where a model object can't follow. */
+  readonly hasRemoteHost: boolean;
+  /** Present while flows are collected as tests, in place of being run. */
+  readonly declare?: (flow: FlowDefinition) => void;
+  link(blocking: boolean): Link<HostApi>;
+  /** `file` gives the folder of the user's file that names the paths. */
+  pathBases(file: () => string): PathBases;
+  /** The id under which a run that the user named is kept. */
+  runIdOf(runId: string): string;
+  currentTest(): TestScope | undefined;
+  /** Whether the value of the call at `site` goes nowhere. With `onlyAsStatement`, returning it is a use. */
+  isUnused(site: CallSite, onlyAsStatement?: boolean): boolean;
+  /** Throws where such an agent may not start. */
+  agentOpened(source: Source): void;
+  workspaceKept(dir: string): void;
+  /** For a conversation that is about to begin with `replay` on, and whose end we won't see. */
+  tape(settings: Settings, call: Link<HostApi>): Taping;
+  /** Runs a whole conversation with `replay` on. It may call `run` again to start over. */
+  runTaped<T>(settings: Settings, call: Link<HostApi>, run: (taping?: Taping) => Task<T>): Task<T>;
+}

@@ -1,0 +1,35 @@
+import { threadId } from 'node:worker_threads';
+import { canonicalJson } from '../shared/json.ts';
+import type { AgentOptions } from '../shared/options.ts';
+import type { Json } from '../shared/steps.ts';
+import { type Identity, ROWS } from './table.ts';
+
+const modelIds = new WeakMap<object, string>();
+let lastModelId = 0;
+
+export function optionsIn(identity: Identity): (keyof AgentOptions)[] {
+  return ROWS.filter(([, { identities }]) => identities.includes(identity)).map(([name]) => name);
+}
+
+/** The options that an identity rests on, as data that can be stored. */
+export function identityOf(identity: Identity, options: AgentOptions): Record<string, Json> {
+  const values: Record<string, Json> = {};
+  for (const [name, option] of ROWS) {
+    if (!option.identities.includes(identity)) continue;
+    const value = option.comparedAs ? option.comparedAs(options[name], options) : options[name];
+    if (value !== undefined) values[name] = typeof value === 'function' ? 'a function' : (value as Json);
+  }
+  return values;
+}
+
+/** Equal for two agents of this process that are the same in the sense of `identity`. */
+export function identityKey(identity: Identity, options: AgentOptions): string {
+  return canonicalJson([identityOf(identity, options), modelIdOf(options)]);
+}
+
+/** Two model objects of one name can hold different keys, so each object is a model of its own. */
+function modelIdOf({ model }: AgentOptions): string | null {
+  if (typeof model !== 'object') return null;
+  if (!modelIds.has(model)) modelIds.set(model, `${threadId}-${++lastModelId}`);
+  return modelIds.get(model)!;
+}
