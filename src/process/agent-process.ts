@@ -1,22 +1,18 @@
 import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../shared/errors.ts';
 import type { DriverEvent } from '../shared/events.ts';
 import { isPlainObject } from '../shared/json.ts';
-import type { Environment } from '../shared/options.ts';
+import type { Launcher, Program } from '../shared/launcher.ts';
 import { plainText } from '../shared/text/plain.ts';
 import { abridge } from './abridge.ts';
 import { Child, type ChildEnd } from './child.ts';
+import { directLauncher } from './direct.ts';
 import { AGENT_VARIABLE } from './env.ts';
 import { EXIT_GRACE_MS, MAX_LINE_BYTES, MAX_LOGGED_CHARS, MAX_STDERR_LINE_BYTES, STDERR_TAIL_CHARS } from './limits.ts';
 import { LineSplitter } from './lines.ts';
 
-export interface AgentProcessOptions<Message> {
-  /** The executable and its arguments. */
-  argv: readonly string[];
-  cwd: string;
-  /** The whole environment, from `childEnv`. */
-  env: Environment;
-  /** Gets the raw events, and a touch for each chunk of output. A `DriverHost` fits. */
-  host: { emit(event: Extract<DriverEvent, { type: 'raw' }>): void; touch(): void };
+export interface AgentProcessOptions<Message> extends Program {
+  /** Gives the launcher, and gets the raw events and a touch for each chunk of output. A `DriverHost` fits. */
+  host: { launcher?: Launcher; emit(event: Extract<DriverEvent, { type: 'raw' }>): void; touch(): void };
   /**
    * Gets each JSON object, and its form for the log. Other lines are logged and skipped.
    * A throw ends the process with a `ProtocolError`.
@@ -50,8 +46,9 @@ export class AgentProcess<Message = Record<string, unknown>> {
       options.host.touch();
       lines.write(chunk);
     };
-    const [command = '', ...args] = options.argv;
-    this.#child = new Child(command, args, {
+    this.#child = new Child({
+      launcher: options.host.launcher ?? directLauncher,
+      argv: options.argv,
       cwd: options.cwd,
       env: { ...options.env, [AGENT_VARIABLE]: '1' },
       onStdout: readInto(stdout),

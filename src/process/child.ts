@@ -3,14 +3,13 @@ import { statSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { spawn } from 'cross-spawn';
 import { within } from '../shared/waiting.ts';
-import type { Environment } from '../shared/options.ts';
+import type { Launcher, Program } from '../shared/launcher.ts';
 import { KILL_GRACE_MS } from './limits.ts';
 import { newMark, ProcessTree, type Root } from './tree.ts';
 import { unwatch, watch } from './watchdog.ts';
 
-export interface ChildOptions {
-  cwd: string;
-  env: Environment;
+export interface ChildOptions extends Program {
+  launcher: Launcher;
   onStdout(chunk: Buffer): void;
   onStderr(chunk: Buffer): void;
 }
@@ -21,7 +20,7 @@ export type ChildEnd =
   | { type: 'no-command' }
   | { type: 'no-start'; reason: string };
 
-/** A child process under the watchdog. What it started doesn't outlive it. */
+/** A program that a launcher started, under the watchdog. What it started doesn't outlive it. */
 export class Child {
   /** Resolves when the child and all that it started are gone, and its output has been read. */
   readonly ended: Promise<ChildEnd>;
@@ -31,9 +30,9 @@ export class Child {
   #exited: Promise<unknown> = Promise.resolve();
   #sweep: Promise<void> | undefined;
 
-  constructor(command: string, args: readonly string[], options: ChildOptions) {
+  constructor(options: ChildOptions) {
     watch(this.#root);
-    this.ended = this.#run(command, args, options).finally(() => unwatch(this.#root));
+    this.ended = this.#run(options).finally(() => unwatch(this.#root));
   }
 
   get pid(): number | undefined {
@@ -68,12 +67,13 @@ export class Child {
     await within(KILL_GRACE_MS * 4, this.ended);
   }
 
-  async #run(command: string, args: readonly string[], options: ChildOptions): Promise<ChildEnd> {
+  async #run(options: ChildOptions): Promise<ChildEnd> {
     let child: ChildProcessWithoutNullStreams;
     try {
-      child = spawn(command, args, {
-        cwd: options.cwd,
-        env: { ...options.env, [this.#root.mark]: '1' },
+      const { argv, cwd, env } = options.launcher.wrap({ ...options, env: { ...options.env, [this.#root.mark]: '1' } });
+      child = spawn(argv[0] ?? '', argv.slice(1), {
+        cwd,
+        env,
         detached: process.platform !== 'win32',
         windowsHide: true,
       }) as ChildProcessWithoutNullStreams;

@@ -1,11 +1,15 @@
 import { constants } from 'node:os';
 import { ExecError } from '../shared/errors.ts';
+import type { Launcher } from '../shared/launcher.ts';
 import type { Environment } from '../shared/options.ts';
 import type { ExecResult } from '../shared/steps.ts';
 import { Child } from './child.ts';
+import { directLauncher } from './direct.ts';
 import { MAX_OUTPUT_BYTES } from './limits.ts';
 
 export interface ProgramOptions {
+  /** Without one, the program runs directly on this machine. */
+  launcher?: Launcher;
   cwd: string;
   /** The whole environment, from `childEnv`. */
   env: Environment;
@@ -35,11 +39,13 @@ export async function runProgram(
   args: readonly string[],
   options: ProgramOptions,
 ): Promise<ProgramResult> {
-  const { cwd, env, signal, timeoutMs, input } = options;
+  const { launcher = directLauncher, cwd, env, signal, timeoutMs, input } = options;
   signal?.throwIfAborted();
   const stdout = new OutputTail(options.onOutput && (text => options.onOutput?.(text, 'stdout')));
   const stderr = new OutputTail(options.onOutput && (text => options.onOutput?.(text, 'stderr')));
-  const child = new Child(command, args, {
+  const child = new Child({
+    launcher,
+    argv: [command, ...args],
     cwd,
     env,
     onStdout: chunk => stdout.add(chunk),

@@ -1,4 +1,5 @@
 import { ConfigError } from '../shared/errors.ts';
+import type { Launcher } from '../shared/launcher.ts';
 import type { Environment } from '../shared/options.ts';
 import type { ExecResult } from '../shared/steps.ts';
 import { AGENT_VARIABLE, childEnv, runProgram } from '../process/index.ts';
@@ -8,6 +9,7 @@ export interface ExecSpec {
   /** Without `args`, a command line that is split into words. */
   command: string;
   args?: readonly string[];
+  launcher?: Launcher;
   cwd: string;
   inheritedEnv: Environment;
   env?: Environment;
@@ -30,10 +32,12 @@ const SET_BY_VITEST: Record<string, readonly string[]> = {
 };
 
 /** Runs a program that may be the agent's own work, so without secrets. A non-zero exit is a result like any other. */
-export async function execProgram({ command, args, cwd, inheritedEnv, env, signal }: ExecSpec): Promise<ExecResult> {
+export async function execProgram(spec: ExecSpec): Promise<ExecResult> {
+  const { command, args, launcher, cwd, inheritedEnv, env, signal } = spec;
   const [program = '', ...rest] = args ? [command, ...args] : splitWords(command);
   if (!program) throw new ConfigError('The command is empty. Name a program, as in "npm test".');
   const { exitCode, stdout, stderr } = await runProgram(program, rest, {
+    launcher,
     cwd,
     // Marked like an agent's own commands, so that `npm test` in a copy of the project can't start these flows again.
     env: childEnv(withoutPrivate(inheritedEnv), { PWD: cwd, [AGENT_VARIABLE]: '1', ...env }),

@@ -1,0 +1,12 @@
+import { tmpdir } from 'node:os';
+import type { Launcher } from '../shared/launcher.ts';
+
+/** Runs programs on this machine, with the user's own rights. */
+export const directLauncher: Launcher = {
+  isolation: 'none',
+  get tempDir() {
+    return tmpdir();
+  },
+  wrap: program => program,
+  localPath: path => path,
+};

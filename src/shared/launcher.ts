@@ -1,0 +1,23 @@
+import type { Environment } from './options.ts';
+
+/** What kept an agent from the rest of the machine. */
+export type IsolationKind = 'sandbox' | 'container' | 'none';
+
+export interface Program {
+  /** The executable and its arguments. No shell reads them. */
+  argv: readonly string[];
+  cwd: string;
+  /** The whole environment. */
+  env: Environment;
+}
+
+/** Decides where programs run: directly on this machine, in a box or in a container. */
+export interface Launcher {
+  readonly isolation: IsolationKind;
+  /** Where to make a folder that the programs need. It has the same path for them as for us, and they can write to it. */
+  readonly tempDir: string;
+  /** What to start on this machine so that `program` runs there. It throws as `spawn` does, for a missing executable. */
+  wrap(program: Program): Program;
+  /** Where this machine has the file that the programs know as `path`. */
+  localPath(path: string): string;
+}
