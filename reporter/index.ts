@@ -5,11 +5,15 @@ export type {
   Cost,
   FlowResult,
   FlowSummary,
+  GateFinding,
   GateResult,
   Problem,
+  Ranking,
   Rate,
   Report,
   Scope,
+  Standing,
   Total,
+  Verdict,
 } from '../src/results/report/model.ts';
 export type { Outcome, ReportedStep, TrialRecord } from '../src/shared/report.ts';

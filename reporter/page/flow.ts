@@ -11,7 +11,8 @@ import {
   formatPValue,
   headingOf,
 } from '../../src/results/report/phrases.ts';
-import { costOf, modelOf } from '../../src/results/report/summarize.ts';
+import { costOf } from '../../src/results/report/cost.ts';
+import { modelOf } from '../../src/results/report/summarize.ts';
 import { type FlowRow, trialsOf } from './data.ts';
 import { type Child, html, select } from './dom.ts';
 import { errorBox, icon, quiet, rateBar, sourceTags } from './parts.ts';

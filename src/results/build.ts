@@ -2,6 +2,7 @@ import type { Baseline } from './gate/baseline.ts';
 import { applyGate, applyShardGate } from './gate/gate.ts';
 import { worstOf } from './verdict.ts';
 import { compareCells } from './report/compare.ts';
+import { explain } from './report/explain.ts';
 import type { Problem, Report, Scope } from './report/model.ts';
 import { type RanFlow, summarizeCell, summarizeFlow, summarizeReplay } from './report/summarize.ts';
 
@@ -31,7 +32,7 @@ export function buildReport(run: Run, baseline?: Baseline): Report {
   const outcomes = flows.map(flow => flow.outcome);
   if (problems.length > 0) outcomes.push('failed');
   if (gate && gate.outcome !== 'deferred') outcomes.push(gate.outcome);
-  return {
+  const findings: Omit<Report, 'verdict'> = {
     format: 1,
     outcome: worstOf(outcomes),
     date: new Date().toISOString(),
@@ -39,11 +40,12 @@ export function buildReport(run: Run, baseline?: Baseline): Report {
     cells: cells.map(cell => summarizeCell(cell, byCell.get(cell) ?? [])),
     scope,
     problems,
-    comparisons: compareCells(cells, flows),
+    ...compareCells(cells, flows),
     gate,
     replay: summarizeReplay(flows),
     flows,
   };
+  return { ...findings, verdict: explain(findings) };
 }
 
 function compareText(a: string, b: string): number {

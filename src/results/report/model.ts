@@ -8,6 +8,7 @@ export interface Report<Flow extends FlowSummary = FlowResult> {
   format: 1;
   /** The verdict of the whole run, which its exit code follows. */
   outcome: Outcome;
+  verdict: Verdict;
   /** When the run ended, in ISO 8601. */
   date: string;
   /** Set when this is one part of a run. */
@@ -18,10 +19,23 @@ export interface Report<Flow extends FlowSummary = FlowResult> {
   /** What fails the run besides its flows' own verdicts. */
   problems: Problem[];
   comparisons: Comparison[];
+  /** Absent unless some flow counts for two cells. */
+  ranking?: Ranking;
   gate?: GateResult;
   /** What the replayed trials would have taken live. */
   replay?: { trials: number; savedMs: number; savedTokens?: Total };
   flows: Flow[];
+}
+
+/** What every report says first. */
+export interface Verdict {
+  /** Why the run has its outcome, the most urgent first. */
+  causes: string[];
+  nextStep: string;
+  /** Indexes into `flows`: those that got worse than the baseline, then those that are lower within chance. */
+  worse: number[];
+  /** Indexes into `flows`: the other failures. */
+  failed: number[];
 }
 
 /** How much of the suite a run covered, which tells a flow that is gone from one that was filtered out. */
@@ -57,6 +71,8 @@ export interface Problem {
   /** What a failed assertion expected and received. */
   diff?: string;
   location?: SourceLocation;
+  /** What to do about a problem of the run, where there is better advice than to fix it. */
+  nextStep?: string;
 }
 
 /** One flow in one cell, without its trials. */
@@ -83,6 +99,14 @@ export interface FlowSummary extends FlowId {
   /** The model and date of the recording, for a flow that was replayed. */
   recording?: { model?: string; date: string };
   cost: Cost;
+  /** The mean cost of its counted trials. */
+  perTrial?: Cost;
+  /** The gate failed it: its rate, a score or a cost is worse than the baseline's by more than chance explains. */
+  worse?: true;
+  /** It passed the gate with less than the baseline has, which chance could explain. */
+  lower?: true;
+  /** How many of the `planned` trials were added on demand. They are the last ones. */
+  added?: number;
   /** For a flow that the gate compared: its counts in the baseline, and the one-sided p-value of a drop. */
   baseline?: Counts & { pValue: number };
 }
@@ -103,11 +127,11 @@ export interface CellSummary {
   unavoidableInstructions: string[];
 }
 
-/** Two cells, on the flows that both ran. */
+/** Two cells, on the flows and trials that count for both. */
 export interface Comparison {
   cells: [string, string];
   flows: number;
-  /** Each cell's mean pass rate over those flows, and what they cost it. */
+  /** Each cell's pass rate in those trials, and what they cost it. */
   rates: [number, number];
   costs: [Cost, Cost];
   /** Two-sided, and adjusted for the number of pairs. */
@@ -116,11 +140,43 @@ export interface Comparison {
   better?: string;
 }
 
+/** The cells on the flows and trials that count for all of them. */
+export interface Ranking {
+  flows: number;
+  /** By pass rate, and then by cost. */
+  standings: Standing[];
+  /** What costs are compared in: dollars where every cell has them in full, else tokens, else nothing. */
+  measure?: 'usd' | 'tokens';
+  /** Cells that have no counted flow in common with the others. */
+  leftOut: string[];
+}
+
+export interface Standing {
+  cell: string;
+  rate: Rate;
+  perTrial: Cost;
+  /** What all the trials cost, divided by those that passed. */
+  perSolved?: Cost;
+  /** From its comparison with the first cell, and whether it passes less often than that by more than noise. */
+  pValue?: number;
+  behind?: true;
+}
+
+export interface GateFinding {
+  outcome: Outcome;
+  message: string;
+  /** The flows that it names have this outcome themselves, so the run's verdict tells of it already. */
+  aboutFlows?: true;
+  nextStep?: string;
+}
+
 export interface GateResult {
   /** Deferred in a shard that has no certain failure, because only the merged run has all the flows. */
   outcome: Outcome | 'deferred';
   /** The verdict in words. */
   messages: string[];
+  /** The same messages, each with what it means for the verdict. */
+  findings?: GateFinding[];
   /** The compared flows together. */
   suite?: { flows: number; before: Counts; now: Counts; pValue: number };
   /** Flows that are not in the baseline, and entries whose flows no longer exist. */

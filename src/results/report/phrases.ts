@@ -2,7 +2,7 @@
 import type { Source } from '../../shared/steps.ts';
 import type { Counts } from '../stats/rate.ts';
 import { formatDuration, formatTokens, plural, truncate } from '../../shared/text/format.ts';
-import type { FlowId } from './identity.ts';
+import { type FlowId, toRows } from './identity.ts';
 import type { CellSummary, Comparison, Cost, FlowSummary, Rate, Report, Total } from './model.ts';
 
 /** The one cell of a run without a matrix. */
@@ -103,6 +103,11 @@ export function describeReliability({ passAtK = [], passHatK = [] }: FlowSummary
 
 export function describeFlow({ file, name, cell }: FlowId): string {
   return `${file} > ${truncate(name, 200)}${cell === DEFAULT_CELL ? '' : ` [${cell}]`}`;
+}
+
+/** A flow counts once, in however many cells it ran. */
+export function countFlows(flows: readonly FlowId[]): string {
+  return plural(toRows(flows).length, 'flow');
 }
 
 export function listFlows(flows: readonly FlowId[]): string {

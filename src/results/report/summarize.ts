@@ -1,8 +1,8 @@
 import type { TrialRecord } from '../../shared/report.ts';
-import type { Source, StepRecord, Usage } from '../../shared/steps.ts';
-import { totalTokens } from '../../shared/usage.ts';
+import type { Source } from '../../shared/steps.ts';
 import { type Counts, passAtK, passHatK, sumCounts, wilsonInterval } from '../stats/rate.ts';
-import type { CellSummary, Cost, FlowResult, Rate, Report, Total } from './model.ts';
+import { costOf, divideCost, sumCosts, sumTotals, toTotal } from './cost.ts';
+import type { CellSummary, FlowResult, Rate, Report } from './model.ts';
 
 /** What a run says of a flow, before anything is counted. */
 export type RanFlow = Pick<
@@ -23,6 +23,7 @@ export function summarizeFlow({ trials, ...flow }: RanFlow): FlowResult {
     sources: sourcesOf(trials),
     recording: recording && { model: recording.model, date: recording.date },
     cost: sumCosts(trials.map(costOf)),
+    perTrial: counted.length > 0 ? divideCost(sumCosts(counted.map(costOf)), counted.length) : undefined,
     trials,
   };
 }
@@ -58,40 +59,9 @@ export function modelOf({ source, recording, agent }: TrialRecord): string | und
   return source === 'scripted' ? undefined : (recording?.model ?? agent?.model);
 }
 
-export function costOf(trial: TrialRecord): Cost {
-  // A replayed step may carry the usage of its recording, which was paid for when that was made.
-  const turns = trial.source === 'replayed' ? [] : trial.steps.filter(usesModel);
-  const total = (figure: (usage: Usage) => number | undefined): Total | undefined =>
-    sumTotals(turns.map(({ usage }) => usage && toTotal(figure(usage))));
-  return { trials: 1, durationMs: trial.durationMs, tokens: total(totalTokens), usd: total(usage => usage.usd) };
-}
-
-export function sumCosts(costs: readonly Cost[]): Cost {
-  return {
-    trials: costs.reduce((sum, cost) => sum + cost.trials, 0),
-    durationMs: costs.reduce((sum, cost) => sum + cost.durationMs, 0),
-    tokens: sumTotals(costs.map(cost => cost.tokens)),
-    usd: sumTotals(costs.map(cost => cost.usd)),
-  };
-}
-
-function toRate(counts: Counts, stopEarly = false): Rate {
+export function toRate(counts: Counts, stopEarly = false): Rate {
   // When the results decide how many trials run, the interval no longer covers what it claims to.
   return stopEarly || counts.counted === 0 ? counts : { ...counts, ...wilsonInterval(counts) };
-}
-
-function usesModel(step: StepRecord): boolean {
-  return step.kind !== 'exec' && step.kind !== 'copy';
-}
-
-function toTotal(value: number | undefined): Total | undefined {
-  return value === undefined ? undefined : { value };
-}
-
-function sumTotals(totals: readonly (Total | undefined)[]): Total | undefined {
-  const value = totals.reduce((sum, total) => sum + (total?.value ?? 0), 0);
-  if (totals.every(total => total && !total.partial)) return { value };
-  return value > 0 ? { value, partial: true } : undefined;
 }
 
 function sourcesOf(trials: readonly TrialRecord[]): Source[] {
