@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
 import type { Change } from '../shared/steps.ts';
-import { type Entry, type Site, contentOf, isLink } from './listing.ts';
-import { type Difference, MAX_KEPT_BYTES } from './scan.ts';
+import { type Entry, type Folders, contentOf, isLink } from './listing.ts';
+import { type Difference, MAX_SAVED_BYTES } from './scan.ts';
 
 /** A difference whose `before` was at the path `from`, if it is a rename. */
 export interface Edit extends Difference {
@@ -10,18 +10,18 @@ export interface Edit extends Difference {
 }
 
 /** Pairs each deleted file with an added one of the same content, and sorts by path. */
-export function findRenames(site: Site, differences: Difference[]): Edit[] {
+export function findRenames(folders: Folders, differences: Difference[]): Edit[] {
   const sorted = differences.toSorted((a, b) => (a.path < b.path ? -1 : 1));
   const added = sorted.filter(({ before }) => !before);
   const addedSizes = new Set(added.map(({ after }) => after!.size));
   const deleted = sorted.filter(({ before, after }) => !after && addedSizes.has(before!.size));
   const deletedSizes = new Set(deleted.map(({ before }) => before!.size));
-  const byContent = Map.groupBy(deleted.reverse(), ({ path, before }) => identify(site, path, before!));
+  const byContent = Map.groupBy(deleted.reverse(), ({ path, before }) => contentId(folders, path, before!));
   byContent.delete(undefined);
 
   const renamed = new Map<Difference, Edit | undefined>();
   for (const addition of added.filter(({ after }) => deletedSizes.has(after!.size))) {
-    const deletion = byContent.get(identify(site, addition.path, addition.after!))?.pop();
+    const deletion = byContent.get(contentId(folders, addition.path, addition.after!))?.pop();
     if (!deletion) continue;
     renamed.set(addition, { ...addition, from: deletion.path, before: deletion.before });
     renamed.set(deletion, undefined);
@@ -30,8 +30,8 @@ export function findRenames(site: Site, differences: Difference[]): Edit[] {
 }
 
 /** Empty files are all alike, so they get no identity. */
-function identify(site: Site, path: string, entry: Entry): string | undefined {
-  const content = entry.size > 0 && entry.size <= MAX_KEPT_BYTES ? contentOf(site, path, entry) : undefined;
+function contentId(folders: Folders, path: string, entry: Entry): string | undefined {
+  const content = entry.size > 0 && entry.size <= MAX_SAVED_BYTES ? contentOf(folders, path, entry) : undefined;
   return content && `${isLink(entry)} ${hash('sha256', content)}`;
 }
 

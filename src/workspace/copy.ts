@@ -20,7 +20,7 @@ import { errorCode } from '../shared/error-data.ts';
 import { ConfigError } from '../shared/errors.ts';
 import {
   type Entry,
-  type Site,
+  type Folders,
   type Snapshot,
   IN_ORIGIN,
   ROOT,
@@ -29,7 +29,7 @@ import {
   pack,
   toEntry,
 } from './listing.ts';
-import { native, pathWithin } from './paths.ts';
+import { nativePath, pathWithin } from './paths.ts';
 import { type Tree, type TreeItem, walkTree } from './tree.ts';
 
 const smallFile = Buffer.allocUnsafeSlow(64 * 1024);
@@ -37,43 +37,43 @@ const smallFile = Buffer.allocUnsafeSlow(64 * 1024);
 /** Copies a tree into an empty folder. `copied` gets the stats of each new file. */
 export function copyTree(tree: Tree, to: string, copied?: (item: TreeItem, stats?: Stats) => void): void {
   walkTree({ ...tree, without: [...(tree.without ?? []), to] }, item => {
-    const stats = place(item, native(`${to}/${item.path}`));
+    const stats = createItem(item, nativePath(`${to}/${item.path}`));
     copied?.(item, stats);
   });
 }
 
 /** Fills a new workspace, and gives its first snapshot. */
-export function fillWorkspace(tree: Tree, site: Site): Snapshot {
-  const statsOf = (path: string): Stats => lstatSync(native(`${site.root}/${path}`));
-  const folders = [ROOT];
+export function fillWorkspace(tree: Tree, folders: Folders): Snapshot {
+  const statsOf = (path: string): Stats => lstatSync(nativePath(`${folders.root}/${path}`));
+  const subfolders = [ROOT];
   const files: [string, Entry][] = [];
-  copyTree(tree, site.root, (item, stats) => {
+  copyTree(tree, folders.root, (item, stats) => {
     const { path } = item;
     if (!isTracked(item.type === 'folder' ? `${path}/` : path)) return;
-    if (item.type === 'folder') folders.push(path);
+    if (item.type === 'folder') subfolders.push(path);
     else if (item.type === 'link') files.push([path, toEntry(statsOf(path), item.target)]);
     else files.push([path, toEntry(stats!, IN_ORIGIN, item.stats.ctimeMs)]);
   });
-  const filled = folders.map((path): [string, Entry] => [path, toEntry(statsOf(path), '')]);
-  return pack(new Map(filled.concat(files)), fileSystemTime(site.store));
+  const filled = subfolders.map((path): [string, Entry] => [path, toEntry(statsOf(path), '')]);
+  return pack(new Map(filled.concat(files)), fileSystemTime(folders.store));
 }
 
 /** Makes one item at `to`, where nothing may be yet. */
-export function place(item: TreeItem, to: string | Buffer): Stats | undefined {
+export function createItem(item: TreeItem, to: string | Buffer): Stats | undefined {
   if (item.type === 'file') return copyFile(item.source, to, item.stats);
   if (item.type === 'link') symlinkSync(item.target, to);
   else mkdirSync(to, item.stats.mode | 0o700);
   return undefined;
 }
 
-/** With its mode and its times, which build tools compare. */
+/** Keeps the file's mode and times, since build tools compare them. */
 function copyFile(source: string, to: string | Buffer, { mode, size, atimeMs, mtimeMs }: Stats): Stats {
   const times = [new Date(atimeMs), new Date(mtimeMs)] as const;
   const content = source.endsWith('/.git/config')
     ? detachedConfig(source)
     : size < smallFile.length && readSmall(source);
   if (!content) {
-    copyFileSync(native(source), to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+    copyFileSync(nativePath(source), to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
     utimesSync(to, ...times);
     return lstatSync(to);
   }
@@ -93,7 +93,7 @@ function copyFile(source: string, to: string | Buffer, { mode, size, atimeMs, mt
 
 /** Valid until the next call. `undefined` for a file that has outgrown the buffer since it was measured. */
 function readSmall(path: string): Buffer | undefined {
-  const file = openSync(native(path), 'r');
+  const file = openSync(nativePath(path), 'r');
   try {
     const length = readSync(file, smallFile);
     return length < smallFile.length ? smallFile.subarray(0, length) : undefined;
@@ -104,7 +104,7 @@ function readSmall(path: string): Buffer | undefined {
 
 /** A repository's settings without `core.worktree`, which would send git's writes to the original. */
 function detachedConfig(path: string): Buffer {
-  return Buffer.from(readFileSync(native(path), 'utf8').replace(/^[ \t]*worktree[ \t]*=.*$/gim, ''));
+  return Buffer.from(readFileSync(nativePath(path), 'utf8').replace(/^[ \t]*worktree[ \t]*=.*$/gim, ''));
 }
 
 export function writeFiles(root: string, files: Record<string, string>): void {

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { OMIT_HEADERS, formatPatch, structuredPatch } from 'diff';
 import { plural } from '../shared/text/format.ts';
 import { type Edit, seenFrom } from './changes.ts';
-import { type Entry, type Site, contentOf, isLink } from './listing.ts';
+import { type Entry, type Folders, contentOf, isLink } from './listing.ts';
 
 export const MAX_DIFF_LENGTH = 512 * 1024;
 const MAX_FILE_DIFF_LENGTH = 64 * 1024;
@@ -11,13 +11,13 @@ const MAX_COMPARED_BYTES = 4 * 1024 * 1024;
 const MAX_EDITED_LINES = 2000;
 
 /** A diff in git's format, with every cut marked. */
-export function renderDiff(site: Site, edits: Edit[], subfolder: string): string {
+export function renderDiff(folders: Folders, edits: Edit[], subfolder: string): string {
   // A flood of new files, such as a package install, must not push out what happened to the existing ones.
   const byImportance = [...edits.filter(edit => edit.before), ...edits.filter(edit => !edit.before)];
   const sections = new Map<Edit, string>();
   let length = 0;
   for (const edit of byImportance) {
-    const section = renderEdit(site, edit, subfolder);
+    const section = renderEdit(folders, edit, subfolder);
     length += section.length;
     if (length > MAX_DIFF_LENGTH) break;
     sections.set(edit, section);
@@ -27,7 +27,7 @@ export function renderDiff(site: Site, edits: Edit[], subfolder: string): string
   return edits.map(edit => sections.get(edit) ?? '').join('') + note;
 }
 
-function renderEdit(site: Site, edit: Edit, subfolder: string): string {
+function renderEdit(folders: Folders, edit: Edit, subfolder: string): string {
   const { before, after } = edit;
   const [from, to] = [seenFrom(subfolder, edit.from ?? edit.path), seenFrom(subfolder, edit.path)];
   const [a, b] = [quote(`a/${from}`), quote(`b/${to}`)];
@@ -35,14 +35,15 @@ function renderEdit(site: Site, edit: Edit, subfolder: string): string {
   if (!before) head.push(`new file mode ${modeOf(after!)}`);
   else if (!after) head.push(`deleted file mode ${modeOf(before)}`);
   else if (before.mode !== after.mode) head.push(`old mode ${modeOf(before)}`, `new mode ${modeOf(after)}`);
-  if (edit.from === undefined) head.push(...renderBody(site, edit, before ? a : '/dev/null', after ? b : '/dev/null'));
+  if (edit.from === undefined)
+    head.push(...renderBody(folders, edit, before ? a : '/dev/null', after ? b : '/dev/null'));
   else head.push('similarity index 100%', `rename from ${quote(from)}`, `rename to ${quote(to)}`);
   return `${head.join('\n')}\n`;
 }
 
-function renderBody(site: Site, { path, before, after }: Edit, a: string, b: string): string[] {
+function renderBody(folders: Folders, { path, before, after }: Edit, a: string, b: string): string[] {
   if (Math.max(before?.size ?? 0, after?.size ?? 0) > MAX_COMPARED_BYTES) return ['[The file is too large to show.]'];
-  const [old, now] = [before, after].map(entry => (entry ? contentOf(site, path, entry) : Buffer.alloc(0)));
+  const [old, now] = [before, after].map(entry => (entry ? contentOf(folders, path, entry) : Buffer.alloc(0)));
   if (!old || !now) return ['[No diff: the file is unreadable, or its original changed while the flow ran.]'];
   if (old.equals(now)) return [];
   if (!isText(old) || !isText(now)) return [`Binary files ${a} and ${b} differ`];

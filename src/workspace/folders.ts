@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { StateError } from '../shared/errors.ts';
 import { destinationOf, pathWithin } from './paths.ts';
 
-// Of one length, which `relocate` relies on.
+// The prefixes have the same length, so that one folder's name can replace another's inside a binary file.
 const PREFIXES = { workspace: 'atf-workspace-', temporary: 'atf-temporary-' };
 
 /** Outside the project, even where TMPDIR points into it, or the agent would find the project's files above it. */

@@ -19,22 +19,22 @@ export class Workspaces {
     const fingerprint = (): Promise<Record<string, string>> => this.fingerprint({ ...request, signal: undefined });
     if (request.dir !== undefined) {
       const root = rootOf(request.dir);
-      const site = { root, origin: root, store: await this.#sources.temporaryFolder(request) };
+      const folders = { root, origin: root, store: await this.#sources.temporaryFolder(request) };
       const subfolder = pathWithin(root, request.dir)!;
-      return new Workspace({ pool, site, subfolder, snapshot: EMPTY_SNAPSHOT, fingerprint });
+      return new Workspace({ pool, folders, subfolder, snapshot: EMPTY_SNAPSHOT, fingerprint });
     }
 
     const { tree, subfolder, toRelocate } = await this.#sources.template(request);
     const store = await this.#sources.temporaryFolder(request);
-    const site = { root: await makeFolder('workspace', request.cwd), origin: tree.root, store };
+    const folders = { root: await makeFolder('workspace', request.cwd), origin: tree.root, store };
     try {
-      const snapshot = await pool.run('fillWorkspace', tree, site);
-      const workspace = new Workspace({ pool, site, subfolder, snapshot, fingerprint });
-      if (toRelocate?.length) await pool.run('relocate', toRelocate, tree.root, site.root);
+      const snapshot = await pool.run('fillWorkspace', tree, folders);
+      const workspace = new Workspace({ pool, folders, subfolder, snapshot, fingerprint });
+      if (toRelocate?.length) await pool.run('relocate', toRelocate, tree.root, folders.root);
       request.signal?.throwIfAborted();
       return workspace;
     } catch (error) {
-      await pool.run('removeTree', site.root);
+      await pool.run('removeTree', folders.root);
       throw error;
     }
   }

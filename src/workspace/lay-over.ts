@@ -1,8 +1,8 @@
 import { mkdirSync, statSync, utimesSync } from 'node:fs';
 import { basename, extname, join, posix, resolve } from 'node:path';
 import { ConfigError } from '../shared/errors.ts';
-import { place } from './copy.ts';
-import { below, destinationOf, native, pathWithin, requireRoot } from './paths.ts';
+import { createItem } from './copy.ts';
+import { joinRelative, destinationOf, nativePath, pathWithin, requireRoot } from './paths.ts';
 import { removeTree } from './remove.ts';
 import { type TreeItem, walkTree } from './tree.ts';
 
@@ -23,13 +23,13 @@ export function layOver(root: string, dir: string, from: string, to = '.'): void
     if (item.type === 'folder') return void ensureFolder(root, item.path);
     const file = `${ensureFolder(root, posix.dirname(item.path))}/${posix.basename(item.path)}`;
     removeTree(file);
-    place(item, native(file));
+    createItem(item, nativePath(file));
     // An older time would let a build tool keep what it made from the file that was there.
-    if (item.type === 'file') utimesSync(native(file), new Date(), new Date());
+    if (item.type === 'file') utimesSync(nativePath(file), new Date(), new Date());
   };
   if (stats.isDirectory()) {
     ensureFolder(root, path);
-    return walkTree({ root: source }, item => lay({ ...item, path: below(path, item.path) }));
+    return walkTree({ root: source }, item => lay({ ...item, path: joinRelative(path, item.path) }));
   }
   lay({ type: 'file', path, source, stats });
 }
@@ -53,7 +53,7 @@ function ensureFolder(root: string, path: string): string {
       folder = real;
     } else {
       removeTree(next);
-      mkdirSync(native((folder = next)));
+      mkdirSync(nativePath((folder = next)));
     }
   }
   return folder;

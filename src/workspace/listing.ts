@@ -1,18 +1,18 @@
 import { type Stats, constants, fstatSync, closeSync, openSync, readFileSync, statSync, unlinkSync } from 'node:fs';
 import { randomUUID } from 'node:crypto';
-import { native, unlessGone } from './paths.ts';
+import { nativePath, unlessGone } from './paths.ts';
 
 /** A file, link or folder of a workspace at one moment. */
 export interface Entry {
   mode: number;
   size: number;
   inode: number;
-  /** The inode's change time, which no program can set. `UNSURE` where it doesn't vouch for the content. */
+  /** The inode's change time, which no program can set. `UNSURE` when the file could change and keep this time. */
   changedAt: number;
-  /** A link's target. For a file, where its content is kept: a name in the store, or `IN_ORIGIN`. */
-  kept: string;
-  /** The change time of that copy, which shows whether it is still what was kept. */
-  keptAt: number;
+  /** A link's target. For a file, where its content is saved: a name in the store, or `IN_ORIGIN`. */
+  saved: string;
+  /** The change time of the saved copy, to notice when something has written to it. */
+  savedAt: number;
 }
 
 /** By path, with each folder before its content. */
@@ -24,8 +24,8 @@ export interface Snapshot {
   readonly numbers: Float64Array;
 }
 
-/** The folders that tracking works with. */
-export interface Site {
+/** The three folders that are needed to find and show a workspace's changes. */
+export interface Folders {
   root: string;
   /** Holds the content of files that changed. */
   store: string;
@@ -40,8 +40,8 @@ export const EMPTY_SNAPSHOT: Snapshot = { texts: '', numbers: new Float64Array()
 
 const NUMBERS = 5;
 
-export function toEntry(stats: Stats, kept: string, keptAt = UNSURE): Entry {
-  return { mode: stats.mode, size: stats.size, inode: stats.ino, changedAt: stats.ctimeMs, kept, keptAt };
+export function toEntry(stats: Stats, saved: string, savedAt = UNSURE): Entry {
+  return { mode: stats.mode, size: stats.size, inode: stats.ino, changedAt: stats.ctimeMs, saved, savedAt };
 }
 
 export function isLink({ mode }: { mode: number }): boolean {
@@ -73,12 +73,12 @@ export function pack(listing: Listing, since: number): Snapshot {
   const numbers = new Float64Array(new SharedArrayBuffer(listing.size * NUMBERS * Float64Array.BYTES_PER_ELEMENT));
   let at = 0;
   for (const [path, entry] of listing) {
-    texts.push(path, entry.kept);
+    texts.push(path, entry.saved);
     numbers[at++] = entry.mode;
     numbers[at++] = entry.size;
     numbers[at++] = entry.inode;
     numbers[at++] = entry.changedAt < since ? entry.changedAt : UNSURE;
-    numbers[at++] = entry.keptAt;
+    numbers[at++] = entry.savedAt;
   }
   return { texts: texts.join('\0'), numbers };
 }
@@ -96,16 +96,16 @@ export function* entriesOf({ texts, numbers }: Snapshot): Generator<[string, Ent
       size: numbers[at++]!,
       inode: numbers[at++]!,
       changedAt: numbers[at++]!,
-      keptAt: numbers[at++]!,
-      kept: parts[part++]!,
+      savedAt: numbers[at++]!,
+      saved: parts[part++]!,
     };
     yield [path, entry];
   }
 }
 
-/** A file's bytes, or a link's target. `undefined` when they weren't kept, or their copy has been touched since. */
-export function contentOf(site: Site, path: string, entry: Entry): Buffer | undefined {
-  if (isLink(entry)) return Buffer.from(entry.kept);
-  const file = native(entry.kept === IN_ORIGIN ? `${site.origin}/${path}` : `${site.store}/${entry.kept}`);
-  return unlessGone(() => (statSync(file).ctimeMs === entry.keptAt ? readFileSync(file) : undefined));
+/** A file's bytes, or a link's target. `undefined` when they weren't saved, or their copy has been touched since. */
+export function contentOf(folders: Folders, path: string, entry: Entry): Buffer | undefined {
+  if (isLink(entry)) return Buffer.from(entry.saved);
+  const file = nativePath(entry.saved === IN_ORIGIN ? `${folders.origin}/${path}` : `${folders.store}/${entry.saved}`);
+  return unlessGone(() => (statSync(file).ctimeMs === entry.savedAt ? readFileSync(file) : undefined));
 }

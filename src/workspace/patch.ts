@@ -5,7 +5,7 @@ import { ReplayError, WorkspaceError } from '../shared/errors.ts';
 import {
   type Listing,
   ROOT,
-  type Site,
+  type Folders,
   type Snapshot,
   contentOf,
   isFolder,
@@ -13,7 +13,7 @@ import {
   isTracked,
   unpack,
 } from './listing.ts';
-import { namesIn, native, pathWithin, requireRoot } from './paths.ts';
+import { namesIn, nativePath, pathWithin, requireRoot } from './paths.ts';
 import { removeTree } from './remove.ts';
 import { scan } from './scan.ts';
 import { type Tree, staysWithin, walkTree } from './tree.ts';
@@ -26,13 +26,13 @@ export type PatchEntry = { path: string } & (
   | { type: 'deleted' }
 );
 
-export function patchSince(site: Site, earlier: Snapshot): PatchEntry[] {
-  const { snapshot, differences } = scan(site, earlier);
+export function patchSince(folders: Folders, earlier: Snapshot): PatchEntry[] {
+  const { snapshot, differences } = scan(folders, earlier);
   if (snapshot === earlier) return [];
   const patch = differences.map(({ path, before, after }): PatchEntry => {
     if (!after) return { path, type: 'deleted' };
-    if (isLink(after)) return { path, type: 'link', target: relativeTarget(site.root, path, after.kept) };
-    const content = contentOf(site, path, after);
+    if (isLink(after)) return { path, type: 'link', target: relativeTarget(folders.root, path, after.saved) };
+    const content = contentOf(folders, path, after);
     if (!content) throw new WorkspaceError(`${path} is too large to record, or unreadable.`);
     const mode = before?.mode === after.mode ? {} : { mode: after.mode & 0o777 };
     // A copy, because a small Buffer is a view of a larger one, all of which would cross threads.
@@ -97,16 +97,16 @@ export function applyPatch(root: string, patch: readonly PatchEntry[]): void {
     if (entry.type === 'deleted') continue;
     const file = join(root, entry.path);
     reachFolderOf(root, entry.path, true);
-    const present = lstatSync(native(file), { throwIfNoEntry: false });
+    const present = lstatSync(nativePath(file), { throwIfNoEntry: false });
     if (entry.type === 'folder' && present?.isDirectory()) continue;
     removeTree(file);
     if (entry.type === 'folder') {
-      mkdirSync(native(file));
+      mkdirSync(nativePath(file));
     } else if (entry.type === 'link') {
-      symlinkSync(entry.target, native(file));
+      symlinkSync(entry.target, nativePath(file));
     } else {
-      writeFileSync(native(file), entry.content, { flag: 'wx' });
-      chmodSync(native(file), (entry.mode ?? (present?.isFile() ? present.mode : 0o644)) & 0o777);
+      writeFileSync(nativePath(file), entry.content, { flag: 'wx' });
+      chmodSync(nativePath(file), (entry.mode ?? (present?.isFile() ? present.mode : 0o644)) & 0o777);
     }
   }
 }
@@ -115,20 +115,20 @@ function reachFolderOf(root: string, path: string, create: boolean): boolean {
   let folder = root;
   for (const name of path.split('/').slice(0, -1)) {
     folder = join(folder, name);
-    const stats = lstatSync(native(folder), { throwIfNoEntry: false });
+    const stats = lstatSync(nativePath(folder), { throwIfNoEntry: false });
     if (stats && !stats.isDirectory()) {
       throw new ReplayError(
         `The recording can't be replayed: ${JSON.stringify(path)} lies behind a link or a file. Record the flow again.`,
       );
     }
     if (!stats && !create) return false;
-    if (!stats) mkdirSync(native(folder));
+    if (!stats) mkdirSync(nativePath(folder));
   }
   return true;
 }
 
 function removeEmptyFolders(root: string, folder: string): void {
-  for (; folder !== root && namesIn(folder).length === 0; folder = dirname(folder)) rmdirSync(native(folder));
+  for (; folder !== root && namesIn(folder).length === 0; folder = dirname(folder)) rmdirSync(nativePath(folder));
 }
 
 /** A hash per file, of what git would keep of it: its content, and whether it is executable or a link. */
@@ -137,7 +137,7 @@ export function hashTree(tree: Tree): Record<string, string> {
   walkTree(tree, item => {
     if (item.type === 'folder' || !isTracked(item.path)) return;
     if (item.type === 'link') return void hashes.push([item.path, `link:${hash('sha256', item.target)}`]);
-    const digest = hash('sha256', readFileSync(native(item.source)));
+    const digest = hash('sha256', readFileSync(nativePath(item.source)));
     hashes.push([item.path, item.stats.mode & 0o100 ? `executable:${digest}` : digest]);
   });
   return Object.fromEntries(hashes.sort(([a], [b]) => (a < b ? -1 : 1)));

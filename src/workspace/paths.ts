@@ -6,11 +6,11 @@ import { WorkspaceError } from '../shared/errors.ts';
 
 const ESCAPED_BYTE = 0xdc00;
 
-/** The names in a folder. One that isn't UTF-8 has its bytes as lone surrogates, which `native` turns back. */
+/** The names in a folder. One that isn't UTF-8 has its bytes as lone surrogates, which `nativePath` turns back. */
 export function namesIn(dir: string): string[] {
-  const names = readdirSync(native(dir));
+  const names = readdirSync(nativePath(dir));
   if (!names.some(name => name.includes('\ufffd'))) return names;
-  return readdirSync(native(dir), 'buffer').map(bytes =>
+  return readdirSync(nativePath(dir), 'buffer').map(bytes =>
     isUtf8(bytes)
       ? bytes.toString()
       : String.fromCharCode(...Array.from(bytes, byte => (byte < 0x80 ? byte : ESCAPED_BYTE + byte))),
@@ -18,7 +18,7 @@ export function namesIn(dir: string): string[] {
 }
 
 /** A path as the file system takes it. */
-export function native(path: string): string | Buffer {
+export function nativePath(path: string): string | Buffer {
   if (path.isWellFormed()) return path;
   return Buffer.concat(
     Array.from(path, char => (char.isWellFormed() ? Buffer.from(char) : Buffer.of(char.charCodeAt(0) - ESCAPED_BYTE))),
@@ -32,13 +32,13 @@ export function pathWithin(root: string, path: string): string | undefined {
 }
 
 /** Joins two parts of a relative path, either of which may be empty. */
-export function below(parent: string, name: string): string {
+export function joinRelative(parent: string, name: string): string {
   return parent && name ? `${parent}/${name}` : parent || name;
 }
 
 /** Where a path leads. `undefined` when that is nowhere, as for a dangling link or a loop. */
 export function destinationOf(path: string): string | undefined {
-  return unlessGone(() => realpathSync.native(native(path)));
+  return unlessGone(() => realpathSync.native(nativePath(path)));
 }
 
 export function requireRoot(root: string): void {

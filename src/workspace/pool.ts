@@ -41,7 +41,7 @@ async function startThreads(): Promise<Tinypool> {
     maxThreads: MAX_THREADS,
     idleTimeout: 60_000,
     terminateTimeout: 10_000,
-    // The user's loaders and flags have no business in these threads.
+    // The user's loaders and flags would only slow these threads down.
     execArgv: [],
     env: {},
   });

@@ -1,15 +1,15 @@
 import { chmodSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { native } from './paths.ts';
-import { MAX_KEPT_BYTES } from './scan.ts';
+import { nativePath } from './paths.ts';
+import { MAX_SAVED_BYTES } from './scan.ts';
 import { type Tree, walkTree } from './tree.ts';
 
 /** The files in which `setup` wrote its folder's path, as `pip install -e .` and CMake do. */
 export function findOwnPath(tree: Tree, since: number): string[] {
   const paths: string[] = [];
   walkTree(tree, item => {
-    if (item.type !== 'file' || item.stats.ctimeMs < since || item.stats.size > MAX_KEPT_BYTES) return;
-    if (readFileSync(native(item.source)).includes(basename(tree.root))) paths.push(item.path);
+    if (item.type !== 'file' || item.stats.ctimeMs < since || item.stats.size > MAX_SAVED_BYTES) return;
+    if (readFileSync(nativePath(item.source)).includes(basename(tree.root))) paths.push(item.path);
   });
   return paths;
 }
@@ -20,7 +20,7 @@ export function findOwnPath(tree: Tree, since: number): string[] {
  */
 export function relocate(paths: string[], from: string, to: string): void {
   for (const path of paths) {
-    const file = native(`${to}/${path}`);
+    const file = nativePath(`${to}/${path}`);
     const { mode, atime, mtime } = statSync(file);
     chmodSync(file, 0o600);
     writeFileSync(file, readFileSync(file, 'latin1').replaceAll(basename(from), basename(to)), 'latin1');

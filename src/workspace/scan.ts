@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type Stats, accessSync, constants, copyFileSync, lstatSync, readlinkSync, statSync } from 'node:fs';
 import {
   type Entry,
-  type Site,
+  type Folders,
   type Snapshot,
   IN_ORIGIN,
   ROOT,
@@ -15,10 +15,10 @@ import {
   toEntry,
   unpack,
 } from './listing.ts';
-import { below, namesIn, native, unlessGone } from './paths.ts';
+import { joinRelative, namesIn, nativePath, unlessGone } from './paths.ts';
 
-/** The content of a larger or an unreadable file isn't kept, so any write to it counts as a change. */
-export const MAX_KEPT_BYTES = 64 * 1024 * 1024;
+/** The content of a larger or an unreadable file isn't saved, so any write to it counts as a change. */
+export const MAX_SAVED_BYTES = 64 * 1024 * 1024;
 
 export interface Difference {
   path: string;
@@ -27,9 +27,9 @@ export interface Difference {
 }
 
 /** Compares a workspace with an earlier snapshot, and keeps the content of what is new for the next comparison. */
-export function scan(site: Site, earlier: Snapshot): { snapshot: Snapshot; differences: Difference[] } {
-  const startedAt = fileSystemTime(site.store);
-  const touched = findTouched(site.root, earlier);
+export function scan(folders: Folders, earlier: Snapshot): { snapshot: Snapshot; differences: Difference[] } {
+  const startedAt = fileSystemTime(folders.store);
+  const touched = findTouched(folders.root, earlier);
   if (touched.size === 0) return { snapshot: earlier, differences: [] };
   const listing = unpack(earlier);
   const differences: Difference[] = [];
@@ -39,28 +39,28 @@ export function scan(site: Site, earlier: Snapshot): { snapshot: Snapshot; diffe
     const before = known && !isFolder(known) ? known : undefined;
     const folder = stats?.isDirectory() && isTracked(`${path}/`) ? toEntry(stats, '') : undefined;
     // Another agent, or a program left running, may remove a file at any moment.
-    const after = stats && path !== ROOT ? unlessGone(() => keep(site, path, stats)) : undefined;
-    if (before && after ? !isSame(site, path, before, after) : before || after)
+    const after = stats && path !== ROOT ? unlessGone(() => saveContent(folders, path, stats)) : undefined;
+    if (before && after ? !isSame(folders, path, before, after) : before || after)
       differences.push({ path, before, after });
     if (folder || after) listing.set(path, (folder ?? after)!);
     else listing.delete(path);
 
-    for (const name of (folder && unlessGone(() => namesIn(locate(site.root, path)))) ?? []) {
-      const child = below(path, name);
-      if (!listing.has(child) && !touched.has(child)) update(child, statsOf(site.root, child));
+    for (const name of (folder && unlessGone(() => namesIn(locate(folders.root, path)))) ?? []) {
+      const child = joinRelative(path, name);
+      if (!listing.has(child) && !touched.has(child)) update(child, statsOf(folders.root, child));
     }
   }
 
   for (const [path, stats] of touched) update(path, stats);
-  // Without the store, files would have seemed to vanish while they were being kept.
-  accessSync(site.store);
+  // If the store was removed, saving a file failed with ENOENT, which was taken for a deleted file.
+  accessSync(folders.store);
   return { snapshot: pack(listing, startedAt), differences };
 }
 
-/** The known paths whose inode changed, with what is there now. A folder's does when a name in it comes or goes. */
+/** The known paths whose inode changed, with what is there now. Adding or removing a name changes its folder's inode. */
 function findTouched(root: string, snapshot: Snapshot): Map<string, Stats | undefined> {
   const touched = new Map<string, Stats | undefined>();
-  // What was in these is gone, even where a link in the folder's place leads to the same files.
+  // The content of a removed folder counts as removed, even if a link in its place leads to the same files.
   const lostFolders = new Set<string>();
   for (const [path, entry] of entriesOf(snapshot)) {
     const isLost = lostFolders.size > 0 && lostFolders.has(path.slice(0, Math.max(0, path.lastIndexOf('/'))));
@@ -90,23 +90,23 @@ function locate(root: string, path: string): string {
 }
 
 function statsOf(root: string, path: string): Stats | undefined {
-  return unlessGone(() => lstatSync(native(locate(root, path)), { throwIfNoEntry: false }));
+  return unlessGone(() => lstatSync(nativePath(locate(root, path)), { throwIfNoEntry: false }));
 }
 
-function keep(site: Site, path: string, stats: Stats): Entry | undefined {
-  const file = native(`${site.root}/${path}`);
+function saveContent(folders: Folders, path: string, stats: Stats): Entry | undefined {
+  const file = nativePath(`${folders.root}/${path}`);
   if (stats.isSymbolicLink()) return toEntry(stats, readlinkSync(file));
   if (!stats.isFile()) return undefined;
-  if (stats.size > MAX_KEPT_BYTES || !(stats.mode & constants.S_IRUSR)) return toEntry(stats, IN_ORIGIN);
+  if (stats.size > MAX_SAVED_BYTES || !(stats.mode & constants.S_IRUSR)) return toEntry(stats, IN_ORIGIN);
   const name = randomUUID();
-  const copy = `${site.store}/${name}`;
+  const copy = `${folders.store}/${name}`;
   copyFileSync(file, copy, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
   return toEntry(stats, name, statSync(copy).ctimeMs);
 }
 
 /** Where the earlier content is unknown, a file that was written to counts as changed. */
-function isSame(site: Site, path: string, before: Entry, after: Entry): boolean {
+function isSame(folders: Folders, path: string, before: Entry, after: Entry): boolean {
   if (before.mode !== after.mode || before.size !== after.size) return false;
-  const now = contentOf(site, path, after);
-  return now !== undefined && contentOf(site, path, before)?.equals(now) === true;
+  const now = contentOf(folders, path, after);
+  return now !== undefined && contentOf(folders, path, before)?.equals(now) === true;
 }

@@ -52,7 +52,7 @@ export class Sources {
       await this.#pool.run('copyTree', original, root);
       const startedAt = await this.#pool.run('fileSystemTime', root);
       await runSetup(setup, { cwd: join(root, subfolder), inheritedEnv, signal });
-      const tree = await this.#seal(root, 'keep');
+      const tree = await this.#finishedTree(root, 'keep');
       return { tree, subfolder, toRelocate: await this.#pool.run('findOwnPath', tree, startedAt) };
     });
   }
@@ -89,12 +89,12 @@ export class Sources {
       let subfolder = '';
       if ('git' in source) subfolder = await checkOut(source.git, root, { ...request, signal }, this.#pool);
       else await this.#pool.run('writeFiles', root, source.files);
-      return { tree: await this.#seal(root, 'drop'), subfolder };
+      return { tree: await this.#finishedTree(root, 'drop'), subfolder };
     });
   }
 
-  async #seal(root: string, outwardLinks: Tree['outwardLinks']): Promise<Tree> {
-    return { root, outwardLinks, sealedAt: await this.#pool.run('fileSystemTime', root) };
+  async #finishedTree(root: string, outwardLinks: Tree['outwardLinks']): Promise<Tree> {
+    return { root, outwardLinks, finishedAt: await this.#pool.run('fileSystemTime', root) };
   }
 }
 

@@ -1,7 +1,7 @@
 import { type Stats, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { dirname, posix, resolve } from 'node:path';
 import { ConfigError, WorkspaceError } from '../shared/errors.ts';
-import { below, destinationOf, namesIn, native, pathWithin } from './paths.ts';
+import { joinRelative, destinationOf, namesIn, nativePath, pathWithin } from './paths.ts';
 
 /** A folder that workspaces are copied from. */
 export interface Tree {
@@ -16,8 +16,8 @@ export interface Tree {
    * - `'keep'`: the user's own `setup` made it, as a virtual environment's link to Python.
    */
   outwardLinks?: 'drop' | 'keep';
-  /** When a tree that we made was complete. A later write, as by an agent that searched the disk, spoils it. */
-  sealedAt?: number;
+  /** When we finished making this tree. A file that was written later, as by an agent, makes the walk fail. */
+  finishedAt?: number;
 }
 
 export type TreeItem = { path: string } & (
@@ -32,7 +32,7 @@ interface Placed {
   path: string;
 }
 
-/** Goes up, then down. With `..` after a name, the name could be a link, and the way could lead anywhere. */
+/** A link target with `..` only at its start. After a name, which may itself be a link, `..` could lead anywhere. */
 const PLAIN_TARGET = /^((?:\.\.?(?:\/|$))*)(?![/\\]|\w:)(?!(?:.*[/\\])?\.\.(?:[/\\]|$))/s;
 
 /**
@@ -43,18 +43,18 @@ export function walkTree(tree: Tree, visit: (item: TreeItem) => void): void {
   const root: Placed = { real: realpathSync.native(tree.root), path: '' };
   const placed = [root];
   const without = new Set(tree.without?.map(destinationOf));
-  const only = tree.only && withFolders(tree.only.map(spelling));
+  const only = tree.only && withFolders(tree.only.map(comparableName));
 
   function walk(folder: Placed, top: Placed): void {
     for (const name of namesIn(folder.real)) {
       const source = `${folder.real}/${name}`;
-      const path = below(folder.path, name);
-      if (name === '.agenttaskflow' || without.has(source) || (only && top === root && !only.has(spelling(path))))
+      const path = joinRelative(folder.path, name);
+      if (name === '.agenttaskflow' || without.has(source) || (only && top === root && !only.has(comparableName(path))))
         continue;
-      const stats = lstatSync(native(source), { throwIfNoEntry: false });
+      const stats = lstatSync(nativePath(source), { throwIfNoEntry: false });
       if (!stats || pointsAtOtherRepository(source, name, stats, top)) continue;
       // Both times, because a package store's new hard link moves the first, and an archive may set the second.
-      if (Math.min(stats.ctimeMs, stats.mtimeMs) > (tree.sealedAt ?? Infinity)) {
+      if (Math.min(stats.ctimeMs, stats.mtimeMs) > (tree.finishedAt ?? Infinity)) {
         throw new WorkspaceError(
           `Something wrote to ${source}, so no clean workspace can be copied from it. Run again.`,
         );
@@ -72,14 +72,14 @@ export function walkTree(tree: Tree, visit: (item: TreeItem) => void): void {
   }
 
   function visitLink(source: string, path: string, top: Placed): void {
-    const target = readlinkSync(native(source));
+    const target = readlinkSync(nativePath(source));
     if (staysWithin(top.real, source, target)) return visit({ type: 'link', path, target });
 
     const destination = destinationOf(source);
     for (const folder of placed) {
       const inside = pathWithin(folder.real, destination ?? resolve(dirname(source), target));
       if (inside === undefined) continue;
-      const way = posix.relative(posix.dirname(`/${path}`), `/${below(folder.path, inside)}`);
+      const way = posix.relative(posix.dirname(`/${path}`), `/${joinRelative(folder.path, inside)}`);
       return visit({ type: 'link', path, target: way || '.' });
     }
     if (tree.outwardLinks === 'keep') return visit({ type: 'link', path, target });
@@ -111,12 +111,12 @@ export function staysWithin(root: string, link: string, target: string): boolean
 function pointsAtOtherRepository(source: string, name: string, stats: Stats, top: Placed): boolean {
   if (name === 'worktrees') return source.endsWith('/.git/worktrees');
   if (name !== '.git' || stats.isDirectory()) return false;
-  const target = stats.isFile() && /^gitdir: (.*)/.exec(readFileSync(native(source), 'utf8'))?.[1];
+  const target = stats.isFile() && /^gitdir: (.*)/.exec(readFileSync(nativePath(source), 'utf8'))?.[1];
   return !target || !staysWithin(top.real, source, target);
 }
 
 /** Git may spell a name otherwise than the disk: with composed accents or, where the disk ignores it, in another case. */
-function spelling(path: string): string {
+function comparableName(path: string): string {
   const composed = path.toWellFormed().normalize();
   return process.platform === 'linux' ? composed : composed.toLowerCase();
 }

@@ -4,7 +4,7 @@ import { findRenames, toChange } from './changes.ts';
 import { copyTree, fillWorkspace, writeFiles } from './copy.ts';
 import { renderDiff } from './diff.ts';
 import { layOver } from './lay-over.ts';
-import { type Site, type Snapshot, fileSystemTime } from './listing.ts';
+import { type Folders, type Snapshot, fileSystemTime } from './listing.ts';
 import { applyPatch, hashTree, patchSince } from './patch.ts';
 import { findOwnPath, relocate } from './relocate.ts';
 import { removeTree } from './remove.ts';
@@ -22,18 +22,18 @@ const tasks = {
   relocate,
   removeTree,
   writeFiles,
-  mark: (site: Site, latest: Snapshot): Snapshot => scan(site, latest).snapshot,
+  mark: (folders: Folders, latest: Snapshot): Snapshot => scan(folders, latest).snapshot,
   changesSince(
-    site: Site,
+    folders: Folders,
     earlier: Snapshot,
     subfolder: string,
   ): { snapshot: Snapshot; changes: Change[]; diff: string } {
-    const { snapshot, differences } = scan(site, earlier);
-    const edits = findRenames(site, differences);
+    const { snapshot, differences } = scan(folders, earlier);
+    const edits = findRenames(folders, differences);
     return {
       snapshot,
       changes: edits.map(edit => toChange(edit, subfolder)),
-      diff: renderDiff(site, edits, subfolder),
+      diff: renderDiff(folders, edits, subfolder),
     };
   },
 };
