@@ -1,4 +1,5 @@
 // What an error means for a trial. It is read from fields, since Vitest has serialised the error by now.
+import { isAgentFault } from '../../src/shared/faults.ts';
 import type { TestError } from '../protocol.ts';
 
 interface Fault extends TestError {
@@ -14,7 +15,7 @@ const MAX_CAUSES = 10;
 export function isOutage(error: Fault): boolean {
   return causes(error).some(({ name, fault }) =>
     name === 'ProviderError'
-      ? fault !== 'context-window'
+      ? !isAgentFault(fault)
       : name === 'AgentProcessError' || name === 'ProtocolError' || name === 'WorkspaceError',
   );
 }

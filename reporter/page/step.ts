@@ -1,5 +1,5 @@
 import type { ReportedStep, TrialRecord } from '../../src/shared/report.ts';
-import type { Attempt, Change, Command, Usage } from '../../src/shared/steps.ts';
+import type { Attempt, Change, CommandRecord, Usage } from '../../src/shared/steps.ts';
 import { asProblem } from '../../src/results/report/failure.ts';
 import { formatUsd } from '../../src/results/report/phrases.ts';
 import { formatTokens } from '../../src/shared/text/format.ts';
@@ -84,7 +84,7 @@ function renderAttempt({ input, output, issues = [] }: Attempt, index: number): 
   ];
 }
 
-function renderCommand({ command, exitCode, output, refused }: Command): HTMLElement {
+function renderCommand({ command, exitCode, output, refused }: CommandRecord): HTMLElement {
   const end = exitCode === null ? 'not finished' : `exit ${exitCode}`;
   const summary = [html('code', {}, command), tag(refused ? 'refused' : end, exitCode === 0 ? '' : 'failed')];
   return disclosure({ open: exitCode !== 0 && output !== '' }, summary, () =>

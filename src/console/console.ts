@@ -1,5 +1,5 @@
 import type { Display, StepEvent } from '../shared/events.ts';
-import type { Command, ExecResult, StepRecord } from '../shared/steps.ts';
+import type { CommandRecord, ExecResult, StepRecord } from '../shared/steps.ts';
 import { totalTokens } from '../shared/usage.ts';
 import { formatDuration, formatTokens, plural, truncate } from '../shared/text/format.ts';
 import { plainLine, plainText } from '../shared/text/plain.ts';
@@ -154,7 +154,7 @@ function frame(text: string): string {
   return `┌─ input\n│ ${plainText(text).trimEnd().replaceAll('\n', '\n│ ')}\n└─`;
 }
 
-function outcome({ refused, exitCode }: Command): string {
+function outcome({ refused, exitCode }: CommandRecord): string {
   if (refused) return 'refused';
   return exitCode === null ? 'unfinished' : `exit ${exitCode}`;
 }

@@ -7,6 +7,7 @@ import type { ApprovalRequest, Attempt, Decision, Question } from '../shared/ste
 import { addUsage, NO_USAGE } from '../shared/usage.ts';
 import { plural, truncate } from '../shared/text/format.ts';
 import { type Ledger, priced } from './budget.ts';
+import { EvidenceLog } from './evidence-log.ts';
 import type { Step } from './step.ts';
 
 /** What is said within one agent step: the prompt, its corrections, and what the agent does and asks on the way. */
@@ -15,12 +16,14 @@ export class Dialogue {
   readonly #request: AskRequest;
   readonly #caller: Caller;
   readonly #ledgers: readonly Ledger[];
+  readonly #evidence: EvidenceLog;
 
   constructor(step: Step, request: AskRequest, caller: Caller, ledgers: readonly Ledger[], capabilities: Capabilities) {
     this.step = step;
     this.#request = request;
     this.#caller = caller;
     this.#ledgers = ledgers;
+    this.#evidence = new EvidenceLog(step.record);
     if (capabilities.evidence) Object.assign(step.record, { commands: [], tools: [] });
   }
 
@@ -63,12 +66,7 @@ export class Dialogue {
       for (const ledger of this.#ledgers) ledger.charge(usage);
       return;
     }
-    if (event.type === 'command') {
-      const { type: _, ...command } = event;
-      record.commands?.push(command);
-    } else if (event.type === 'tool') {
-      record.tools?.push({ name: event.name, input: event.input });
-    }
+    this.#evidence.add(event);
     this.step.emit(event);
   }
 

@@ -1,5 +1,6 @@
 // A recording as it is stored. It may come from anyone's pull request, so every field is checked.
 import { z } from 'zod';
+import { PROVIDER_FAULTS } from '../shared/faults.ts';
 
 export const FORMAT = 1;
 
@@ -23,16 +24,36 @@ const approvalRequest = z.strictObject({
   reason: z.string().optional(),
 });
 
+/** Older recordings have neither. `at` counts milliseconds from the start of the turn. */
+const call = { id: z.string().optional(), at: z.number().optional() };
+
 const event = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('text'), text }),
-  z.strictObject({ type: z.literal('tool'), name: z.string(), input: z.unknown().optional() }),
+  z.strictObject({ type: z.literal('tool'), ...call, name: z.string(), input: z.unknown().optional() }),
+  z.strictObject({ type: z.literal('tool_result'), ...call, id: z.string(), ok: z.boolean().optional(), result: text }),
   z.strictObject({
     type: z.literal('command'),
+    ...call,
     command: text,
     exitCode: z.number().nullable(),
     output: text,
     refused: z.boolean().optional(),
+    running: z.boolean().optional(),
   }),
+  z.strictObject({ type: z.literal('skill'), name: z.string(), path: z.string().optional() }),
+  z.strictObject({
+    type: z.literal('hook'),
+    event: z.string(),
+    decision: z.enum(['allow', 'block', 'failed']),
+    message: text.optional(),
+  }),
+  z.strictObject({
+    type: z.literal('gap'),
+    of: z.enum(['commands', 'tools', 'skills', 'hooks']),
+    reason: text,
+    name: z.string().optional(),
+  }),
+  z.strictObject({ type: z.literal('fallback'), model: z.string() }),
   z.strictObject({ type: z.literal('approval'), request: approvalRequest, decision: z.enum(['allow', 'deny']) }),
   z.strictObject({ type: z.literal('question'), question: text, options: strings, answer: text.optional() }),
   z.strictObject({ type: z.literal('refused'), request: z.string() }),
@@ -53,7 +74,7 @@ const change = z.discriminatedUnion('type', [
 const error = z.strictObject({
   name: z.enum(['ProviderError', 'AgentTimeoutError', 'AgentProcessError', 'ProtocolError']),
   message: text,
-  fault: z.enum(['login', 'quota', 'rate-limit', 'unreachable', 'context-window', 'other']).optional(),
+  fault: z.enum(PROVIDER_FAULTS).optional(),
 });
 
 const turn = z

@@ -32,6 +32,7 @@ export class RecordingTrack implements Track {
   #current: { step: RecordedStep; request: AskRequest } | undefined;
   /** What the agent reports between steps goes to the next one, as it does in the kernel. */
   #heard: Heard = {};
+  #turnStartedAt = 0;
   #running: Promise<unknown> | undefined;
 
   constructor(take: Take, agent: AgentSpec, live: Driver) {
@@ -101,6 +102,7 @@ export class RecordingTrack implements Track {
     if (!this.#isJudge) recorded.before = await surroundings.sinceLastTurn().catch(giveUp);
     if (isWatched) await surroundings.watch().catch(giveUp);
 
+    this.#turnStartedAt = Date.now();
     let outcome: { reply: Reply } | { error: unknown };
     try {
       outcome = { reply: await session.turn(turn, signal) };
@@ -170,7 +172,9 @@ export class RecordingTrack implements Track {
       if (!this.#isJudge) this.#take.info = { ...this.#take.info, ...event.info };
     } else if (event.type === 'usage') {
       heard.usage = addUsage(heard.usage ?? NO_USAGE, event.usage);
-    } else if (event.type === 'tool' || event.type === 'command') {
+    } else if (event.type === 'tool' || event.type === 'tool_result' || event.type === 'command') {
+      this.#add(event.id === undefined ? event : { ...event, at: (event.at ?? Date.now()) - this.#turnStartedAt });
+    } else if (event.type === 'skill' || event.type === 'hook' || event.type === 'gap' || event.type === 'fallback') {
       this.#add(event);
     } else if (event.type === 'text' && this.isBusy) {
       const last = heard.events?.at(-1);

@@ -50,7 +50,10 @@ export class ReplaySession implements Session {
     const cue = this.#cue();
     const { name } = cue.request;
     const turn = await this.#match(cue, input);
-    for (const event of turn.events ?? []) await this.#play(event, name, signal);
+    const startedAt = Date.now();
+    for (const event of turn.events ?? []) {
+      await this.#play('at' in event ? { ...event, at: startedAt + event.at! } : event, name, signal);
+    }
     if (turn.changes) await this.#playback.surroundings.restore(turn.changes).catch(this.#cannot);
     const text = this.#portable.restore(turn.answer);
     const last = turn.events?.at(-1);

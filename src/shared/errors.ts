@@ -1,3 +1,4 @@
+import type { PROVIDER_FAULTS } from './faults.ts';
 import type { ExecResult } from './steps.ts';
 
 /** Where an error happened. The kernel fills it in, so drivers leave it out. */
@@ -53,7 +54,7 @@ export class ProtocolError extends AgentTaskFlowError {
   override name = 'ProtocolError';
 }
 
-export type ProviderFault = 'login' | 'quota' | 'rate-limit' | 'unreachable' | 'context-window' | 'other';
+export type ProviderFault = (typeof PROVIDER_FAULTS)[number];
 
 /** The model service failed. */
 export class ProviderError extends AgentTaskFlowError {

@@ -1,13 +1,15 @@
 import type {
   ApprovalRequest,
-  Command,
+  CommandRecord,
   Decision,
+  EvidenceGap,
+  HookRun,
   JsonSchema,
   Question,
+  SkillUse,
   Source,
   StepInfo,
   StepRecord,
-  ToolUse,
   Usage,
 } from './steps.ts';
 
@@ -23,15 +25,30 @@ export interface AgentInfo {
   unavoidableInstructions?: string[];
 }
 
+/** What the agent did. `id` ties a call's events together, and `at` is the time, where that isn't now. */
+export type EvidenceEvent =
+  /** A tool call began. Shell commands and edits count, under the CLI's own tool names. */
+  | { type: 'tool'; id?: string; at?: number; name: string; input: unknown }
+  /** A tool call that is no shell command ended. Without `ok`, the provider doesn't say how it went. */
+  | { type: 'tool_result'; id: string; at?: number; ok?: boolean; result: string }
+  /** A shell command ended, was refused, or was still `running` at the end of the turn. Once per command. */
+  | ({ type: 'command'; id?: string; at?: number; running?: boolean } & Pick<
+      CommandRecord,
+      'command' | 'exitCode' | 'output' | 'refused'
+    >)
+  | ({ type: 'skill' } & SkillUse)
+  | ({ type: 'hook' } & HookRun)
+  /** It holds for one step, so a lasting gap is reported in every turn. */
+  | ({ type: 'gap' } & EvidenceGap)
+  /** Another model answered than the one that was asked for. */
+  | { type: 'fallback'; model: string };
+
 /** What drivers report, in one vocabulary for every provider. */
 export type DriverEvent =
   | { type: 'agent'; info: AgentInfo }
   /** A piece of the answer as it streams. */
   | { type: 'text'; text: string }
-  /** A tool call began. Shell commands and edits count, under the CLI's own tool names. */
-  | ({ type: 'tool' } & ToolUse)
-  /** A shell command ended, was refused, or was still running at the end of the turn. Once per command. */
-  | ({ type: 'command' } & Command)
+  | EvidenceEvent
   /** What was used since the last such event, never a running total. */
   | { type: 'usage'; usage: Usage }
   /** The model service failed and is being tried again. */

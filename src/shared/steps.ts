@@ -26,17 +26,33 @@ export interface Usage {
   usd?: number;
 }
 
-/** A shell command that the agent ran or tried to run. */
-export interface Command {
+/** When a tool call or a command ran, and how it went. */
+export interface CallDetails {
+  /** A command has the id of the tool call that ran it. */
+  id: string;
+  /** Counts a step's calls from 0, in the order in which they began. */
+  order: number;
+  /** Milliseconds since the epoch. */
+  startedAt: number;
+  /** `null` when it had not ended when the turn did. */
+  endedAt: number | null;
+  /** It ended, and succeeded. */
+  ok: boolean;
+}
+
+/** A shell command that the agent ran or tried to run. An older recording has none of the details. */
+export interface CommandRecord extends Partial<CallDetails> {
   /** Without the CLI's shell wrapper. */
   command: string;
-  /** `null` when it was refused, or had not ended when the turn did. */
+  /** `null` when it was refused, had not ended when the turn did, or the CLI gave no code. */
   exitCode: number | null;
   /** The last 64 kB. */
   output: string;
-  /** Approval was denied, so it never ran. */
+  /** An approval, a rule or a hook said no, so it never ran. */
   refused?: boolean;
 }
+
+export type Command = CommandRecord & CallDetails;
 
 export interface ExecResult {
   exitCode: number;
@@ -58,10 +74,38 @@ export interface VerifyResult extends ExecResult, TestResults {
   ok: boolean;
 }
 
-export interface ToolUse {
+export interface ToolRecord extends Partial<CallDetails> {
   /** `server/tool` for an MCP tool. */
   name: string;
   input: unknown;
+  /** The last 64 kB of the text that the tool gave back, or of its error. */
+  result?: string;
+}
+
+export type ToolUse = Required<ToolRecord>;
+
+/** A skill whose instructions reached the model. */
+export interface SkillUse {
+  name: string;
+  /** Its SKILL.md. */
+  path?: string;
+}
+
+/** A run of one of the user's or the project's hooks. */
+export interface HookRun {
+  /** Such as `PreToolUse`. */
+  event: string;
+  /** `'failed'` is a hook that crashed, and so decided nothing. */
+  decision: 'allow' | 'block' | 'failed';
+  message?: string;
+}
+
+/** Why a list of evidence may lack something, so that absence from it proves nothing. */
+export interface EvidenceGap {
+  of: 'commands' | 'tools' | 'skills' | 'hooks';
+  reason: string;
+  /** The MCP server or the skill that did not load, where the gap concerns only that one. */
+  name?: string;
 }
 
 export interface Change {
@@ -131,8 +175,14 @@ export interface StepRecord extends StepInfo {
   /** The typed result as JSON. */
   value?: unknown;
   reason?: string;
-  commands?: Command[];
-  tools?: ToolUse[];
+  commands?: CommandRecord[];
+  tools?: ToolRecord[];
+  skills?: SkillUse[];
+  hooks?: HookRun[];
+  /** Absent when there are none. */
+  gaps?: EvidenceGap[];
+  /** The models that answered in place of the one that was asked for. */
+  fallbackModels?: string[];
   approvals?: (ApprovalRequest & { decision: Decision })[];
   changes?: Change[];
   diff?: string;
@@ -152,6 +202,9 @@ export interface StepEvidence {
   readonly reason: string | undefined;
   readonly commands: readonly Command[];
   readonly tools: readonly ToolUse[];
+  readonly skills: readonly SkillUse[];
+  readonly hooks: readonly HookRun[];
+  readonly gaps: readonly EvidenceGap[];
   readonly changes: readonly Change[];
   readonly diff: string;
   readonly usage: Usage;

@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import type { Command } from '../../shared/steps.ts';
+import type { CommandRecord } from '../../shared/steps.ts';
 import { OUTPUT_TAIL, outputTail } from '../output-tail.ts';
 import type { TaskNotification, ToolResultBlock, User } from './protocol.ts';
 
@@ -7,13 +7,13 @@ const REFUSED = { exitCode: null, output: '', refused: true };
 
 /** Follows each shell command from its call to its end, and reports it once. */
 export class Commands {
-  readonly #report: (command: Command) => void;
+  readonly #report: (command: CommandRecord) => void;
   readonly #wasRefused: (toolUseId: string) => boolean;
   /** By the id of the tool call. */
   readonly #running = new Map<string, string>();
   readonly #inBackground = new Set<string>();
 
-  constructor(report: (command: Command) => void, wasRefused: (toolUseId: string) => boolean) {
+  constructor(report: (command: CommandRecord) => void, wasRefused: (toolUseId: string) => boolean) {
     this.#report = report;
     this.#wasRefused = wasRefused;
   }
@@ -61,7 +61,7 @@ export class Commands {
     for (const id of this.#running.keys()) this.#end(id, { exitCode: null, output: '' });
   }
 
-  #end(id: string, end: Omit<Command, 'command'>): void {
+  #end(id: string, end: Omit<CommandRecord, 'command'>): void {
     const command = this.#running.get(id);
     if (command === undefined) return;
     this.#running.delete(id);

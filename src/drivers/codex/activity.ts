@@ -1,5 +1,5 @@
 import type { DriverEvent } from '../../shared/events.ts';
-import type { Command, ToolUse } from '../../shared/steps.ts';
+import type { CommandRecord, ToolRecord } from '../../shared/steps.ts';
 import { OUTPUT_TAIL, outputTail } from '../output-tail.ts';
 import type { CommandItem, Item, RawCall, RawItem } from './protocol.ts';
 import { unwrapShell } from './shell.ts';
@@ -17,7 +17,7 @@ export class Activity {
   readonly open = new Map<string, Item>();
   readonly #emit: (event: DriverEvent) => void;
   readonly #reported = new Set<string>();
-  readonly #running = new Map<string, Command>();
+  readonly #running = new Map<string, CommandRecord>();
   readonly #commands = new Set<string>();
   readonly #rawCalls = new Map<string, RawCall>();
 
@@ -108,7 +108,7 @@ export class Activity {
   }
 }
 
-function toolOf(item: Item): ToolUse | undefined {
+function toolOf(item: Item): ToolRecord | undefined {
   switch (item.type) {
     case 'commandExecution':
       return { name: SHELL_TOOL, input: { cmd: unwrapShell(item.command) } };
@@ -128,7 +128,7 @@ function toolOf(item: Item): ToolUse | undefined {
 }
 
 /** Reads what the shell tool told the model. */
-function readResult(text: string): Omit<Command, 'command'> {
+function readResult(text: string): Omit<CommandRecord, 'command'> {
   const header = /^Process exited with code (-?\d+)\n(?:.*\n)*?Output:\n/m.exec(text);
   if (header) return { exitCode: Number(header[1]), output: outputTail(text.slice(header.index + header[0].length)) };
   return { exitCode: null, output: outputTail(text), ...(/\breject/i.test(text) && { refused: true }) };
