@@ -1,9 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import type { Node } from '@babel/types';
-import { entryPath } from '../shared/entries.ts';
 import type { CallSite, Frame } from './call-site.ts';
-import type * as Syntax from './syntax.entry.ts';
+import { readTree } from './syntax-tree.ts';
 import { type Use, useAt } from './value-use.ts';
 
 /** Tells a check that stands alone from one whose value the flow looks at, by where the call is in the source. */
@@ -33,15 +31,7 @@ export class UnusedResults {
   }
 
   #useAt({ file, line, column }: NonNullable<Frame['place']>): Use | undefined {
-    if (!this.#sources.has(file)) {
-      // Required, not imported, because a synchronous step is waiting.
-      const { parseSource } = createRequire(import.meta.url)(entryPath('syntax')) as typeof Syntax;
-      try {
-        this.#sources.set(file, parseSource(file, this.#texts.get(file) ?? readFileSync(file, 'utf8')));
-      } catch {
-        this.#sources.set(file, undefined);
-      }
-    }
+    if (!this.#sources.has(file)) this.#sources.set(file, readTree(file, this.#texts.get(file)));
     const source = this.#sources.get(file);
     return source && useAt(source, line, column);
   }

@@ -1,11 +1,12 @@
 // What the source does with the value of the call at a given position.
 import type { Node } from '@babel/types';
+import { isCall, nameOf, pathTo } from './syntax-tree.ts';
 
 export type Use = 'discarded' | 'returned' | 'used';
 
 /** `line` and `column` count from 1, as in a stack. Gives `undefined` where there is no call. */
 export function useAt(source: Node, line: number, column: number): Use | undefined {
-  const path = pathTo(source, line, column - 1);
+  const path = pathTo(source, line, column);
   let depth = path.findLastIndex(node => isCall(node) || node.type === 'AwaitExpression');
   if (depth < 0) return undefined;
   while (depth > 0 && passesOn(path[depth]!, path[depth - 1]!, path[depth - 2])) depth--;
@@ -48,32 +49,10 @@ function passesOn(node: Node, parent: Node, grandparent: Node | undefined): bool
   }
 }
 
-function isCall(node: Node | undefined): node is Node & { type: 'CallExpression' | 'OptionalCallExpression' } {
-  return node?.type === 'CallExpression' || node?.type === 'OptionalCallExpression';
-}
-
 function isCheck(node: Node): boolean {
   return node.type === 'AwaitExpression' ? isCheck(node.argument) : isCall(node) && nameOf(node.callee) === 'check';
 }
 
 function isPromiseCombinator(callee: Node): boolean {
   return callee.type === 'MemberExpression' && nameOf(callee.object) === 'Promise';
-}
-
-function nameOf(node: Node): string {
-  if (node.type === 'Identifier') return node.name;
-  return node.type === 'MemberExpression' || node.type === 'OptionalMemberExpression' ? nameOf(node.property) : '';
-}
-
-/** The nodes that hold the position, outermost first. */
-function pathTo(root: Node, line: number, column: number): Node[] {
-  const isBefore = (point: { line: number; column: number }): boolean =>
-    point.line < line || (point.line === line && point.column <= column);
-  const holds = (value: unknown): value is Node => {
-    const loc = (value as Partial<Node> | null | undefined)?.loc;
-    return Boolean(loc && isBefore(loc.start) && !isBefore(loc.end));
-  };
-  const path: Node[] = [];
-  for (let node: Node | undefined = root; node; node = Object.values(node).flat().find(holds)) path.push(node);
-  return path;
 }

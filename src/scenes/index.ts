@@ -12,7 +12,7 @@ export { view, type ViewOps } from './view.ts';
 
 export type { ToolCall, ToolResult } from '../shared/driver.ts';
 export type { Awaitable, Json } from '../shared/steps.ts';
-export type { CheckpointStore } from './checkpoint/stores.ts';
+export type { CheckpointStore } from '../store/frame-stores.ts';
 export type { Entity, EntityOptions } from './entities/entity.ts';
 export type { Expect } from './entities/log.ts';
 export type { InteractionOps, InteractionSpec } from './interaction/interaction.ts';

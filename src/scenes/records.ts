@@ -2,7 +2,7 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import type { Masker } from '../shared/secrets/index.ts';
-import { OWNER_ONLY, readIfPresent } from './values/files.ts';
+import { PRIVATE_FILE, readIfPresent } from '../store/files.ts';
 import { deepFreeze, sha256, tryParseJson } from './values/json.ts';
 import type { Fact, Recorder } from './values/scope.ts';
 import type { Fault } from './values/types.ts';
@@ -83,7 +83,7 @@ function openLines<T>(path: string): { earlier: (T | undefined)[]; append(line: 
   return {
     earlier: text.split('\n').flatMap(line => (line ? [tryParseJson(line) as T | undefined] : [])),
     append(line) {
-      appendFileSync(path, `${gap}${JSON.stringify({ v: FORMAT, ...line })}\n`, { mode: OWNER_ONLY.file });
+      appendFileSync(path, `${gap}${JSON.stringify({ v: FORMAT, ...line })}\n`, PRIVATE_FILE);
       gap = '';
     },
   };

@@ -1,6 +1,6 @@
 import { supply } from './resources.ts';
 import { SceneError } from './values/errors.ts';
-import { fixJson } from './values/json.ts';
+import { frozenJson } from './values/json.ts';
 import { perRun } from './values/scope.ts';
 import type { Item, Resource, Snapshot, Source } from './values/types.ts';
 
@@ -60,7 +60,7 @@ function createSelection(name: string, sources: Source[]): ViewOps {
         items: reads.flatMap(({ source, items, selected }) => pick(source, items, selected)),
         versions: Object.fromEntries(reads.map(({ source, version }) => [source.name, version])),
       };
-      return fixJson(snapshot, `The snapshot of "${name}"`) as unknown as Snapshot;
+      return frozenJson(snapshot, `The snapshot of "${name}"`) as unknown as Snapshot;
     },
   };
 }

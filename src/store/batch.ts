@@ -1,8 +1,6 @@
 import { appendFileSync, existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { sep } from 'node:path';
-
-export const PRIVATE_FOLDER = { mode: 0o700 };
-export const PRIVATE_FILE = { mode: 0o600, encoding: 'utf8' } as const;
+import { PRIVATE_FILE, PRIVATE_FOLDER } from './files.ts';
 
 /** `replace` commits by rename, so a reader sees the old text or the new one, whenever the writer is killed. */
 export type Write = { mode: 'folder' } | { mode: 'append' | 'replace'; text: string };

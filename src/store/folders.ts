@@ -1,7 +1,7 @@
 import { hash, randomUUID } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { PRIVATE_FOLDER } from './batch.ts';
+import { PRIVATE_FOLDER } from './files.ts';
 
 export const DEFAULT_STATE_DIR = '.agenttaskflow';
 const IGNORE_ALL = '*\n';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { lockOwner, RunLock } from './lock.ts';
-import { JOURNAL_FILE, readState, STATE_FILE } from './state.ts';
+import { CHANGES_FILE, readState, STATE_FILE } from './state.ts';
 import { readStepIds } from './step-log.ts';
 
 export interface RunSummary {
@@ -62,7 +62,7 @@ function summarize(dir: string): RunSummary | undefined {
   if (!state && stepIds.length === 0) return undefined;
 
   const lastStep = stepIds.length > 0 ? join('steps', stepIds.at(-1) ?? '') : undefined;
-  const written = [STATE_FILE, JOURNAL_FILE, ...(lastStep ? [join(lastStep, 'events.jsonl')] : [])];
+  const written = [STATE_FILE, CHANGES_FILE, ...(lastStep ? [join(lastStep, 'events.jsonl')] : [])];
   const checkpoints = state?.checkpoints.size ?? 0;
   const outcome = lastStep ? stepOutcome(join(dir, lastStep)) : 'empty';
   return {

@@ -4,8 +4,7 @@ import { hostname } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
 import { errorCode } from '../shared/error-data.ts';
-import { PRIVATE_FILE, PRIVATE_FOLDER } from './batch.ts';
-import { isMissing } from './errors.ts';
+import { ifPresent, namesIn, PRIVATE_FILE, PRIVATE_FOLDER } from './files.ts';
 import { beat, beatInThread } from './heartbeat.ts';
 
 export const STALE_MS = 30_000;
@@ -84,15 +83,6 @@ function readOwners(runDir: string): { token: string; pid: number; stale: boolea
   });
 }
 
-function namesIn(folder: string): string[] {
-  try {
-    return fs.readdirSync(folder);
-  } catch (error) {
-    if (isMissing(error)) return [];
-    throw error;
-  }
-}
-
 function makeToken(folder: string): string {
   const token = join(folder, `lock-${process.pid}-${thisMachine()}-${randomUUID()}`);
   fs.writeFileSync(token, '', PRIVATE_FILE);
@@ -101,9 +91,9 @@ function makeToken(folder: string): string {
 
 function removeIfEmpty(folder: string): void {
   try {
-    fs.rmdirSync(folder);
+    ifPresent(() => fs.rmdirSync(folder));
   } catch (error) {
-    if (!isMissing(error) && !NOT_EMPTY.has(errorCode(error) ?? '')) throw error;
+    if (!NOT_EMPTY.has(errorCode(error) ?? '')) throw error;
   }
 }
 

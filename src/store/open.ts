@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync } from 'node:fs';
 import { StateError } from '../shared/errors.ts';
 import { canonicalJson } from '../shared/json.ts';
 import type { Json } from '../shared/steps.ts';
-import { PRIVATE_FOLDER } from './batch.ts';
+import { PRIVATE_FOLDER } from './files.ts';
 import { lockOwner, RunLock, STALE_MS } from './lock.ts';
 import { readState, type RunState, STATE_FILE } from './state.ts';
 

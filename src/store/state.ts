@@ -1,14 +1,13 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { StateError } from '../shared/errors.ts';
 import { isPlainObject } from '../shared/json.ts';
 import type { Json } from '../shared/steps.ts';
-import { isMissing } from './errors.ts';
+import { readIfPresent } from './files.ts';
 
 const FORMAT = 1;
 export const STATE_FILE = 'state.json';
 /** The changes since a large `state.json` was last written, one to a line. */
-export const JOURNAL_FILE = 'state.jsonl';
+export const CHANGES_FILE = 'state.jsonl';
 
 export interface Checkpoint {
   /** A hash. */
@@ -43,11 +42,11 @@ export function readState(runDir: string): RunState | undefined {
   if (text === undefined) return undefined;
   const state = toState(path, parse(path, text));
 
-  const journal = join(runDir, JOURNAL_FILE);
+  const changes = join(runDir, CHANGES_FILE);
   // Whatever follows the last line feed is a save that was cut short, and never returned.
-  for (const line of readText(journal)?.split('\n').slice(0, -1) ?? []) {
-    const change = parse(journal, line);
-    if (!isChange(change)) throw damaged(journal, 'a line is neither a checkpoint nor a session');
+  for (const line of readText(changes)?.split('\n').slice(0, -1) ?? []) {
+    const change = parse(changes, line);
+    if (!isChange(change)) throw damaged(changes, 'a line is neither a checkpoint nor a session');
     applyChange(state, change);
   }
   return state;
@@ -93,9 +92,8 @@ function isRecordOf<T>(value: unknown, fits: (item: unknown) => item is T): valu
 
 function readText(path: string): string | undefined {
   try {
-    return new TextDecoder().decode(readFileSync(path));
+    return readIfPresent(path);
   } catch (error) {
-    if (isMissing(error)) return undefined;
     throw new StateError(`Cannot read ${path}: ${(error as Error).message}. Make it readable, or use another runId.`);
   }
 }

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { StepEvent } from '../shared/events.ts';
 import type { StepInfo, StepRecord } from '../shared/steps.ts';
-import { isMissing } from './errors.ts';
+import { ifPresent } from './files.ts';
 import type { WriteBehind } from './write-behind.ts';
 
 const STATUS_FORMAT = 1;
@@ -58,12 +58,7 @@ export class StepLog {
 
 /** The ids of the steps that a run has logged, or `undefined` when it has no `steps/` yet. */
 export function readStepIds(runDir: string): string[] | undefined {
-  try {
-    return readdirSync(join(runDir, 'steps')).filter(name => /^x*\d+$/.test(name));
-  } catch (error) {
-    if (isMissing(error)) return undefined;
-    throw error;
-  }
+  return ifPresent(() => readdirSync(join(runDir, 'steps')))?.filter(name => /^x*\d+$/.test(name));
 }
 
 /** Leaves out what may be megabytes long, and is in the step's other files or earlier events. */

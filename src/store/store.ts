@@ -3,9 +3,9 @@ import { StateError } from '../shared/errors.ts';
 import type { StepEvent } from '../shared/events.ts';
 import type { RunSpec } from '../shared/host.ts';
 import type { Json } from '../shared/steps.ts';
-import { PRIVATE_FOLDER } from './batch.ts';
-import { unwritable } from './errors.ts';
+import { PRIVATE_FOLDER } from './files.ts';
 import { hideFromGit, newRunId, prepareStateDir, runFolder } from './folders.ts';
+import { Journal } from './journal.ts';
 import { RunLock } from './lock.ts';
 import { claimRun, hashJson, newState } from './open.ts';
 import { StateWriter } from './state-writer.ts';
@@ -37,8 +37,9 @@ export class RunStore {
   readonly #files: WriteBehind;
   readonly #steps: StepLog;
   readonly #stateWriter: StateWriter;
-  /** The end of the queue of durable saves. Absent while the state is still written behind, like a log. */
-  #saving: Promise<void> | undefined;
+  readonly #journal: Journal<StateChange>;
+  /** Until then the state is written behind, like a log. */
+  #isDurable = false;
   #closing: Promise<void> | undefined;
 
   private constructor(dir: string, state: RunState, lock: RunLock, earlierSteps?: string[]) {
@@ -49,6 +50,10 @@ export class RunStore {
     this.#files = new WriteBehind(dir, lock.token);
     this.#steps = new StepLog(this.#files, earlierSteps);
     this.#stateWriter = new StateWriter(dir, state, () => this.#assertIntact());
+    this.#journal = new Journal({
+      apply: change => applyChange(state, change),
+      save: changes => this.#writeState(() => this.#stateWriter.save(changes)),
+    });
   }
 
   /** A run with a generated id. Suites open hundreds of them, so nothing waits for the disk until a checkpoint. */
@@ -64,9 +69,8 @@ export class RunStore {
     const { lock, saved } = claimRun(dir, fresh);
     try {
       const store = new RunStore(dir, saved ?? fresh, lock, readStepIds(dir));
-      await store.#durably(async () => {
-        if (!saved) await store.#stateWriter.rewrite();
-      });
+      store.#isDurable = true;
+      if (!saved) await store.#writeState(() => store.#stateWriter.rewrite());
       return store;
     } catch (error) {
       lock.release();
@@ -90,7 +94,7 @@ export class RunStore {
   async saveSession(key: string, id: string): Promise<void> {
     if (this.session(key) === id) return;
     const change = { key, session: id };
-    if (this.#saving || this.#closing) return this.#save(change);
+    if (this.#isDurable || this.#closing) return this.#save(change);
     applyChange(this.#state, change);
     this.#files.replace(STATE_FILE, serializeState(this.#state));
   }
@@ -123,8 +127,9 @@ export class RunStore {
 
   async #close(): Promise<void> {
     try {
-      await this.#durably(async () => {
-        if (this.#stateWriter.hasJournal) await this.#stateWriter.rewrite();
+      await this.#journal.flush();
+      await this.#writeState(async () => {
+        if (this.#stateWriter.hasAppended) await this.#stateWriter.rewrite();
       });
     } finally {
       this.#lock.release();
@@ -133,22 +138,19 @@ export class RunStore {
 
   #save(change: StateChange): Promise<void> {
     this.assertWritable();
-    return this.#durably(() => this.#stateWriter.save(change));
+    this.#isDurable = true;
+    this.#journal.write(change);
+    return this.#journal.flush();
   }
 
-  #durably(write: () => Promise<void>): Promise<void> {
-    const earlier = this.#saving;
-    const written = (async () => {
-      await earlier;
-      await this.#files.flush();
+  /** After the logs, among which may be an older state. */
+  async #writeState(write: () => Promise<void>): Promise<void> {
+    await this.#files.flush();
+    this.#assertIntact();
+    await write().catch((error: Error) => {
+      this.#files.failure ??= error.message;
       this.#assertIntact();
-      await write().catch((error: Error) => {
-        this.#files.failure ??= error.message;
-        this.#assertIntact();
-      });
-    })();
-    this.#saving = written.catch(() => {});
-    return written;
+    });
   }
 
   #assertIntact(): void {
@@ -160,4 +162,11 @@ export class RunStore {
     }
     if (this.#files.failure) throw unwritable(this.dir, this.#files.failure);
   }
+}
+
+function unwritable(dir: string, reason: string): StateError {
+  return new StateError(
+    `Cannot write to ${dir}: ${reason}. What was saved earlier is intact. ` +
+      'Check that the disk has space and the folder is writable, or set stateDir to another folder.',
+  );
 }

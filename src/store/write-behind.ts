@@ -49,7 +49,7 @@ export class WriteBehind {
   }
 
   replace(name: string, text: string): void {
-    // It moves to the end, so that a final status is on disk only after the files that it speaks of.
+    // It moves to the end, so that a final status is on disk only after the step's other files.
     this.#batch.writes.delete(name);
     this.#queue(name, { mode: 'replace', text }, text.length);
   }

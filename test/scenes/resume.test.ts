@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { StateError } from '../../src/shared/errors.ts';
-import { fileStore, memoryStore } from '../../src/scenes/checkpoint/stores.ts';
+import { fileStore, memoryStore } from '../../src/store/frame-stores.ts';
 import { group, memory, node, role, scene } from '../../src/scenes/index.ts';
 import { tempDir } from '../support/project.ts';
 import { failureOf, filesIn, gate, openStore, play, runnerOf } from './support.ts';

@@ -4,10 +4,9 @@ import type { Awaitable, Json } from '../../shared/steps.ts';
 import { bulletList } from '../values/errors.ts';
 import { conform, sha256, type Value } from '../values/json.ts';
 import type { Placed, Wiring } from '../values/parts.ts';
-import type { CallHistory } from '../values/scope.ts';
 import type { CallInfo } from '../values/types.ts';
-import { decodeFrames } from './frames.ts';
-import { Ledger } from './ledger.ts';
+import { decodeFrames } from '../../store/frames.ts';
+import { type CallHistory, SceneHistory } from '../../store/scene-history.ts';
 
 export type Redo = (call: CallInfo) => Awaitable<boolean>;
 
@@ -59,7 +58,7 @@ export async function verifyResume({
   shape,
   redo,
   unfinished,
-}: Resumption): Promise<{ ledger: Ledger; input: Value }> {
+}: Resumption): Promise<{ history: SceneHistory; input: Value }> {
   function refuseIf(problems: string[], reason: string, advice: string): void {
     if (problems.length === 0) return;
     const listed = problems.slice(0, MAX_LISTED);
@@ -72,27 +71,27 @@ export async function verifyResume({
       `Run "${runId}" has no frames to resume from. Check the id, stateDir and store, or use run().`,
     );
   }
-  const ledger = new Ledger();
-  for (const entry of decodeFrames(runId, frames)) ledger.apply(entry);
-  refuseIf(findChanges(ledger.shape, shape), 'the scene has changed', 'Undo the change, or start a new run.');
+  const history = new SceneHistory();
+  for (const entry of decodeFrames(runId, frames)) history.apply(entry);
+  refuseIf(findChanges(history.shape, shape), 'the scene has changed', 'Undo the change, or start a new run.');
 
-  const [root] = ledger.calls.values();
+  const [root] = history.calls.values();
   if (root?.returned && !unfinished) {
     // A process can die before it has used the result, so the output comes along.
     const error = new StateError(`Run "${runId}" has already succeeded, with the output that this error carries.`);
     throw Object.assign(error, root.returned);
   }
 
-  const calls = findLiveCalls(ledger, wiring.root);
+  const calls = findLiveCalls(history, wiring.root);
   const inDoubt = calls.filter(({ call, placed }) => !placed.checkpoint && !call.covered && !root?.returned);
   const misfits = await Promise.all(calls.map(findMisfits));
   refuseIf(misfits.flat(), 'saved state no longer fits', 'Restore the schema, or start a new run.');
-  refuseIf(findOlderEntities(ledger, wiring), 'content was lost', 'Only an entity with a file outlives its process.');
+  refuseIf(findOlderEntities(history, wiring), 'content was lost', 'Only an entity with a file outlives its process.');
 
   const refused: string[] = [];
   for (const { call, placed } of inDoubt) {
     const { id, parentId, input } = call;
-    if ((await redo?.({ id, parentId, name: placed.name, input })) === true) ledger.calls.delete(id);
+    if ((await redo?.({ id, parentId, name: placed.name, input })) === true) history.calls.delete(id);
     else refused.push(`"${placed.name}" (${id})`);
   }
   refuseIf(
@@ -100,7 +99,7 @@ export async function verifyResume({
     'these calls are in doubt: they had started, and no point covers them',
     'Where a call is safe to repeat, say so: resume(runId, { redo: call => call.name === … }).',
   );
-  return { ledger, input: root?.input };
+  return { history, input: root?.input };
 }
 
 function findChanges(before: Record<string, string>, now: Record<string, string>): string[] {
@@ -110,9 +109,9 @@ function findChanges(before: Record<string, string>, now: Record<string, string>
 }
 
 /** Leaves out whatever ran inside a call that has returned. A parent always starts before its children. */
-function findLiveCalls(ledger: Ledger, root: Placed): PastCall[] {
+function findLiveCalls(history: SceneHistory, root: Placed): PastCall[] {
   const live = new Map<string, PastCall>();
-  for (const call of ledger.calls.values()) {
+  for (const call of history.calls.values()) {
     if (call.parentId === undefined) {
       live.set(call.id, { call, placed: root });
       continue;
@@ -135,9 +134,9 @@ async function findMisfits({ call: { id, parentId, input, point, returned }, pla
   }
 }
 
-function findOlderEntities(ledger: Ledger, { suppliers }: Wiring): string[] {
+function findOlderEntities(history: SceneHistory, { suppliers }: Wiring): string[] {
   return suppliers.flatMap(supplier => {
-    const saved = ledger.versions.get(supplier.name);
+    const saved = history.versions.get(supplier.name);
     if (saved === undefined) return [];
     const version = supplier.version?.() ?? 0;
     return version < saved ? [`"${supplier.name}" is at version ${version}, older than the saved ${saved}`] : [];

@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readSync, statSync, truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { SceneError } from '../values/errors.ts';
-import { flushFolder, OWNER_ONLY } from '../values/files.ts';
+import { flushFolder, PRIVATE_FILE } from '../../store/files.ts';
 import { tryParseJson } from '../values/json.ts';
 
 export interface Expect {
@@ -66,7 +66,7 @@ export class ChangeLog<Change> {
     mkdirSync(dirname(file), { recursive: true });
     if (this.#end === 'torn') truncateSync(file, this.#bytesRead);
     const text = `${this.#end === 'no line feed' ? '\n' : ''}${line}\n`;
-    appendFileSync(file, text, { mode: OWNER_ONLY.file, flush: true });
+    appendFileSync(file, text, { ...PRIVATE_FILE, flush: true });
     if (this.#bytesRead === 0) flushFolder(dirname(file));
   }
 

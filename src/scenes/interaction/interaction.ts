@@ -5,7 +5,7 @@ import { canonicalJson } from '../../shared/json.ts';
 import type { Json } from '../../shared/steps.ts';
 import { supply } from '../resources.ts';
 import { SceneError } from '../values/errors.ts';
-import { conform, fixJson, fixValue, sameValue, sha256, type Value } from '../values/json.ts';
+import { conform, frozenJson, frozenValue, sameValue, sha256, type Value } from '../values/json.ts';
 import { perRun, type CallScope } from '../values/scope.ts';
 import type { Fault, Resource, Window } from '../values/types.ts';
 import { Mailbox, type Settlement } from './mailbox.ts';
@@ -74,7 +74,7 @@ function offer(name: string, spec: AnySpec, window: Window, call: CallScope): In
   setMaxListeners(0, signal);
 
   function find(key: string): { mailbox: Mailbox; sending?: Sending } {
-    const mailbox = new Mailbox(run.kernel.dir, name, key);
+    const mailbox = new Mailbox(run.shared.dir, name, key);
     if (!mailbox.request()) throw new SceneError('value', `"${name}" has no request "${key}". Call start() first.`);
     return { mailbox, sending: sendsOf(run).get(mailbox.path) ?? openSends.get(mailbox.path) };
   }
@@ -87,11 +87,11 @@ function offer(name: string, spec: AnySpec, window: Window, call: CallScope): In
   return {
     async start(given, options = {}) {
       run.signal.throwIfAborted();
-      const fixed = fixValue(given, `The request of "${name}"`);
+      const fixed = frozenValue(given, `The request of "${name}"`);
       const key = String(options.key ?? sha256(canonicalJson([call.nameRequest(name), fixed ?? null])).slice(0, 16));
       const request = await conform(fixed, spec.request, `The request of "${name}"`);
       run.signal.throwIfAborted();
-      const mailbox = new Mailbox(run.kernel.dir, name, key);
+      const mailbox = new Mailbox(run.shared.dir, name, key);
       if (mailbox.putRequest(fixed)) {
         window.publish('interaction.started', { key });
         send(name, spec, call, { mailbox, key, request });
@@ -128,12 +128,12 @@ function send(
   name: string,
   spec: AnySpec,
   call: CallScope,
-  letter: { mailbox: Mailbox; key: string; request: Value },
+  outgoing: { mailbox: Mailbox; key: string; request: Value },
 ): void {
   const { run } = call;
-  const { mailbox, key, request } = letter;
+  const { mailbox, key, request } = outgoing;
   const sending = new Sending(spec.maxProgress ?? 256);
-  const progress = (value: Json): void => sending.report(fixJson(value, `The progress of "${name}"`));
+  const progress = (value: Json): void => sending.report(frozenJson(value, `The progress of "${name}"`));
   const release = run.outlive(async () => {
     while (!sending.over && !mailbox.settlement()) await sending.change();
   });
@@ -174,7 +174,7 @@ async function* readProgress(
 }
 
 async function answered(name: string, spec: AnySpec, given: unknown): Promise<Settlement> {
-  const reply = fixValue(given, `The reply of "${name}"`);
+  const reply = frozenValue(given, `The reply of "${name}"`);
   await conform(reply, spec.reply, `The reply of "${name}"`);
   return { status: 'answered', reply };
 }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { StateError } from '../../shared/errors.ts';
 import { isPlainObject } from '../../shared/json.ts';
-import { createOnce, readIfPresent } from '../values/files.ts';
+import { createOnce, readIfPresent } from '../../store/files.ts';
 import { deepFreeze, sha256, tryParseJson, type Value } from '../values/json.ts';
 import type { Fault } from '../values/types.ts';
 

@@ -6,7 +6,7 @@ export interface Progress {
   dropped: number;
 }
 
-/** A reply from another process makes no sound here, so whoever waits looks for one this often. */
+/** How often a wait looks on disk for a reply that another process has saved. */
 const POLL_MS = 100;
 
 /** A send in this process, and the newest of its progress. */

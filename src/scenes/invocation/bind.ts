@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { types } from 'node:util';
 import { CallSite } from '../../flow/call-site.ts';
 import { SceneError } from '../values/errors.ts';
-import { fixJson } from '../values/json.ts';
+import { frozenJson } from '../values/json.ts';
 import type { Binding } from '../values/parts.ts';
 import type { CallScope } from '../values/scope.ts';
 import type { Window } from '../values/types.ts';
@@ -29,7 +29,7 @@ export function bind({ supplier, operations }: Binding, call: CallScope, lifetim
         callId: call.id,
         resource: supplier.name,
         operation: current?.window === window ? current.operation : undefined,
-        data: fixJson(data, `The data of the fact "${type}"`),
+        data: frozenJson(data, `The data of the fact "${type}"`),
       });
     },
   };

@@ -1,6 +1,6 @@
 import { StateError } from '../../shared/errors.ts';
 import { SceneError } from '../values/errors.ts';
-import { conform, fixValue, sameValue, type Value } from '../values/json.ts';
+import { conform, frozenValue, sameValue, type Value } from '../values/json.ts';
 import type { Placed } from '../values/parts.ts';
 import { cleanUpAll, type CallScope, type RunScope } from '../values/scope.ts';
 import type { CallOptions, Deps, Members, Points, Work } from '../values/types.ts';
@@ -39,7 +39,7 @@ async function invoke(site: Site, given: Value): Promise<Value> {
   const { journal, recorder } = run;
   const input = await site.checks.add(() => conform(given, placed.input, `The input of ${id}`));
 
-  const past = journal.history.calls.get(id);
+  const past = run.history.calls.get(id);
   const continues = past && (past.returned || placed.checkpoint);
   if (continues && !sameValue(past.input, given)) throw differentInput(id);
   if (past?.returned) return conform(past.returned.output, placed.output, `The output of ${id}`);
@@ -84,7 +84,7 @@ class Call {
 
   async perform(input: Value): Promise<Value> {
     const { run, placed, id, labels } = this.#site;
-    const point = run.journal.history.calls.get(id)?.point;
+    const point = run.history.calls.get(id)?.point;
     const resumed =
       point && Object.freeze({ point: point.name, state: await this.#conformState(point.name, point.state) });
     run.signal.throwIfAborted();
@@ -101,7 +101,7 @@ class Call {
 
     let output: Value;
     try {
-      output = fixValue(await placed.run(this.#createWork(input, scope, resumed)), `The output of ${id}`);
+      output = frozenValue(await placed.run(this.#createWork(input, scope, resumed)), `The output of ${id}`);
     } catch (error) {
       await end().catch(() => {});
       throw error;
@@ -148,7 +148,7 @@ class Call {
   ): Promise<Value> {
     const { run, id: parentId, labels, placed: parent } = this.#site;
     run.signal.throwIfAborted();
-    const input = fixValue(given, `The input of ${id}`);
+    const input = frozenValue(given, `The input of ${id}`);
     const site = {
       run,
       placed,
@@ -162,8 +162,8 @@ class Call {
 
     try {
       const output = await (key === undefined ? invoke(site, input) : this.#invokeOnce(site, input));
-      const accepted = accept ? fixValue(await accept(output), `The accepted value of ${id}`) : output;
-      if (site.journaled && !run.journal.history.calls.get(id)?.covered) {
+      const accepted = accept ? frozenValue(await accept(output), `The accepted value of ${id}`) : output;
+      if (site.journaled && !run.history.calls.get(id)?.covered) {
         run.journal.write({ type: 'accepted', id });
         if (parent.pointPerMember) run.journal.write({ type: 'point', id: parentId, covers: [id] });
       }
@@ -191,15 +191,15 @@ class Call {
     if (!Object.hasOwn(placed.checkpoint?.points ?? {}, name)) {
       throw new SceneError('value', `${id} has no point "${name}". Declare it in checkpoint.points.`);
     }
-    const state = fixValue(given, `The point "${name}" of ${id}`);
+    const state = frozenValue(given, `The point "${name}" of ${id}`);
     const statement = new Statement(run);
-    // The state speaks for what has ended by now, however long its schema takes.
+    // The point covers only the children that had ended when save() was called.
     const ended = new Set(this.#endedSincePoint);
     await this.#checks.add(async () => {
       await this.#conformState(name, state);
       const covers = this.#endedSincePoint.filter(childId => ended.has(childId));
       this.#endedSincePoint = this.#endedSincePoint.filter(childId => !ended.has(childId));
-      const passed = await this.#names.passedBy(covers, statement);
+      const passed = this.#names.passedBy(covers, statement);
       run.journal.write({ type: 'point', id, name, state, covers, passed });
     });
     await run.journal.flush();

@@ -3,7 +3,7 @@ import { CancelledError } from '../../shared/errors.ts';
 import { WatchedPromise } from '../../shared/waiting.ts';
 import { SceneError } from '../values/errors.ts';
 
-/** The time in which a call's members and operations work, and everything that it started in that time. */
+/** Tracks everything that a call starts, and refuses new work once the call has ended. */
 export class Lifetime {
   readonly #callId: string;
   readonly #runSignal: AbortSignal;

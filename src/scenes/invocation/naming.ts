@@ -43,12 +43,12 @@ export class ChildNames {
   }
 
   /** The counted ones among `ids`, each with the statement that gets it again on resume, or `''` when none does. */
-  async passedBy(ids: readonly string[], save: Statement): Promise<Record<string, string>> {
+  passedBy(ids: readonly string[], save: Statement): Record<string, string> {
     const passed: Record<string, string> = {};
     for (const id of ids) {
       const statement = this.#statements.get(id);
       this.#statements.delete(id);
-      if (statement) passed[id] = (await statement.loopsWith(save)) ? '' : statement.name;
+      if (statement) passed[id] = statement.loopsWith(save) ? '' : statement.name;
     }
     return passed;
   }
@@ -66,7 +66,7 @@ export class ChildNames {
 
   /** The loop that saved the point goes on with new calls. Any other statement makes the call that it made before. */
   #skipPassed(stem: string, from: number, statement: Statement): number {
-    const { passed } = this.#run.journal.history;
+    const { passed } = this.#run.history;
     if (this.#fromTheTop || !passed.has(`${stem}#${from}`)) return from;
     const own = statement.name || undefined;
     for (let count = from; ; count++) {

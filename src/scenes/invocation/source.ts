@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
+import type { Node } from '@babel/types';
 import type { Frame } from '../../flow/call-site.ts';
+import { isCall, pathTo, readTree } from '../../flow/syntax-tree.ts';
 
 export type Place = NonNullable<Frame['place']>;
-type Position = { line: number; column: number };
-type Node = { type?: string; loc?: { start: Position; end: Position } | null } & Record<string, unknown>;
 
 /** What lies around a place, within its function. */
 export interface Surroundings {
@@ -14,14 +14,13 @@ export interface Surroundings {
 
 const LOOP = /^(?:For|ForIn|ForOf|While|DoWhile)Statement$/;
 const FUNCTION = /Function|Method$/;
-const REPEATED_PARTS = ['test', 'update', 'body'];
 
 /** One of the user's files. */
 export class SourceFile {
   readonly #path: string;
   readonly #text: string;
   readonly #lines: string[];
-  #tree: Promise<Node | undefined> | undefined;
+  #tree: Node | undefined;
 
   constructor(path: string) {
     this.#path = path;
@@ -38,20 +37,20 @@ export class SourceFile {
   }
 
   /** `undefined` when the file can't be read or parsed. */
-  async surroundingsOf({ line, column }: Place): Promise<Surroundings | undefined> {
-    const tree = await (this.#tree ??= this.#parse());
-    return tree && descend(tree, { line, column: column - 1 }, { inCallback: false });
+  surroundingsOf({ line, column }: Place): Surroundings | undefined {
+    this.#tree ??= readTree(this.#path);
+    if (!this.#tree) return undefined;
+    const path = pathTo(this.#tree, line, column);
+    const start = path.findLastIndex(node => FUNCTION.test(node.type));
+    const parent = path[start - 1];
+    const outermostLoop = path.find((node, depth) => depth > start && repeats(node, path[depth + 1]));
+    return { outermostLoop, inCallback: isCall(parent) && parent.callee !== path[start] };
   }
+}
 
-  async #parse(): Promise<Node | undefined> {
-    if (this.#text === '') return undefined;
-    const { parseSource } = await import('../../flow/syntax.entry.ts');
-    try {
-      return parseSource(this.#path, this.#text) as unknown as Node;
-    } catch {
-      return undefined;
-    }
-  }
+function repeats(node: Node, child: Node | undefined): boolean {
+  const { init, right } = node as { init?: Node; right?: Node };
+  return LOOP.test(node.type) && child !== init && child !== right;
 }
 
 function readText(path: string): string {
@@ -60,23 +59,4 @@ function readText(path: string): string {
   } catch {
     return '';
   }
-}
-
-function descend(node: Node, position: Position, around: Surroundings): Surroundings {
-  for (const [part, value] of Object.entries(node)) {
-    const child = [value as Node | undefined].flat().find(candidate => holds(candidate, position));
-    if (!child) continue;
-    if (FUNCTION.test(child.type ?? '')) return descend(child, position, { inCallback: part === 'arguments' });
-    const repeats = LOOP.test(node.type ?? '') && REPEATED_PARTS.includes(part);
-    return descend(child, position, repeats ? { outermostLoop: node, ...around } : around);
-  }
-  return around;
-}
-
-function holds(node: Node | undefined, position: Position): boolean {
-  return !!node?.loc && compare(node.loc.start, position) <= 0 && compare(position, node.loc.end) < 0;
-}
-
-function compare(a: Position, b: Position): number {
-  return a.line - b.line || a.column - b.column;
 }

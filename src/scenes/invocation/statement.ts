@@ -22,16 +22,16 @@ export class Statement {
   }
 
   /** Whether `run` may come back here after `save`: both are in one loop, or in helpers, which may loop in any way. */
-  async loopsWith(save: Statement): Promise<boolean> {
-    const [here, there] = await Promise.all([this.#placeInRun(), save.#placeInRun()]);
+  loopsWith(save: Statement): boolean {
+    const [here, there] = [this.#placeInRun(), save.#placeInRun()];
     if (!here || !there || (here.inCallback && there.inCallback)) return true;
     return here.outermostLoop !== undefined && here.outermostLoop === there.outermostLoop;
   }
 
   /** A helper counts as a callback. A promise's callback can be alone on the stack, so the source is asked too. */
-  async #placeInRun(): Promise<Surroundings | undefined> {
+  #placeInRun(): Surroundings | undefined {
     const place = this.#places.at(-1);
-    const around = place && (await this.#file(place.file).surroundingsOf(place));
+    const around = place && this.#file(place.file).surroundingsOf(place);
     return around && { ...around, inCallback: around.inCallback || this.#places.length > 1 };
   }
 

@@ -7,7 +7,7 @@ import { appenderOf, type Transcript } from '../entities/transcript.ts';
 import { supply } from '../resources.ts';
 import { perRun, type CallScope, type RunScope } from '../values/scope.ts';
 import type { Resource } from '../values/types.ts';
-import { Seat } from './seat.ts';
+import { RoleSession } from './session.ts';
 import { offerTurns, type RoleOps } from './turns.ts';
 
 export interface RoleOptions extends AgentOptions {
@@ -26,23 +26,23 @@ export function role(name: string, options: RoleOptions = {}): Resource<RoleOps>
   const agent = readOptions(rest, runtime.pathBases(callerDir));
   const append = transcript && appenderOf(transcript);
 
-  function createSeat(run: RunScope, owner: RunScope | CallScope, sessionKey: string | undefined): Seat {
-    const seat = new Seat(name, () =>
-      run.kernel.openAgent(agent, {
+  function createSession(run: RunScope, owner: RunScope | CallScope, sessionKey: string | undefined): RoleSession {
+    const session = new RoleSession(name, () =>
+      run.shared.openAgent(agent, {
         role: name,
         persona,
-        sessionId: sessionKey && run.journal.history.sessions.get(sessionKey),
-        // The kernel rewrites its whole state for each key, so the many sessions of a fan-out are in the frames alone.
+        sessionId: sessionKey && run.history.sessions.get(sessionKey),
+        // state.json is rewritten for each key, so the many sessions of a fan-out are in the frames alone.
         sessionKey: isolate ? undefined : sessionKey,
       }),
     );
-    owner.onEnd(() => seat.close());
-    return seat;
+    owner.onEnd(() => session.close());
+    return session;
   }
 
   const sharedKey = `role:${name}`;
-  const sharedSeat = perRun(run => createSeat(run, run, sharedKey));
-  const isolatedSeats = new WeakMap<CallScope, Seat>();
+  const sharedSession = perRun(run => createSession(run, run, sharedKey));
+  const isolatedSessions = new WeakMap<CallScope, RoleSession>();
 
   return supply({
     name,
@@ -56,12 +56,13 @@ export function role(name: string, options: RoleOptions = {}): Resource<RoleOps>
     }),
     problems: [...findProblems(options)].map(problem => `the role "${name}" ${problem}`),
     offer(_, call) {
-      if (!isolate) return offerTurns({ role: name, call, append, seat: sharedSeat(call.run), sessionKey: sharedKey });
+      if (!isolate)
+        return offerTurns({ role: name, call, append, session: sharedSession(call.run), sessionKey: sharedKey });
       // Only a call with a checkpoint can ever come back to its session.
       const sessionKey = call.checkpointed ? `${sharedKey}@${call.id}` : undefined;
-      const seat = isolatedSeats.get(call) ?? createSeat(call.run, call, sessionKey);
-      isolatedSeats.set(call, seat);
-      return offerTurns({ role: name, call, append, seat, sessionKey });
+      const session = isolatedSessions.get(call) ?? createSession(call.run, call, sessionKey);
+      isolatedSessions.set(call, session);
+      return offerTurns({ role: name, call, append, session, sessionKey });
     },
   });
 }

@@ -10,11 +10,11 @@ import { object, validate } from '../../options/rules.ts';
 import { STEP_RULES } from '../../options/table.ts';
 import { truncate } from '../../shared/text/format.ts';
 import { operationSite } from '../invocation/bind.ts';
-import { deepFreeze, fixJson } from '../values/json.ts';
+import { deepFreeze, frozenJson } from '../values/json.ts';
 import type { CallScope } from '../values/scope.ts';
 import type { Item, Message, Snapshot } from '../values/types.ts';
 import * as prompts from './prompts.ts';
-import type { Seat } from './seat.ts';
+import type { RoleSession } from './session.ts';
 
 export interface Turn extends StepOptions {
   /** Items that go before the prompt. */
@@ -40,7 +40,7 @@ export interface RoleOps {
 interface Speaker {
   role: string;
   call: CallScope;
-  seat: Seat;
+  session: RoleSession;
   /** Under which the frames keep the session's id. */
   sessionKey: string | undefined;
   append: ((message: Omit<Message, 'id'>) => unknown) | undefined;
@@ -49,15 +49,15 @@ interface Speaker {
 type Request = Parameters<SharedAgent['ask']>[0];
 type Answer = Awaited<ReturnType<SharedAgent['ask']>>;
 
-/** A role's operations for one call. Each is an ordinary step of the kernel. */
-export function offerTurns({ role, call, seat, sessionKey, append }: Speaker): RoleOps {
+/** A role's operations for one call. Each is an ordinary step of the run. */
+export function offerTurns({ role, call, session, sessionKey, append }: Speaker): RoleOps {
   const { run } = call;
-  call.onEnd(async () => seat.leave(call.id));
+  call.onEnd(async () => session.leave(call.id));
 
   async function ask(agent: SharedAgent, request: Request): Promise<Answer> {
     run.signal.throwIfAborted();
     const { signal, onEvent } = run;
-    const abandoned = seat.takeAbandoned();
+    const abandoned = session.takeAbandoned();
     // A driver with native tools closes abandoned calls itself.
     const prompt = agent.nativeTools ? request.prompt : prompts.withAbandoned(request.prompt, abandoned);
     try {
@@ -67,7 +67,7 @@ export function offerTurns({ role, call, seat, sessionKey, append }: Speaker): R
       throw error;
     } finally {
       const { sessionId } = agent;
-      if (sessionKey && sessionId && run.journal.history.sessions.get(sessionKey) !== sessionId) {
+      if (sessionKey && sessionId && run.history.sessions.get(sessionKey) !== sessionId) {
         run.journal.write({ type: 'session', key: sessionKey, sessionId });
       }
     }
@@ -79,7 +79,7 @@ export function offerTurns({ role, call, seat, sessionKey, append }: Speaker): R
     const { context, ...options } = turn;
     const name = nameOf(prompt);
     const items = distinctItems(context);
-    return seat.take(call.id, undefined, async agent => {
+    return session.take(call.id, undefined, async agent => {
       const messages = items.filter(prompts.isMessage).map(message => message.id);
       if (messages.length > 0) run.journal.write({ type: 'used', messages: [...new Set(messages)] });
       const request = { ...options, name: options.name ?? name, kind, format, site };
@@ -92,7 +92,7 @@ export function offerTurns({ role, call, seat, sessionKey, append }: Speaker): R
 
   async function exchange(input: string | ToolResult[], offered: OfferedTool[]): Promise<prompts.Exchanged> {
     const site = operationSite();
-    const results = Array.isArray(input) ? fixResults(input) : undefined;
+    const results = Array.isArray(input) ? frozenResults(input) : undefined;
     const name = results ? 'Tool results' : nameOf(input as string);
     const tools = offered.map(({ name, description, input }) => ({
       name,
@@ -100,7 +100,7 @@ export function offerTurns({ role, call, seat, sessionKey, append }: Speaker): R
       input: inputSchema(input),
     }));
 
-    return seat.take(call.id, results, async (agent, answered) => {
+    return session.take(call.id, results, async (agent, answered) => {
       const prompt = results ? prompts.describeResults(results, answered) : (input as string);
       const request = { kind: 'exchange', name, prompt, site } as const;
       let answer: Answer;
@@ -113,7 +113,7 @@ export function offerTurns({ role, call, seat, sessionKey, append }: Speaker): R
         answer = await ask(agent, { ...request, prompt: prompts.withCatalog(prompt, tools), format });
         reply = prompts.readWrittenReply(answer.value as object);
       }
-      seat.hold(call.id, reply.calls);
+      session.hold(call.id, reply.calls);
       if (!results) append?.({ speaker: 'user', text: prompt, stepId: answer.record.id });
       if (reply.calls.length === 0) append?.({ speaker: role, text: reply.text, stepId: answer.record.id });
       return deepFreeze(reply);
@@ -145,10 +145,10 @@ function distinctItems(context: Snapshot | undefined): Item[] {
   return [...new Map(context.items.map((item: Item) => [JSON.stringify([item.id, item.text]), item])).values()];
 }
 
-function fixResults(results: ToolResult[]): ToolResult[] {
+function frozenResults(results: ToolResult[]): ToolResult[] {
   return results.map(({ id, result, isError = false }) => ({
     id,
     isError,
-    result: fixJson(result, `The result of ${id}`),
+    result: frozenJson(result, `The result of ${id}`),
   }));
 }

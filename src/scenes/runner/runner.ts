@@ -7,17 +7,17 @@ import { defaultStateDir } from '../../flow/plan.ts';
 import { activeRuntime } from '../../flow/script-runtime.ts';
 import { openSharedRun } from '../../flow/shared-run.ts';
 import { runFolder } from '../../store/folders.ts';
-import { Ledger } from '../checkpoint/ledger.ts';
-import { fileStore, memoryStore, type CheckpointStore } from '../checkpoint/stores.ts';
+import { SceneHistory } from '../../store/scene-history.ts';
+import { fileStore, memoryStore, type CheckpointStore } from '../../store/frame-stores.ts';
 import { describeShape, verifyResume, type Redo } from '../checkpoint/verify.ts';
 import { answer, type Interaction } from '../interaction/interaction.ts';
 import { unknownKeys } from '../structure/define.ts';
-import { OWNER_ONLY } from '../values/files.ts';
-import { conform, fixValue, type Value } from '../values/json.ts';
+import { PRIVATE_FILE } from '../../store/files.ts';
+import { conform, frozenValue, type Value } from '../values/json.ts';
 import { cleanUpAll } from '../values/scope.ts';
 import type { Resource, Scene } from '../values/types.ts';
 import { wire } from '../wire.ts';
-import { cancelled, perform, type Listeners, type Performance } from './perform.ts';
+import { cancelled, execute, type Listeners, type Execution } from './execute.ts';
 import { readRunId } from './run-id.ts';
 
 export interface RunnerOptions extends Listeners {
@@ -48,7 +48,7 @@ export interface Runner<I, O> {
   close(): Promise<void>;
 }
 
-type Start = Pick<Performance, 'frames' | 'ledger' | 'input' | 'signal'>;
+type Start = Pick<Execution, 'frames' | 'history' | 'input' | 'signal'>;
 
 /** A file in the run's folder. Agents still have to close after the last frame, and a crash then must not lose the output. */
 const UNFINISHED = 'unfinished';
@@ -75,8 +75,8 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
 
   async function open(givenId: string | undefined, start: Start): Promise<Result<O>> {
     if (start.signal?.aborted) throw cancelled(start.signal.reason);
-    const kernel = await openSharedRun(runtime, { runId: givenId, stateDir, workspace, agents, base });
-    const { runId } = kernel;
+    const shared = await openSharedRun(runtime, { runId: givenId, stateDir, workspace, agents, base });
+    const { runId } = shared;
     let failed = true;
     let output: Value;
     try {
@@ -84,10 +84,10 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
       if (givenId !== undefined && (await store.load(runId)).length !== start.frames.length) {
         throw new StateError(`Run "${runId}" has gone on elsewhere in the meantime. Try to resume it again.`);
       }
-      writeFileSync(join(kernel.dir, UNFINISHED), '', { mode: OWNER_ONLY.file });
-      output = await perform({
+      writeFileSync(join(shared.dir, UNFINISHED), '', PRIVATE_FILE);
+      output = await execute({
         ...start,
-        kernel,
+        shared,
         wiring,
         shape,
         store,
@@ -98,10 +98,10 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
       });
       failed = false;
     } finally {
-      await kernel.close({ failed });
+      await shared.close({ failed });
     }
-    rmSync(join(kernel.dir, UNFINISHED), { force: true });
-    return { runId, output: output as O, uses: Object.fromEntries(start.ledger.uses) };
+    rmSync(join(shared.dir, UNFINISHED), { force: true });
+    return { runId, output: output as O, uses: Object.fromEntries(start.history.uses) };
   }
 
   async function tracked(start: () => Promise<Result<O>>): Promise<Result<O>> {
@@ -119,13 +119,13 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
   return {
     run: (given, { runId: givenId, signal } = {}) =>
       tracked(async () => {
-        const input = fixValue(given, `The input of ${root.name}`);
+        const input = frozenValue(given, `The input of ${root.name}`);
         await conform(input, wiring.root.input, `The input of ${root.name}`);
         const runId = givenId === undefined ? undefined : readRunId(givenId, runtime);
         if (runId !== undefined && (await store.load(runId)).length > 0) {
           throw new StateError(`Run "${runId}" exists already. Resume it, or use another id.`);
         }
-        return open(runId, { frames: [], ledger: new Ledger(), input, signal });
+        return open(runId, { frames: [], history: new SceneHistory(), input, signal });
       }),
     resume: (givenId, { signal, redo } = {}) =>
       tracked(async () => {

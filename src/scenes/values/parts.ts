@@ -1,4 +1,4 @@
-// What stands behind the public face of a structure or a resource.
+// The internal data of structures and resources, which users' objects carry under a symbol.
 import type { z } from 'zod';
 import type { AgentOptions } from '../../shared/options.ts';
 import type { Awaitable } from '../../shared/steps.ts';

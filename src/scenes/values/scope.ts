@@ -2,49 +2,9 @@
 import type { StepEvent } from '../../shared/events.ts';
 import type { Json } from '../../shared/steps.ts';
 import type { SharedRun } from '../../flow/shared-run.ts';
-import type { Value } from './json.ts';
+import type { Journal } from '../../store/journal.ts';
+import type { Entry, SceneHistory } from '../../store/scene-history.ts';
 import type { Fault } from './types.ts';
-
-/** One thing that a frame remembers. `id` is a call's. */
-export type Entry =
-  | { type: 'opened'; shape: Record<string, string> }
-  | { type: 'started'; id: string; parentId?: string; member?: string; input: Value }
-  | { type: 'returned'; id: string; output: Value }
-  | { type: 'accepted'; id: string }
-  | { type: 'failed'; id: string; fault: string }
-  /** `covers` lists the children that ended since the call's last point. A preset's points have nothing more. */
-  | { type: 'point'; id: string; covers: string[]; name?: string; state?: Value; passed?: Record<string, string> }
-  | { type: 'session'; key: string; sessionId: string }
-  | { type: 'versions'; versions: Record<string, number> }
-  | { type: 'used'; messages: string[] };
-
-/** What the entries so far say about one call. Values are as they were given, before their schemas. */
-export interface CallHistory {
-  id: string;
-  parentId?: string;
-  member?: string;
-  input: Value;
-  returned?: { output: Value };
-  accepted?: boolean;
-  /** It was accepted as of its parent's last point. */
-  covered?: boolean;
-  point?: { name: string; state: Value };
-}
-
-export interface History {
-  readonly calls: ReadonlyMap<string, CallHistory>;
-  /** Counted calls and requests from before their parent's last named point, with the statement that made each. */
-  readonly passed: ReadonlyMap<string, string>;
-  readonly sessions: ReadonlyMap<string, string>;
-}
-
-export interface Journal {
-  readonly history: History;
-  /** The entry goes into the next frame. */
-  write(entry: Entry): void;
-  /** Resolves once everything written so far is stored. */
-  flush(): Promise<void>;
-}
 
 export interface Fact {
   type: string;
@@ -62,9 +22,11 @@ export interface Recorder {
 }
 
 export interface RunScope {
-  kernel: SharedRun;
+  shared: SharedRun;
   signal: AbortSignal;
-  journal: Journal;
+  journal: Journal<Entry>;
+  /** The sum of the journal's entries, those of earlier processes included. */
+  history: SceneHistory;
   recorder: Recorder;
   onEvent?: (event: StepEvent) => void;
   /** Stops the run with this error, whatever its calls go on to catch. */

@@ -3,7 +3,7 @@ import type { SharedAgent } from '../../flow/shared-run.ts';
 import { SceneError } from '../values/errors.ts';
 
 /** One session of a role. Calls take their turns in the order of arrival, but open tool calls hold it for their owner. */
-export class Seat {
+export class RoleSession {
   readonly #role: string;
   readonly #open: () => Promise<SharedAgent>;
   readonly #queue: { callId: string; admit(): void }[] = [];
@@ -64,7 +64,7 @@ export class Seat {
   #admitNext(): void {
     if (this.#busy) return;
     const owner = this.#held?.callId;
-    // The owner's children are let in only to be refused: it may be waiting for them, so they can't wait for it.
+    // The owner may be waiting for its children. They are admitted and get an error, which avoids a deadlock.
     const index = this.#queue.findIndex(({ callId }) => !owner || callId === owner || callId.startsWith(`${owner}/`));
     if (index < 0) return;
     this.#busy = true;

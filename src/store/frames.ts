@@ -1,7 +1,8 @@
-import { StateError } from '../../shared/errors.ts';
-import { isPlainObject } from '../../shared/json.ts';
-import { deepFreeze, sha256, tryParseJson } from '../values/json.ts';
-import type { Entry } from '../values/scope.ts';
+import { StateError } from '../shared/errors.ts';
+import { isPlainObject } from '../shared/json.ts';
+import type { CheckpointStore } from './frame-stores.ts';
+import { deepFreeze, sha256, tryParseJson } from './json.ts';
+import type { Entry } from './scene-history.ts';
 
 const FORMAT = 1;
 
@@ -14,11 +15,20 @@ interface Frame {
   entries: Entry[];
 }
 
-/** `previous` is the stored text of the frame before. */
-export function encodeFrame(runId: string, seq: number, previous: string | undefined, entries: Entry[]): string {
-  const frame: Frame = { format: FORMAT, runId, seq, previous: linkTo(previous), entries };
-  // No later frame vouches for the newest one, so each also carries a hash of itself.
-  return JSON.stringify({ ...frame, sha256: sha256(JSON.stringify(frame)) });
+/** Gives a function that stores entries as the frame after `stored`, and so on. */
+export function frameWriter(
+  store: CheckpointStore,
+  runId: string,
+  stored: readonly string[],
+): (entries: Entry[]) => Promise<void> {
+  let seq = stored.length;
+  let previous = stored.at(-1);
+  return entries => {
+    const frame: Frame = { format: FORMAT, runId, seq, previous: linkTo(previous), entries };
+    // No later frame holds the hash of the newest one, so each also carries its own.
+    previous = JSON.stringify({ ...frame, sha256: sha256(JSON.stringify(frame)) });
+    return store.append(runId, seq++, previous);
+  };
 }
 
 /** The entries of an unbroken chain of frames, in order. */

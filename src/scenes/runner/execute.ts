@@ -3,9 +3,10 @@ import { CancelledError } from '../../shared/errors.ts';
 import type { StepEvent } from '../../shared/events.ts';
 import type { SharedRun } from '../../flow/shared-run.ts';
 import { createMasker } from '../../shared/secrets/index.ts';
-import { openJournal } from '../checkpoint/journal.ts';
-import type { Ledger } from '../checkpoint/ledger.ts';
-import type { CheckpointStore } from '../checkpoint/stores.ts';
+import { frameWriter } from '../../store/frames.ts';
+import { Journal } from '../../store/journal.ts';
+import type { Entry, SceneHistory } from '../../store/scene-history.ts';
+import type { CheckpointStore } from '../../store/frame-stores.ts';
 import { invokeRoot } from '../invocation/invoke.ts';
 import { openRecorder, type SceneRecord } from '../records.ts';
 import type { Value } from '../values/json.ts';
@@ -21,14 +22,14 @@ export interface Listeners {
   onEvent?(this: void, event: StepEvent): void;
 }
 
-export interface Performance extends Listeners {
-  kernel: SharedRun;
+export interface Execution extends Listeners {
+  shared: SharedRun;
   wiring: Wiring;
   shape: Record<string, string>;
   store: CheckpointStore;
   /** Empty for a new run. */
   frames: readonly string[];
-  ledger: Ledger;
+  history: SceneHistory;
   input: Value;
   signal: AbortSignal | undefined;
   outlive: RunScope['outlive'];
@@ -39,33 +40,38 @@ export function cancelled(reason: unknown): CancelledError {
 }
 
 /** Takes an open run from its root's call to the point where nothing of it is left running. */
-export async function perform(performance: Performance): Promise<Value> {
-  const { kernel, wiring, store, frames, ledger, records, onRecord, onEvent, outlive } = performance;
-  const { runId, dir } = kernel;
-  const masker = createMasker(...kernel.secretEnvs);
+export async function execute(execution: Execution): Promise<Value> {
+  const { shared, wiring, store, frames, history, records, onRecord, onEvent, outlive } = execution;
+  const { runId, dir } = shared;
+  const masker = createMasker(...shared.secretEnvs);
   const stop = new AbortController();
   const halt = (error: unknown): void => stop.abort(error);
   const cleanUps: (() => Promise<void>)[] = [];
   setMaxListeners(0, stop.signal);
 
-  const outside = AbortSignal.any([kernel.signal, performance.signal].filter(signal => signal !== undefined));
+  const outside = AbortSignal.any([shared.signal, execution.signal].filter(signal => signal !== undefined));
   const cancel = (): void => halt(cancelled(outside.reason));
   if (outside.aborted) throw cancelled(outside.reason);
   outside.addEventListener('abort', cancel);
 
-  const journal = openJournal({ runId, store, frames, ledger, suppliers: wiring.suppliers, onFailure: halt });
+  const writeFrame = frameWriter(store, runId, frames);
+  const journal = new Journal<Entry>({
+    apply: entry => history.apply(entry),
+    save: async entries => writeFrame([...entries, ...newVersions(wiring, history)]),
+    onFailure: halt,
+  });
   const recorder = openRecorder({ runId, dir, masker, records, onRecord });
   const onEnd: RunScope['onEnd'] = cleanUp => cleanUps.push(cleanUp);
-  const run: RunScope = { kernel, signal: stop.signal, journal, recorder, onEvent, halt, onEnd, outlive };
+  const run: RunScope = { shared, signal: stop.signal, journal, history, recorder, onEvent, halt, onEnd, outlive };
   const end = (): Promise<void> => {
     outside.removeEventListener('abort', cancel);
     return cleanUpAll([() => journal.flush(), ...cleanUps]);
   };
 
-  if (frames.length === 0) journal.write({ type: 'opened', shape: performance.shape });
+  if (frames.length === 0) journal.write({ type: 'opened', shape: execution.shape });
   let output: Value;
   try {
-    output = await invokeRoot(run, wiring.root, performance.input);
+    output = await invokeRoot(run, wiring.root, execution.input);
   } catch (error) {
     // What stopped the run is the cause, whatever its calls made of it on the way up.
     const cause: unknown = stop.signal.aborted ? stop.signal.reason : error;
@@ -74,4 +80,15 @@ export async function perform(performance: Performance): Promise<Value> {
   }
   await end();
   return output;
+}
+
+/** Notes the resources whose content has changed since the last frame. */
+function newVersions({ suppliers }: Wiring, history: SceneHistory): Entry[] {
+  const changed = suppliers
+    .map(supplier => [supplier.name, supplier.version?.()] as [string, number])
+    .filter(([name, version]) => version !== history.versions.get(name));
+  if (changed.length === 0) return [];
+  const entry: Entry = { type: 'versions', versions: Object.fromEntries(changed) };
+  history.apply(entry);
+  return [entry];
 }

@@ -1,7 +1,7 @@
-import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync, writeSync } from 'node:fs';
+import { constants, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { StateError } from '../../shared/errors.ts';
-import { createOnce, OWNER_ONLY, readIfPresent } from '../values/files.ts';
+import { StateError } from '../shared/errors.ts';
+import { createOnce, namesIn, PRIVATE_FILE, readIfPresent } from './files.ts';
 
 /** Keeps each run's frames, which count from 0. */
 export interface CheckpointStore {
@@ -10,6 +10,8 @@ export interface CheckpointStore {
   /** Resolves once the frame is stored, and rejects unless `seq` is the next one. */
   append(runId: string, seq: number, frame: string): Promise<void>;
 }
+
+const OVERWRITE = (constants.O_WRONLY | constants.O_CREAT) as never;
 
 export function memoryStore(): CheckpointStore {
   const runs = new Map<string, string[]>();
@@ -34,8 +36,9 @@ export function fileStore(runDir: (runId: string) => string): CheckpointStore {
   return {
     async load(runId) {
       const expected = Number(readIfPresent(countFile(runId)) ?? 0);
-      const names = existsSync(folder(runId)) ? readdirSync(folder(runId)) : [];
-      const files = names.filter(name => /^\d+\.json$/.test(name)).sort();
+      const files = namesIn(folder(runId))
+        .filter(name => /^\d+\.json$/.test(name))
+        .sort();
       if (files.length < expected) {
         throw new StateError(
           `A frame of run "${runId}" is missing: ${folder(runId)} holds ${files.length} of ${expected}. ` +
@@ -47,19 +50,10 @@ export function fileStore(runDir: (runId: string) => string): CheckpointStore {
     async append(runId, seq, frame) {
       const follows = seq === 0 || existsSync(frameFile(runId, seq - 1));
       if (!follows || !createOnce(frameFile(runId, seq), frame)) throw notNext(runId, seq);
-      overwrite(countFile(runId), String(seq + 1));
+      // In place, so that a crash never leaves the file empty. The text never gets shorter.
+      writeFileSync(countFile(runId), String(seq + 1), { ...PRIVATE_FILE, flag: OVERWRITE });
     },
   };
-}
-
-/** In place, so that a crash never leaves the file empty. The text never gets shorter. */
-function overwrite(path: string, text: string): void {
-  const descriptor = openSync(path, constants.O_WRONLY | constants.O_CREAT, OWNER_ONLY.file);
-  try {
-    writeSync(descriptor, text);
-  } finally {
-    closeSync(descriptor);
-  }
 }
 
 function notNext(runId: string, seq: number): StateError {

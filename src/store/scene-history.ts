@@ -1,9 +1,36 @@
-import type { CallHistory, Entry, History } from '../values/scope.ts';
+import type { Value } from './json.ts';
+
+/** One thing that a frame remembers. `id` is a call's. */
+export type Entry =
+  | { type: 'opened'; shape: Record<string, string> }
+  | { type: 'started'; id: string; parentId?: string; member?: string; input: Value }
+  | { type: 'returned'; id: string; output: Value }
+  | { type: 'accepted'; id: string }
+  | { type: 'failed'; id: string; fault: string }
+  /** `covers` lists the children that ended since the call's last point. A preset's points have nothing more. */
+  | { type: 'point'; id: string; covers: string[]; name?: string; state?: Value; passed?: Record<string, string> }
+  | { type: 'session'; key: string; sessionId: string }
+  | { type: 'versions'; versions: Record<string, number> }
+  | { type: 'used'; messages: string[] };
+
+/** What the entries so far say about one call. Values are as they were given, before their schemas. */
+export interface CallHistory {
+  id: string;
+  parentId?: string;
+  member?: string;
+  input: Value;
+  returned?: { output: Value };
+  accepted?: boolean;
+  /** It was accepted as of its parent's last point. */
+  covered?: boolean;
+  point?: { name: string; state: Value };
+}
 
 /** The state of a run, as the sum of its entries. Stored entries and new ones take the same path. */
-export class Ledger implements History {
+export class SceneHistory {
   shape: Record<string, string> = {};
   readonly calls = new Map<string, CallHistory>();
+  /** Counted calls and requests from before their parent's last named point, with the statement that made each. */
   readonly passed = new Map<string, string>();
   readonly sessions = new Map<string, string>();
   readonly versions = new Map<string, number>();

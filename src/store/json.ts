@@ -1,0 +1,24 @@
+import { hash } from 'node:crypto';
+import type { Json } from '../shared/steps.ts';
+
+/** What passes between a scene's calls: JSON, or nothing at all. */
+export type Value = Json | undefined;
+
+export function deepFreeze<T>(value: T): T {
+  if (typeof value !== 'object' || value === null) return value;
+  for (const item of Object.values(value)) deepFreeze(item);
+  return Object.freeze(value);
+}
+
+export function sha256(text: string): string {
+  return hash('sha256', text);
+}
+
+/** `undefined` for text that is not JSON. */
+export function tryParseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
