@@ -6,6 +6,7 @@ import { entryPath } from '../src/shared/entries.ts';
 import { ConfigError } from '../src/shared/errors.ts';
 import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
 import type { Cell, Plan } from './options.ts';
+import { excludedByCli, pinPool } from './vitest-internals/config.ts';
 
 /** Vitest runs groups in turn, and only a group of its own may have its own number of workers. */
 const AFTER_OTHER_TESTS = 1000;
@@ -82,20 +83,18 @@ export function isCellConfig({ runner }: TestProject['config']): boolean {
 
 /** Sets what extending can only add to, and what no command-line flag may change. */
 export function configureCell(project: TestProject, plan: Plan, poolRunner: PoolRunnerInitializer): void {
-  const { cliExclude = [] } = project.vitest.config as { cliExclude?: string[] };
   Object.assign(project.config, {
     include: plan.include,
-    exclude: [...plan.exclude, ...cliExclude],
+    exclude: [...plan.exclude, ...excludedByCli(project.vitest)],
     includeSource: [],
     setupFiles: [],
     globalSetup: [],
     dir: project.vitest.config.dir,
     // A flow file without a flow is a mistake, whatever holds for other tests.
     passWithNoTests: false,
-    // Under `--pool=forks`, flows could not reach the thread that runs their agents.
-    pool: poolRunner.name,
-    poolRunner,
   });
+  // Under `--pool=forks`, flows could not reach the thread that runs their agents.
+  pinPool(project, poolRunner);
   // Later flows of a file continue the conversation of earlier ones.
   project.config.sequence.shuffle = false;
 }

@@ -36,9 +36,10 @@ export interface ThreadData {
   cacheDir?: string;
 }
 
-export interface LeaseMessage {
+/** Makes a thread a Vitest worker, on this port. */
+export interface Assignment {
   port: MessagePort;
-  /** Counts from 1. Absent on the lease that Vitest knows of. */
+  /** Counts from 1. Absent on the worker that Vitest knows of. */
   trial?: number;
   trialReplay?: TrialReplay;
 }
@@ -118,18 +119,19 @@ export interface BeginRequest {
   file: string;
   name: string;
   filepath: string;
-  /** Flows with the same key start their agents in the same way. */
-  launchKey: string;
+  /** A missing CLI or a bad login stops all flows with the same key. */
+  loginKey: string;
   /** Files and folders outside the module graph on which the flow depends, for watch mode. */
   watch: string[];
-  /** Waits until one more agent may work. The thread has that seat until `endFlow`. */
-  needsSeat: boolean;
+  /** Waits until one more agent may work. The thread has that slot until `endFlow`. */
+  needsSlot: boolean;
 }
 
 export interface SuiteCalls {
   /** `halt` is the fault that has ended the flow's cell. `gated` means that the baseline gives its verdict. */
   beginFlow(request: BeginRequest): Promise<{ halt?: ErrorData; gated: boolean }>;
-  endFlow(request: { halt?: { launchKey: string; error: ErrorData } }): Promise<void>;
+  findHalt(request: { loginKey: string }): Promise<ErrorData | undefined>;
+  endFlow(request: { halt?: { loginKey: string; error: ErrorData } }): Promise<void>;
   runTrials(request: TrialsRequest, caller: Caller): Promise<TrialResult[]>;
   /** Closes a run without making the thread wait. */
   releaseRun(request: { run: number; keepWorkspace: boolean }): Promise<void>;

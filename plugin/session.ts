@@ -8,10 +8,11 @@ import type { StepEvent } from '../src/shared/events.ts';
 import type { FlowRef } from '../src/shared/host.ts';
 import { type Baseline, readBaseline } from '../src/results/gate/baseline.ts';
 import { type Paths, type Plan, resolvePaths } from './options.ts';
-import { type Lease, POOL_NAME } from './pool/lease.ts';
+import { type FlowWorker, POOL_NAME } from './pool/flow-worker.ts';
 import { configureCell, isCellConfig, keepFlowsOut } from './projects.ts';
 import { showSteps } from './step-output.ts';
 import { SuiteRun } from './suite-run.ts';
+import { silenceIsolationAdvice } from './vitest-internals/config.ts';
 import { hideUnlessNamed } from './vitest-internals/selection.ts';
 
 export const PLUGIN_NAME = 'agenttaskflow';
@@ -63,13 +64,13 @@ class Session {
     this.#live = new LiveSteps(vitest);
 
     const cells = vitest.projects.filter(({ name }) => plan.cells.some(({ project }) => project === name));
-    const pool = { name: POOL_NAME, createPoolWorker: (options: PoolOptions) => this.#lease(options) };
+    const pool = { name: POOL_NAME, createPoolWorker: (options: PoolOptions) => this.#createWorker(options) };
     for (const project of vitest.projects) {
       if (cells.includes(project)) configureCell(project, plan, pool);
       else keepFlowsOut(project, plan);
     }
     const isNamed = hideUnlessNamed(vitest, cells);
-    if (cells.length > 0) this.#silenceIsolationAdvice();
+    if (cells.length > 0) silenceIsolationAdvice(vitest);
     this.#rerunOnInputs();
     vitest.onClose(async () => {
       await this.#finish();
@@ -106,12 +107,12 @@ class Session {
     });
   }
 
-  #lease(options: PoolOptions): Lease {
+  #createWorker(options: PoolOptions): FlowWorker {
     // Not in `onTestRunStart`, which `vitest list` skips, and which may come before the last run has ended.
     const run = (this.#run ??= this.#begin());
     // Vitest forgets these listeners after `onTestRunStart`.
     this.#vitest.onCancel(() => run.cancel());
-    return run.lease(options);
+    return run.createWorker(options);
   }
 
   #observe(event: StepEvent, flow: FlowRef): void {
@@ -158,12 +159,6 @@ class Session {
       return users.length > 0 ? users.flatMap(([, files]) => [...files]) : undefined;
     };
     (this.#vitest.config.watchTriggerPatterns ??= []).push({ pattern: /./, testsToRun });
-  }
-
-  /** Vitest 5 counts each lease as a started worker, and would advise turning off isolation, which is off. */
-  #silenceIsolationAdvice(): void {
-    const { diagnostics } = this.#vitest.config.experimental as { diagnostics?: { isolate: boolean } };
-    if (diagnostics && this.#vitest.config.project.length > 0) diagnostics.isolate = false;
   }
 }
 

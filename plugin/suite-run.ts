@@ -12,13 +12,13 @@ import { Host } from '../src/host/host.ts';
 import { Server } from '../src/host/server.ts';
 import { startWriterThread } from '../src/store/write-behind.ts';
 import type { Paths, Plan } from './options.ts';
-import { Lease } from './pool/lease.ts';
+import { FlowWorker } from './pool/flow-worker.ts';
 import { type Thread, Threads } from './pool/threads.ts';
 import type { CellSetup, RecordingNotes, SharedSnapshot, SuiteApi, SuiteCalls } from './protocol.ts';
 import { reviewRecordings, type RunEnd } from './recordings.ts';
-import { Seats } from './seats.ts';
+import { Semaphore } from './semaphore.ts';
 import { settleSharedSnapshots } from './shared-snapshots.ts';
-import { runTrials } from './trials.ts';
+import { runTrials } from './trials/scheduler.ts';
 
 /** From here on, writing logs costs more than the thread that takes it over. */
 const MANY_FILES = 16;
@@ -40,7 +40,8 @@ export class SuiteRun {
   readonly #host: Host;
   readonly #releaseHost: () => Promise<void>;
   readonly #threads: Threads;
-  readonly #seats: Seats;
+  /** Bounds the agents at work, over files and trials together. */
+  readonly #slots: Semaphore;
   readonly #ledger: Ledger | undefined;
   readonly #cancelled = newBell();
   readonly #servers = new Set<Server>();
@@ -55,7 +56,7 @@ export class SuiteRun {
   constructor(context: RunContext) {
     const { plan, paths } = context;
     this.#context = context;
-    this.#seats = new Seats(plan.concurrency);
+    this.#slots = new Semaphore(plan.concurrency);
     this.#ledger = plan.budget && new Ledger(plan.budget, 'run');
     this.#host = new Host({
       ledger: this.#ledger,
@@ -83,8 +84,8 @@ export class SuiteRun {
     });
   }
 
-  lease(options: PoolOptions): Lease {
-    return new Lease(this.#threads, options);
+  createWorker(options: PoolOptions): FlowWorker {
+    return new FlowWorker(this.#threads, options);
   }
 
   /** Ends every running step, which also wakes the threads that are blocked on one. */
@@ -127,17 +128,17 @@ export class SuiteRun {
   #connect(thread: Thread, port: MessagePort, bell: Int32Array): () => void {
     const { plan, paths } = this.#context;
     const runs = new Set<number>();
-    let seat: Promise<() => void> | undefined;
-    const leaveSeat = (): void => {
-      void seat?.then(leave => leave());
-      seat = undefined;
+    let slot: Promise<() => void> | undefined;
+    const releaseSlot = (): void => {
+      void slot?.then(free => free());
+      slot = undefined;
     };
     const release = (run: number, keepWorkspace = false): void => {
       runs.delete(run);
       this.#inBackground(this.#host.closeRun({ run, keepWorkspace }));
     };
     const endFile = (): void => {
-      leaveSeat();
+      releaseSlot();
       for (const run of runs) release(run);
     };
 
@@ -149,17 +150,18 @@ export class SuiteRun {
       },
       beginFlow: async request => {
         for (const path of request.watch) this.#context.watch(path, request.filepath);
-        if (request.needsSeat) await (seat ??= this.#seats.take());
-        return { halt: this.#halts.get(request.launchKey), gated: this.#context.baseline?.has(request) ?? false };
+        if (request.needsSlot) await (slot ??= this.#slots.acquire());
+        return { halt: this.#halts.get(request.loginKey), gated: this.#context.baseline?.has(request) ?? false };
       },
+      findHalt: async ({ loginKey }) => this.#halts.get(loginKey),
       endFlow: async ({ halt }) => {
-        if (halt) this.#halts.set(halt.launchKey, halt.error);
-        leaveSeat();
+        if (halt) this.#halts.set(halt.loginKey, halt.error);
+        releaseSlot();
       },
       runTrials: (request, { signal }) =>
-        runTrials(thread.lease!, request, {
+        runTrials(thread.user!, request, {
           threads: this.#threads,
-          seats: this.#seats,
+          slots: this.#slots,
           concurrency: plan.concurrency,
           isOver: () => signal!.aborted,
         }),

@@ -24,6 +24,7 @@ import {
 import { printsData } from './stdout.ts';
 import { renderTerminal } from './terminal.ts';
 import { overruleTests } from './vitest-internals/overrule.ts';
+import { assertVitestIsSupported } from './vitest-internals/private-names.ts';
 import { fixShardOrder, relinkMergedFiles } from './vitest-internals/shards.ts';
 
 export interface FlowsReporterOptions {
@@ -64,6 +65,7 @@ export class FlowsReporter implements Reporter {
     this.#flowsBeforeGate = undefined;
     const hasFlows = specifications.some(({ project }) => cellOf(project) !== undefined);
     if (hasFlows && inCharge.get(this.#vitest) === this) removeReports(this.#stateDir);
+    if (hasFlows) assertVitestIsSupported(this.#vitest);
     if (this.#isMerging) relinkMergedFiles(this.#vitest, specifications);
     else this.#selection = await readSelection(this.#vitest, specifications);
   }

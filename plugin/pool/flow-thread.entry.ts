@@ -1,7 +1,7 @@
-// A thread that runs flow files. It becomes a Vitest worker anew for each lease.
+// A thread that runs flow files. It becomes a Vitest worker anew for each assignment.
 import { enableCompileCache, flushCompileCache } from 'node:module';
 import { parentPort, workerData } from 'node:worker_threads';
-import type { LeaseMessage, ThreadData } from '../protocol.ts';
+import type { Assignment, ThreadData } from '../protocol.ts';
 import { runFiles } from '../vitest-internals/rehearsal.ts';
 import { connectThread, thread } from '../worker/thread.ts';
 import { skipEmptyFlushes } from './stdio.ts';
@@ -14,7 +14,7 @@ skipEmptyFlushes();
 if (data.cacheDir) enableCompileCache(data.cacheDir);
 const { init, runBaseTests, setupEnvironment } = await import('vitest/worker');
 
-parentPort?.on('message', ({ port, trial, trialReplay }: LeaseMessage) => {
+parentPort?.on('message', ({ port, trial, trialReplay }: Assignment) => {
   Object.assign(thread(), { trial, trialReplay });
   init({
     setup: setupEnvironment,

@@ -1,11 +1,10 @@
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
-import type { PoolOptions, TestProject } from 'vitest/node';
+import type { PoolOptions, TestProject, WorkerRequest } from 'vitest/node';
 import { entryPath } from '../../src/shared/entries.ts';
 import { newBell } from '../../src/host/client.ts';
 import { privateCacheDir } from '../../src/loader/cache-dir.ts';
 import type { SuiteSetup, ThreadData } from '../protocol.ts';
 import { watchIdleCores } from './idle-cores.ts';
-import type { Lease } from './lease.ts';
 
 const LOOK_EVERY_MS = 30;
 /** A core, or a machine, counts as idle from this share of the time. */
@@ -15,11 +14,18 @@ const STALL_MS = 1000;
 /** Vitest gives up on a worker that takes 90 s to start. */
 const LONGEST_WAIT_MS = 10_000;
 
+export interface ThreadUser {
+  readonly options: PoolOptions;
+  /** The latest of each that Vitest sent, from which trials are started. */
+  readonly requests: { start?: WorkerRequest & { type: 'start' }; run?: WorkerRequest & { type: 'run' } };
+  stopped(): Promise<void>;
+  died(event: 'error' | 'exit', detail: unknown): void;
+}
+
 export interface Thread {
   worker: Worker;
   vite: TestProject['vite'];
-  /** What it is running. */
-  lease?: Lease;
+  user?: ThreadUser;
 }
 
 export interface ThreadHooks {
@@ -50,7 +56,7 @@ export class Threads {
   #parked = 0;
   #limit = 1;
   #progressedAt = 0;
-  #lookout: NodeJS.Timeout | undefined;
+  #growthTimer: NodeJS.Timeout | undefined;
 
   constructor(hooks: ThreadHooks) {
     this.#hooks = hooks;
@@ -88,8 +94,8 @@ export class Threads {
   }
 
   async close(): Promise<void> {
-    clearInterval(this.#lookout);
-    await Promise.all([...this.#all].map(async thread => thread.lease?.stopped()));
+    clearInterval(this.#growthTimer);
+    await Promise.all([...this.#all].map(async thread => thread.user?.stopped()));
     await Promise.all([...this.#all].map(thread => this.discard(thread)));
   }
 
@@ -99,10 +105,10 @@ export class Threads {
       waiter.resolve(this.#reuse(waiter.options) ?? this.#start(waiter.options));
     }
     if (this.#waiting.length > 0) {
-      this.#lookout ??= this.#lookForRoom();
+      this.#growthTimer ??= this.#growWhileWaiting();
     } else {
-      clearInterval(this.#lookout);
-      this.#lookout = undefined;
+      clearInterval(this.#growthTimer);
+      this.#growthTimer = undefined;
     }
   }
 
@@ -114,7 +120,7 @@ export class Threads {
     return undefined;
   }
 
-  #lookForRoom(): NodeJS.Timeout {
+  #growWhileWaiting(): NodeJS.Timeout {
     const idleCores = watchIdleCores();
     return setInterval(() => {
       const { idle, all } = idleCores();
@@ -139,12 +145,12 @@ export class Threads {
     const disconnect = this.#hooks.connect(thread, port1, workerData.bell);
     thread.worker.stdout.on('data', (chunk: Buffer) => outputStream.write(chunk));
     thread.worker.stderr.on('data', (chunk: Buffer) => errorStream.write(chunk));
-    thread.worker.on('error', error => thread.lease?.died('error', error));
+    thread.worker.on('error', error => thread.user?.died('error', error));
     thread.worker.on('exit', code => {
       this.#all.delete(thread);
       if (this.#idle.includes(thread)) this.#idle.splice(this.#idle.indexOf(thread), 1);
       disconnect();
-      thread.lease?.died('exit', code);
+      thread.user?.died('exit', code);
       this.#dispatch();
     });
     this.#all.add(thread);

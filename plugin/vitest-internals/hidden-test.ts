@@ -1,6 +1,7 @@
-// Runs one test on a lease of its own without telling Vitest, by playing the pool's part of its worker protocol.
-import { createMethodsRPC, type WorkerRequest } from 'vitest/node';
-import type { Lease } from '../pool/lease.ts';
+// Runs one test on a worker of its own without telling Vitest, by playing the pool's part of its worker protocol.
+import { createMethodsRPC, type PoolWorker, type WorkerRequest } from 'vitest/node';
+import { unsupportedVitest, withFields } from '../../reporter/vitest-internals/unsupported.ts';
+import type { ThreadUser } from '../pool/threads.ts';
 
 export interface HiddenResult {
   state?: string;
@@ -16,10 +17,10 @@ type WorkerMessage =
 
 type Pack = [id: string, result: Omit<HiddenResult, 'meta'> | undefined, meta: object];
 
-/** `visible` is the lease on which the test that Vitest knows of is running. */
+/** `visible` is the worker on which the test that Vitest knows of is running. */
 export async function runHiddenTest(
-  visible: Lease,
-  lease: Lease,
+  visible: ThreadUser,
+  worker: PoolWorker,
   filepath: string,
   testId: string,
 ): Promise<HiddenResult> {
@@ -28,7 +29,6 @@ export async function runHiddenTest(
   const result: HiddenResult = { errors: [], meta: {} };
   const errorsByTask = new Map<string, HiddenResult['errors']>();
   const strayErrors: HiddenResult['errors'] = [];
-  const real = createMethodsRPC(visible.project) as unknown as Record<string, (...args: unknown[]) => unknown>;
   const hidden: Record<string, (...args: never[]) => unknown> = {
     onTaskUpdate(packs: Pack[]) {
       for (const [id, update, meta] of packs) {
@@ -39,6 +39,7 @@ export async function runHiddenTest(
     onUnhandledError: (error: HiddenResult['errors'][number]) => strayErrors.push(error),
     onTaskArtifactRecord: (_: string, artifact: unknown) => artifact,
   };
+  const real = withFields<typeof hidden>(createMethodsRPC(visible.options.project), ...Object.keys(hidden));
   const passesOn = (method: string): boolean =>
     method === 'onUserConsoleLog' || method === 'onAfterSuiteRun' || !/^(on[A-Z]|snapshotSaved$)/.test(method);
 
@@ -46,7 +47,7 @@ export async function runHiddenTest(
   const died = (error: unknown): void => response.reject(error);
   const request = (message: object): Promise<void> => {
     response = Promise.withResolvers();
-    lease.send({ ...message, __vitest_worker_request__: true } as WorkerRequest);
+    worker.send(message as WorkerRequest);
     return response.promise;
   };
   const answer = async ({ i, m, a }: WorkerMessage & { t: 'q' }): Promise<void> => {
@@ -54,28 +55,30 @@ export async function runHiddenTest(
       r => ({ r }),
       (e: unknown) => ({ e }),
     );
-    if (i !== undefined) lease.send({ t: 's', i, ...reply } as unknown as WorkerRequest);
+    if (i !== undefined) worker.send({ t: 's', i, ...reply } as unknown as WorkerRequest);
   };
 
   try {
-    await lease.start();
-    lease.on('error', died);
-    lease.on('exit', () => died(new Error("The trial's thread ended before the trial did.")));
-    lease.on('message', (message: WorkerMessage) => {
+    await worker.start();
+    worker.on('error', died);
+    worker.on('exit', () => died(new Error("The trial's thread ended before the trial did.")));
+    worker.on('message', (message: WorkerMessage) => {
       if (message.t === 'q') return void answer(message);
+      if (!message.type) return died(unsupportedVitest(['t', 'type']));
       if (message.error) strayErrors.push(message.error);
       response.resolve();
     });
     const config = { ...start.context.config, retry: 0, bail: 0 };
+    // Each request is a copy of one of Vitest's own, so that it has the mark by which a worker knows a request.
     await request({ ...start, context: { ...start.context, config } });
     await request({ ...run, context: { ...run.context, files: [{ filepath, testIds: [testId] }] } });
-    await request({ type: 'stop' });
+    await request({ ...start, type: 'stop' });
   } catch (error) {
     strayErrors.push(
       error instanceof Error ? { name: error.name, message: error.message } : { message: String(error) },
     );
   } finally {
-    await lease.stop();
+    await worker.stop();
   }
   return { ...result, errors: [...[...errorsByTask.values()].flat(), ...strayErrors] };
 }

@@ -1,10 +1,6 @@
 // Vitest has no hook for choosing files, so this wraps the methods through which it finds them.
 import type { TestProject, Vitest } from 'vitest/node';
-
-/** Vitest 4 hides the command line from the `config` hook, and keeps it on the resolved configuration instead. */
-export function legacyCliOptions(config: object): { project?: string | string[] } | undefined {
-  return (config as { _vitest?: { project?: string | string[] } })._vitest;
-}
+import { withFields } from '../../reporter/vitest-internals/unsupported.ts';
 
 /** Hides the files of `projects` until `--project` or a file filter names flows. Gives whether one has. */
 export function hideUnlessNamed(vitest: Vitest, projects: readonly TestProject[]): () => boolean {
@@ -14,6 +10,7 @@ export function hideUnlessNamed(vitest: Vitest, projects: readonly TestProject[]
   const isNamed = (): boolean => byFile || byProject();
 
   for (const project of projects) {
+    withFields<TestProject>(project, 'globTestFiles', 'matchesTestGlob');
     const globTestFiles = project.globTestFiles.bind(project);
     const matchesTestGlob = project.matchesTestGlob.bind(project);
     project.matchesTestGlob = (...args) => isNamed() && matchesTestGlob(...args);

@@ -1,5 +1,6 @@
 // Vitest's snapshot state has no way to compare without writing, or to write what another thread compared.
 import { expect } from 'vitest';
+import { withFields } from '../../reporter/vitest-internals/unsupported.ts';
 import type { SnapshotCall } from '../protocol.ts';
 
 type MatchArguments = Omit<SnapshotCall, 'text' | 'key' | 'error'> & {
@@ -45,7 +46,7 @@ expect.addSnapshotSerializer({
 });
 
 function currentState(): SnapshotState {
-  return expect.getState().snapshotState as unknown as SnapshotState;
+  return withFields<SnapshotState>(expect.getState().snapshotState, 'match', '_updateSnapshot');
 }
 
 /** Lets `handle` decide each snapshot of the current file. */

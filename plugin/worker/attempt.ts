@@ -9,14 +9,16 @@ import type { Settings } from '../../src/options/settings.ts';
 import type { TakenStep, TestScope } from '../../src/flow/runtime.ts';
 import type { Taping } from '../../src/flow/taping.ts';
 import type { SnapshotCall, TestError } from '../protocol.ts';
-import { thread } from './thread.ts';
+import { failTest } from '../vitest-internals/results.ts';
 
-/** What a flow is held to. */
-export interface FlowTerms extends Pick<FlowRecord, 'planned' | 'pass'> {
+/** How a flow is to run, and what it is held to. */
+export interface FlowPlan extends Pick<FlowRecord, 'planned' | 'pass'> {
   /** How many trials must pass for the test to. */
   required: number;
   stopEarly: boolean;
-  launchKey: string;
+  loginKey: string;
+  /** It takes no part in the conversation of its file. */
+  hasOwnAgent: boolean;
   settings: Settings;
 }
 
@@ -37,7 +39,7 @@ export class Attempt implements TestScope {
   readonly snapshots: SnapshotCall[] = [];
   readonly cleanUps: ((failed: boolean) => void)[] = [];
   /** For a flow, as opposed to a plain test. */
-  terms: FlowTerms | undefined;
+  plan: FlowPlan | undefined;
   ownAgent: AgentHandle | undefined;
   /** For a flow that ran as trials elsewhere. */
   trials: Pick<FlowRecord, 'outcome' | 'trials'> | undefined;
@@ -51,16 +53,14 @@ export class Attempt implements TestScope {
   #deadline = Infinity;
   #pendingCalls = 0;
 
-  constructor(task: RunnerTestCase, cell: string, earlierTries: number) {
-    const { suite, trial } = thread();
+  constructor(task: RunnerTestCase, cell: string, variant: string, earlierTries: number) {
     this.task = task;
     this.cell = cell;
     this.name = fullName(task);
     this.earlierTries = earlierTries;
     this.signal = task.context.signal;
     this.#earlierErrors = task.result?.errors?.length ?? 0;
-    const labels = [...(suite.hasMatrix ? [cell] : []), ...(trial === undefined ? [] : [`trial ${trial}`])];
-    this.flow = { cell, test: { file: task.file.name, name: this.name, variant: labels.join(', ') } };
+    this.flow = { cell, test: { file: task.file.name, name: this.name, variant } };
   }
 
   /** Those of this try, without the ones that an earlier try left on the test. */
@@ -90,9 +90,9 @@ export class Attempt implements TestScope {
     this.#bodyErrors = this.errors.length;
   }
 
-  fail(error: TestError): void {
-    const result = Object.assign(this.task.result!, { state: 'fail', pending: false });
-    (result.errors ??= []).push({ ...error });
+  /** Reports and trials go by a try's first error. */
+  failFirst(error: TestError): void {
+    failTest(this.task, error, this.#earlierErrors);
   }
 
   addReplayed(steps: NonNullable<TrialRecord['recording']>): void {

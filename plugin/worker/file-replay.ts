@@ -5,8 +5,8 @@ import { folderOf, type RecordingId, type TapeSpec, withoutAdvice } from '../../
 import type { FlowDefinition } from '../../src/flow/runtime.ts';
 import type { Taping } from '../../src/flow/taping.ts';
 import type { TrialReplay, TrialResult } from '../protocol.ts';
+import { failFile } from '../vitest-internals/results.ts';
 import type { Attempt } from './attempt.ts';
-import { conclude } from './conclude.ts';
 import { AutoReplay } from './auto-replay.ts';
 import { FILE_HOOKS, Owners } from './owners.ts';
 import { thread } from './thread.ts';
@@ -104,10 +104,10 @@ export class FileReplay {
     this.#open.get(attempt)!.tapes = results.flatMap(result => result.tapes ?? []);
   }
 
-  endAttempt(attempt: Attempt): void {
-    if (this.#open.size === 0 && !this.auto.isRehearsing) return conclude(attempt, this.#place.root);
+  endAttempt(attempt: Attempt, conclude: (isDropped: boolean) => void): void {
+    if (this.#open.size === 0 && !this.auto.isRehearsing) return conclude(false);
     this.#check(attempt);
-    conclude(attempt, this.#place.root, this.auto.isSpoilt && thread().trial === undefined);
+    conclude(this.auto.isSpoilt && thread().trial === undefined);
     this.#settle(attempt);
   }
 
@@ -178,9 +178,7 @@ export class FileReplay {
     if (problem !== undefined) {
       conversation.problem = problem;
       if (this.auto.isRehearsing) this.#spoil([conversation]);
-      const errors = file.result?.errors ?? [];
-      if (!errors.some(({ message }) => message === problem)) errors.push({ name: 'ReplayError', message: problem });
-      file.result = { ...file.result, state: 'fail', errors };
+      failFile(file, { name: 'ReplayError', message: problem });
     }
     if (isLive && conversation.failed && users.size > 1) {
       this.#notes.add(`"${owner}" (${file.name}) was not recorded: a flow that shares its conversation did not pass.`);
@@ -231,9 +229,5 @@ export class FileReplay {
 
 /** A test that caught a `ReplayError` may fail for lack of the answer. Reports and trials go by its first error. */
 function failFirstWith(attempt: Attempt, message: string): void {
-  const count = attempt.errors.length;
-  if (attempt.errors[0]?.name === 'ReplayError') return;
-  attempt.fail({ name: 'ReplayError', message });
-  const errors = attempt.task.result!.errors!;
-  errors.push(...errors.splice(-count - 1, count));
+  if (attempt.errors[0]?.name !== 'ReplayError') attempt.failFirst({ name: 'ReplayError', message });
 }

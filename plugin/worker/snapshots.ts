@@ -1,34 +1,13 @@
 // Trials and cells run at once, yet each snapshot has one writer. The others only say what they saw.
 import { dirname, join } from 'node:path';
-import type { CellSetup, SharedSnapshot, SnapshotCall, TrialResult } from '../protocol.ts';
-import {
-  interceptSnapshots,
-  keepSnapshotsOf,
-  replaySnapshot,
-  type Snapshot,
-} from '../vitest-internals/snapshot-state.ts';
+import type { SharedSnapshot, SnapshotCall, TrialResult } from '../protocol.ts';
+import { keepSnapshotsOf, replaySnapshot, type Snapshot } from '../vitest-internals/snapshot-state.ts';
 import type { Attempt } from './attempt.ts';
 import { locate } from './failure.ts';
-import { thread } from './thread.ts';
 
 type Match = ReturnType<Snapshot['match']>;
 
-/** `cells` are those in which this file runs, in order. */
-export function watchSnapshots(
-  currentTest: () => Attempt | undefined,
-  cell: string,
-  cells: readonly CellSetup[],
-  note: (snapshot: SharedSnapshot) => void,
-): void {
-  if (thread().trial !== undefined) {
-    interceptSnapshots(snapshot => matchInTrial(snapshot, currentTest()));
-  } else if (thread().suite.cells.filter(({ selected }) => selected).length > 1) {
-    const isWriter = (cells[0]?.name ?? cell) === cell;
-    interceptSnapshots(snapshot => matchInCell(snapshot, currentTest(), cell, isWriter, note));
-  }
-}
-
-function matchInTrial(snapshot: Snapshot, attempt: Attempt | undefined): Match {
+export function matchInTrial(snapshot: Snapshot, attempt: Attempt | undefined): Match {
   const result = snapshot.compare();
   const { received: _, error, ...call } = snapshot.call;
   attempt?.snapshots.push({
@@ -40,10 +19,9 @@ function matchInTrial(snapshot: Snapshot, attempt: Attempt | undefined): Match {
   return result.pass || snapshot.mayWrite(result.expected) ? { ...result, pass: true } : result;
 }
 
-function matchInCell(
+export function matchInCell(
   snapshot: Snapshot,
   attempt: Attempt | undefined,
-  cell: string,
   isWriter: boolean,
   note: (snapshot: SharedSnapshot) => void,
 ): Match {
@@ -59,7 +37,7 @@ function matchInCell(
   const stored = isWriter || (rawSnapshot ? expected === text : expected?.trim() === text.trim());
   // A flow that fails may be retried, and is red in any case.
   attempt.cleanUps.push(failed => {
-    if (!failed) note({ cell, label, text, file: rawSnapshot?.file, stored });
+    if (!failed) note({ cell: attempt.cell, label, text, file: rawSnapshot?.file, stored });
   });
   return isWriter ? snapshot.match() : snapshot.compare(text);
 }

@@ -5,7 +5,7 @@ import type { SuiteApi, SuiteSetup, ThreadData, TrialReplay } from '../protocol.
 export interface FlowThread {
   readonly host: Client<SuiteApi>;
   readonly suite: SuiteSetup;
-  /** Which trial the current lease is for, if it is for one. */
+  /** Which trial the thread is running, if it is running one. */
   trial?: number;
   trialReplay?: TrialReplay;
   isCancelled(): boolean;

@@ -78,8 +78,8 @@ function shortened(record: StepRecord): StepRecord {
 }
 
 /** A trial is live only if all of it was. */
-function sourceOf({ steps, terms }: Attempt): Source {
+function sourceOf({ steps, plan }: Attempt): Source {
   const sources = steps.map(step => step.source);
-  if (sources.length === 0) return terms && isScripted(terms.settings) ? 'scripted' : 'live';
+  if (sources.length === 0) return plan && isScripted(plan.settings) ? 'scripted' : 'live';
   return sources.includes('replayed') ? 'replayed' : sources.includes('scripted') ? 'scripted' : 'live';
 }

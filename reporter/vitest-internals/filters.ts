@@ -1,4 +1,4 @@
-// Vitest's public API doesn't say how the command line narrowed a run. Without these fields, all files are expected.
+// Vitest's public API doesn't say how the command line narrowed a run.
 import type { TestSpecification, Vitest } from 'vitest/node';
 
 /** The files of all shards together. Vitest tells reporters only of this shard's. */

@@ -1,11 +1,12 @@
 // The gate decides after the last test has passed. Vitest has no public way to change a result then, so this writes to
-// its tasks. Where that stops working, the exit code and our own reports still carry the verdict.
+// its tasks.
 import type { TestCase, TestModule } from 'vitest/node';
 import type { Outcome } from '../../src/shared/report.ts';
 import { flowKey } from '../../src/results/report/identity.ts';
 import type { FlowResult } from '../../src/results/report/model.ts';
 import { plainText } from '../../src/shared/text/plain.ts';
 import { idOf } from '../collect.ts';
+import { withFields } from './unsupported.ts';
 
 interface Result {
   state: string;
@@ -35,8 +36,7 @@ export function overruleTests(flowModules: readonly TestModule[], flows: readonl
 }
 
 function fail(testCase: TestCase, name: string, message: string): void {
-  const { task } = testCase as { task?: Task };
-  if (!task?.result) return;
+  const { task } = withFields<{ task: Task & { result: Result } }>(testCase, 'task');
   const errors = [{ name, message, stack: `${name}: ${message}`, stacks: [] }];
   for (const result of [task.result, task.result.attempts?.at(-1) ?? {}])
     Object.assign(result, { state: 'fail', errors });

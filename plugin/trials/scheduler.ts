@@ -1,27 +1,27 @@
-import type { TrialRecord } from '../src/shared/report.ts';
-import { settle, type TrialTally } from '../src/results/verdict.ts';
-import { Lease } from './pool/lease.ts';
-import type { Threads } from './pool/threads.ts';
-import type { TestError, TrialResult, TrialsRequest } from './protocol.ts';
-import type { Seats } from './seats.ts';
-import { type HiddenResult, runHiddenTest } from './vitest-internals/hidden-test.ts';
+import type { TrialRecord } from '../../src/shared/report.ts';
+import { settle, type TrialTally } from '../../src/results/verdict.ts';
+import { FlowWorker } from '../pool/flow-worker.ts';
+import type { Threads, ThreadUser } from '../pool/threads.ts';
+import type { TestError, TrialResult, TrialsRequest } from '../protocol.ts';
+import type { Semaphore } from '../semaphore.ts';
+import { type HiddenResult, runHiddenTest } from '../vitest-internals/hidden-test.ts';
 
 export interface TrialServices {
   threads: Threads;
-  seats: Seats;
+  slots: Semaphore;
   concurrency: number;
   /** No further trial should start. */
   isOver(): boolean;
 }
 
-/** Runs a flow's trials side by side, each on a lease of its own. Gives those that ran, in order. */
+/** Runs a flow's trials side by side, each on a worker of its own. Gives those that ran, in order. */
 export async function runTrials(
-  visible: Lease,
+  visible: ThreadUser,
   request: TrialsRequest,
   services: TrialServices,
 ): Promise<TrialResult[]> {
   const { planned, required, stopEarly, replay } = request;
-  const { threads, seats } = services;
+  const { threads, slots } = services;
   const results: TrialResult[] = [];
   const tally: TrialTally = { planned, required, passed: 0, failed: 0, inconclusive: 0 };
   let started = 0;
@@ -33,17 +33,17 @@ export async function runTrials(
 
   async function runInTurn(): Promise<void> {
     while (!isDone()) {
-      const leave = await seats.take();
+      const release = await slots.acquire();
       try {
         if (isDone()) return;
         const index = started++;
-        const lease = new Lease(threads, visible.options, { trial: index + 1, trialReplay: replay });
-        const result = toTrialResult(await runHiddenTest(visible, lease, request.filepath, request.testId));
+        const worker = new FlowWorker(threads, visible.options, { trial: index + 1, trialReplay: replay });
+        const result = toTrialResult(await runHiddenTest(visible, worker, request.filepath, request.testId));
         results[index] = result;
         tally[result.record.outcome]++;
         hopeless ||= result.record.fatal === true || result.skipped !== undefined;
       } finally {
-        leave();
+        release();
       }
     }
   }

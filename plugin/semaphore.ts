@@ -1,5 +1,5 @@
-/** Bounds the agents at work, over files and trials together. First come, first served. */
-export class Seats {
+/** First come, first served. */
+export class Semaphore {
   readonly #waiting: (() => void)[] = [];
   #free: number;
 
@@ -7,8 +7,8 @@ export class Seats {
     this.#free = count;
   }
 
-  /** Gives the function that frees the seat. */
-  async take(): Promise<() => void> {
+  /** Waits for a free slot, and gives the function that releases it. */
+  async acquire(): Promise<() => void> {
     if (this.#free > 0) this.#free--;
     else await new Promise<void>(resolve => this.#waiting.push(resolve));
     return () => {

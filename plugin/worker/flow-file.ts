@@ -18,23 +18,25 @@ import { ConfigError } from '../../src/shared/errors.ts';
 import type { Source } from '../../src/shared/steps.ts';
 import type { Link } from '../../src/host/client.ts';
 import { createMasker } from '../../src/shared/secrets/index.ts';
+import type { TrialRecord } from '../../src/shared/report.ts';
 import type { CellSetup } from '../protocol.ts';
-import { Attempt } from './attempt.ts';
+import { failFile } from '../vitest-internals/results.ts';
+import { Attempt, type FlowPlan } from './attempt.ts';
+import { conclude } from './conclude.ts';
 import { cleanError } from './failure.ts';
 import { FileReplay } from './file-replay.ts';
 import { FlowAgents } from './flow-agents.ts';
-import { runFlow } from './flow-test.ts';
+import { planFlow } from './flow-test.ts';
 import { UnusedResults } from '../../src/flow/unused-results.ts';
 import { FlowNames } from './names.ts';
-import { runsIn } from './pinning.ts';
-import { watchSnapshots } from './snapshots.ts';
+import { reasonToSkip } from './pinning.ts';
 import { thread } from './thread.ts';
 
 const TEST_DEFAULTS: AgentOptions = { timeoutMs: 600_000, maxCorrections: 2, display: false };
 const running = new AsyncLocalStorage<Attempt>();
 
 /** One flow file in one cell: it turns flows into tests, and tells steps which test they belong to. */
-export class FileSuite implements Runtime {
+export abstract class FlowFile implements Runtime {
   readonly cell: string;
   readonly root: string;
   readonly share: boolean = thread().suite.share;
@@ -44,12 +46,14 @@ export class FileSuite implements Runtime {
   readonly defaults: AgentOptions;
   readonly replay: FileReplay;
   declare: Runtime['declare'] = this.#declare.bind(this);
+  protected readonly agents: FlowAgents = new FlowAgents();
+  protected readonly flows: FlowDefinition[] = [];
+  /** What the live display adds to a test's name, after its cell. */
+  protected abstract readonly labels: string[];
   readonly #setup: CellSetup;
   readonly #names: FlowNames;
   readonly #unused: UnusedResults;
-  readonly #agents = new FlowAgents();
   readonly #attempts = new Map<RunnerTestCase, Attempt>();
-  readonly #flows: FlowDefinition[] = [];
   readonly #secretEnvs = new Set<Environment>();
 
   constructor(filepath: string, { name, root }: SerializedConfig) {
@@ -65,6 +69,13 @@ export class FileSuite implements Runtime {
     this.#unused = new UnusedResults(filepath);
     this.replay = new FileReplay({ file: filepath, cell: this.cell, root }, () => this.currentTest());
   }
+
+  /** Called when the file's tests have ended. */
+  abstract savesSnapshots(file: RunnerTestFile): Promise<boolean>;
+  protected abstract runFlow(flow: FlowDefinition, attempt: Attempt, plan: FlowPlan): Task<void>;
+  protected abstract watchSnapshots(): void;
+  /** `record` is absent for a test that ran no agent or flow on this thread. */
+  protected abstract report(attempt: Attempt, record: TrialRecord | undefined): void;
 
   link(blocking: boolean): Link<HostApi> {
     return (blocking ? thread().host.blocking : thread().host.async) as Link<HostApi>;
@@ -111,36 +122,32 @@ export class FileSuite implements Runtime {
   #declare(flow: FlowDefinition): void {
     const declare = { run: test, skip: test.skip, only: test.only }[flow.mode];
     const name = this.#names.next(flow, TestRunner.getCurrentSuite());
-    this.#flows.push(flow);
-    const file = { runtime: this, agents: this.#agents, cell: this.#setup, replay: this.replay };
-    declare(name, { concurrent: false }, () => runFlow(flow, this.currentTest()!, file));
+    this.flows.push(flow);
+    declare(name, { concurrent: false }, () => flow.site.run(this.#flowTask(flow, this.currentTest()!)));
+  }
+
+  *#flowTask(flow: FlowDefinition, attempt: Attempt): Task<void> {
+    const skipped = reasonToSkip(flow, this.#setup);
+    if (skipped) attempt.task.context.skip(skipped);
+    const plan = (attempt.plan = planFlow(flow, this));
+    attempt.secretEnvs.add(plan.settings.env);
+    yield* this.runFlow(flow, attempt, plan);
   }
 
   collected(file: RunnerTestFile): void {
     this.declare = undefined;
     if (file.tasks.length === 0 && !file.result?.errors?.length) {
       const message = `${file.name} has no flow and no test. Call flow() at its top level, or rename the file.`;
-      file.result = { state: 'fail', errors: [{ name: 'ConfigError', message }] };
+      failFile(file, { name: 'ConfigError', message });
     }
-    // Retries are for the flow as a whole, which its visible test stands for.
-    if (thread().trial !== undefined) for (const task of testsOf(file)) Object.assign(task, { retry: 0, repeats: 0 });
     this.maskErrors(file);
-    this.replay.collected(file, this.#flows, this.defaults);
+    this.replay.collected(file, this.flows, this.defaults);
   }
 
   beginAttempt(task: RunnerTestCase, earlierTries: number): void {
-    const attempt = new Attempt(task, this.cell, earlierTries);
-    this.#attempts.set(task, attempt);
-    // The first cell in which any of the file's flows runs is the one that writes its shared snapshots.
-    const { cells } = thread().suite;
-    const isInRun = (cell: CellSetup): boolean =>
-      cell.selected && (this.#flows.length === 0 || this.#flows.some(flow => runsIn(flow, cell)));
-    watchSnapshots(
-      () => this.currentTest(),
-      this.cell,
-      cells.filter(isInRun),
-      snapshot => this.replay.auto.ifItCounts(() => thread().host.notify('noteSnapshot', snapshot)),
-    );
+    const labels = [...(thread().suite.hasMatrix ? [this.cell] : []), ...this.labels];
+    this.#attempts.set(task, new Attempt(task, this.cell, labels.join(', '), earlierTries));
+    this.watchSnapshots();
   }
 
   runTest(task: RunnerTestCase, body: () => unknown): unknown {
@@ -155,9 +162,10 @@ export class FileSuite implements Runtime {
 
   endAttempt(task: RunnerTestCase): void {
     const attempt = this.#attempts.get(task);
+    if (!attempt) return;
     this.#attempts.delete(task);
-    if (attempt) this.replay.endAttempt(attempt);
-    for (const env of attempt?.secretEnvs ?? []) this.#secretEnvs.add(env);
+    this.replay.endAttempt(attempt, isDropped => this.report(attempt, conclude(attempt, this.root, isDropped)));
+    for (const env of attempt.secretEnvs) this.#secretEnvs.add(env);
   }
 
   /** For errors outside any test, such as those of `beforeAll`. */
@@ -168,11 +176,11 @@ export class FileSuite implements Runtime {
   }
 
   end(): void {
-    this.#agents.releaseShared();
+    this.agents.releaseShared();
     thread().host.notify('endFile', {});
   }
 }
 
-function testsOf({ tasks }: RunnerTestSuite): RunnerTestCase[] {
+export function testsOf({ tasks }: RunnerTestSuite): RunnerTestCase[] {
   return tasks.flatMap(task => (task.type === 'suite' ? testsOf(task) : task));
 }

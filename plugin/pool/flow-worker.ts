@@ -1,19 +1,18 @@
 import { EventEmitter } from 'node:events';
 import { MessageChannel } from 'node:worker_threads';
 import type { PoolOptions, PoolWorker, TestProject, WorkerRequest } from 'vitest/node';
-import type { LeaseMessage } from '../protocol.ts';
-import type { Thread, Threads } from './threads.ts';
+import type { Assignment } from '../protocol.ts';
+import type { Thread, Threads, ThreadUser } from './threads.ts';
 
 export const POOL_NAME = 'agenttaskflow';
 
 /** What Vitest takes for a worker: the use of one of our threads, over a channel of its own. */
-export class Lease implements PoolWorker {
+export class FlowWorker implements PoolWorker, ThreadUser {
   readonly name = POOL_NAME;
   readonly options: PoolOptions;
-  /** The latest of each, from which trials are started. */
-  readonly requests: { start?: WorkerRequest & { type: 'start' }; run?: WorkerRequest & { type: 'run' } } = {};
+  readonly requests: ThreadUser['requests'] = {};
   readonly #threads: Threads;
-  readonly #trial: Omit<LeaseMessage, 'port'>;
+  readonly #trial: Omit<Assignment, 'port'>;
   // Made at once, because `--bail` sends before `start()` has resolved.
   readonly #channel = new MessageChannel();
   readonly #events = new EventEmitter();
@@ -21,7 +20,7 @@ export class Lease implements PoolWorker {
   /** Set once the worker is asked to stop, which a forced stop skips. */
   #stopping: PromiseWithResolvers<void> | undefined;
 
-  constructor(threads: Threads, options: PoolOptions, trial: Omit<LeaseMessage, 'port'> = {}) {
+  constructor(threads: Threads, options: PoolOptions, trial: Omit<Assignment, 'port'> = {}) {
     this.#threads = threads;
     this.options = options;
     this.#trial = trial;
@@ -39,8 +38,8 @@ export class Lease implements PoolWorker {
 
   async start(): Promise<void> {
     this.#thread = await this.#threads.acquire(this.options, this.#trial.trial !== undefined);
-    this.#thread.lease = this;
-    const message: LeaseMessage = { port: this.#channel.port2, ...this.#trial };
+    this.#thread.user = this;
+    const message: Assignment = { port: this.#channel.port2, ...this.#trial };
     this.#thread.worker.postMessage(message, [message.port]);
   }
 
@@ -49,7 +48,7 @@ export class Lease implements PoolWorker {
     this.#thread = undefined;
     this.#channel.port1.close();
     if (!thread) return;
-    thread.lease = undefined;
+    thread.user = undefined;
     this.#stopping?.resolve();
     if (this.#stopping && !this.project.config.isolate) this.#threads.release(thread);
     else await this.#threads.discard(thread);
