@@ -4,7 +4,7 @@ import type { Usage } from '../shared/steps.ts';
 import { totalTokens } from '../shared/usage.ts';
 
 /** What a flow or a whole run has spent of its budget. */
-export class Ledger {
+export class BudgetTracker {
   /** The first refusal or interruption. */
   exceeded: BudgetError | undefined;
   readonly #budget: Budget;
@@ -78,3 +78,4 @@ export function priced(usage: Usage, prices: Prices | undefined): Usage {
     usd: (uncached * input + usage.cachedInputTokens * cachedInput + usage.outputTokens * output) / 1e6,
   };
 }
+export { BudgetTracker as Ledger };

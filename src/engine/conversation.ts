@@ -1,8 +1,10 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { directLauncher } from '../process/direct.ts';
+import { isScripted } from '../options/settings.ts';
 import { within } from '../shared/waiting.ts';
-import type { Driver, DriverHost, Reply, Session, ToolCall, Turn } from '../shared/driver.ts';
+import type { Capabilities, Driver, DriverHost, Reply, Session, ToolCall, Turn } from '../shared/driver.ts';
 import { messageOf } from '../shared/error-data.ts';
 import { CancelledError, ProviderError, ReplayError, StateError } from '../shared/errors.ts';
 import type { AgentInfo, DriverEvent } from '../shared/events.ts';
@@ -10,7 +12,8 @@ import type { AgentSpec, AgentState, AskRequest, Caller, StepResult } from '../s
 import type { Source } from '../shared/steps.ts';
 import type { Workspace } from '../workspace/index.ts';
 import { agentClosedError } from './closed.ts';
-import { Dialogue } from './dialogue.ts';
+import type { AgentListener } from './agent-listener.ts';
+import { type SteppingAgent, takeAgentStep } from './agent-step.ts';
 import type { Run } from './run.ts';
 import type { Step } from './step.ts';
 import type { Track } from '../shared/tape.ts';
@@ -21,31 +24,43 @@ const INTERRUPT_GRACE_MS = 5000;
 const MAX_BACKLOG = 1000;
 
 /** One agent's one session. It starts once, takes one step at a time, and is never restarted. */
-export class Conversation {
+export class Conversation implements SteppingAgent {
   readonly source: Source;
+  readonly provider: string;
+  readonly capabilities: Capabilities;
+  readonly workspace: Workspace | undefined;
   readonly #run: Run;
   readonly #spec: AgentSpec;
   readonly #driver: Driver;
   readonly #track: Track | undefined;
-  readonly #workspace: Workspace | undefined;
   #starting: Promise<Session> | undefined;
   #session: Session | undefined;
   #info: AgentInfo | undefined;
   #emptyFolder: string | undefined;
   #queue: Promise<unknown> = Promise.resolve();
-  #dialogue: Dialogue | undefined;
+  #listener: AgentListener | undefined;
   #backlog: DriverEvent[] = [];
   #closing: Promise<void> | undefined;
   #fault: unknown;
 
-  constructor(run: Run, spec: AgentSpec, driver: Driver, workspace: Workspace | undefined) {
-    this.#workspace = workspace;
+  static async open(run: Run, spec: AgentSpec, driver: Driver): Promise<Conversation> {
+    run.hide(spec.env);
+    const worksElsewhere = spec.cwd !== undefined || spec.emptyFolder;
+    const workspace = (await run.openWorkspace(spec, spec)) ?? (worksElsewhere ? undefined : run.workspace);
+    const conversation = new Conversation(run, spec, driver, workspace);
+    run.addAgent(conversation);
+    return conversation;
+  }
+
+  private constructor(run: Run, spec: AgentSpec, driver: Driver, workspace: Workspace | undefined) {
+    this.workspace = workspace;
     this.#run = run;
     this.#spec = spec;
     this.#track = run.tape?.track(spec, driver);
     this.#driver = this.#track?.driver ?? driver;
-    const isScripted = spec.provider === 'scripted' || spec.script !== undefined;
-    this.source = run.tape?.replays ? 'replayed' : isScripted ? 'scripted' : 'live';
+    this.provider = spec.provider;
+    this.capabilities = this.#driver.capabilities;
+    this.source = run.tape?.replays ? 'replayed' : isScripted(spec) ? 'scripted' : 'live';
   }
 
   get state(): AgentState {
@@ -63,15 +78,55 @@ export class Conversation {
   ask(request: AskRequest, caller: Caller): Promise<StepResult<ToolCall[] | undefined>> {
     const result = this.#queue.then(() => {
       if (this.#closing) throw this.#closedError();
-      return this.#run.step(request, caller, this.source, step => this.#converse(step, request, caller));
+      return this.#run.step(request, caller, this.source, async step => {
+        try {
+          return await takeAgentStep({ step, agent: this, request, caller, budgets: this.#run.budgetsOf(request) });
+        } catch (error) {
+          if (step.expired) await this.#fail(error);
+          throw error;
+        } finally {
+          await this.#saveSession();
+        }
+      });
     });
     this.#queue = result.catch(() => {});
     return result;
   }
 
+  attach(listener: AgentListener, request: AskRequest): () => void {
+    const endStep = this.#track?.cue(request);
+    this.#listener = listener;
+    for (const event of this.#backlog.splice(0)) listener.observe(event);
+    return () => {
+      this.#listener = undefined;
+      endStep?.();
+    };
+  }
+
+  async ready(step: Step): Promise<void> {
+    if (!this.#session) await step.race(this.start()).catch(error => this.#fail(error));
+  }
+
+  async takeTurn(step: Step, turn: Turn): Promise<Reply> {
+    const { signal } = step;
+    signal.throwIfAborted();
+    const running = step.listening(() =>
+      this.#session!.turn(this.#spec.nativeSchema ? turn : { ...turn, schema: undefined }, signal),
+    );
+    try {
+      const reply = await step.race(running);
+      signal.throwIfAborted();
+      return reply;
+    } catch (error) {
+      const usable = signal.aborted ? !step.expired && (await obeys(running, signal)) : leavesIdle(error);
+      if (usable) throw error;
+      return this.#fail(error);
+    }
+  }
+
   /** Ends a running step, and resolves once that step is logged and the agent is gone. */
   async close(): Promise<void> {
-    this.#dialogue?.step.stop(new CancelledError('The agent was closed while a step was running.'));
+    this.#listener?.step.stop(new CancelledError('The agent was closed while a step was running.'));
     await Promise.all([this.#shutDown(), this.#queue]);
   }
 
@@ -79,11 +134,11 @@ export class Conversation {
     const { cwd, emptyFolder, access, sessionKey, sessionId } = this.#spec;
     const run = this.#run;
     if (emptyFolder) this.#emptyFolder = await mkdtemp(join(tmpdir(), 'atf-judge-'));
-    const inWorkspace = this.#workspace !== undefined;
+    const inWorkspace = this.workspace !== undefined;
     this.#session = await this.#driver.open(
       {
         ...this.#spec,
-        cwd: this.#emptyFolder ?? this.#workspace?.dir ?? cwd ?? run.cwd,
+        cwd: this.#emptyFolder ?? this.workspace?.dir ?? cwd ?? run.cwd,
         inheritedEnv: run.inheritedEnv,
         inWorkspace,
         access: inWorkspace && access === 'default' ? 'edit' : access,
@@ -97,83 +152,21 @@ export class Conversation {
 
   #driverHost(): DriverHost {
     return {
+      launcher: directLauncher,
       emit: event => {
         if (event.type === 'agent') this.#info = { ...this.#info, ...event.info };
-        if (this.#dialogue) this.#dialogue.observe(event);
+        if (this.#listener) this.#listener.observe(event);
         else if (event.type !== 'text' && (event.type !== 'raw' || this.#backlog.length < MAX_BACKLOG)) {
           this.#backlog.push(event);
         }
       },
-      touch: () => this.#dialogue?.step.touch(),
-      approve: async request => this.#dialogue?.approve(request) ?? 'deny',
-      answer: async question => this.#dialogue?.answer(question),
-      refused: request => this.#dialogue?.refuse(`The agent asked for something that a flow can't give: ${request}.`),
-      privateCopy: async () => this.#emptyFolder ?? (this.#workspace ?? (await this.#run.copyCheckout())).dir,
+      touch: () => this.#listener?.step.touch(),
+      approve: async request => this.#listener?.approve(request) ?? 'deny',
+      answer: async question => this.#listener?.answer(question),
+      refused: request => this.#listener?.refuse(`The agent asked for something that a flow can't give: ${request}.`),
+      privateCopy: async () => this.#emptyFolder ?? (this.workspace ?? (await this.#run.copyCheckout())).dir,
       load: path => this.#run.services.load(path),
     };
-  }
-
-  async #converse(step: Step, request: AskRequest, caller: Caller): Promise<ToolCall[] | undefined> {
-    const { provider } = this.#spec;
-    const { capabilities } = this.#driver;
-    const ledgers = this.#run.ledgersOf(request);
-    const assertMeasurable = (tokens: boolean): void => {
-      const usd = tokens && (capabilities.cost || request.prices !== undefined);
-      for (const ledger of ledgers) ledger.assertMeasurable(provider, { tokens, usd });
-    };
-    assertMeasurable(capabilities.usage);
-
-    const releases: (() => void)[] = [];
-    const dialogue = new Dialogue(step, request, caller, ledgers, capabilities);
-    try {
-      for (const ledger of ledgers) releases.push(ledger.admit(step.stop));
-      if (this.#track) releases.push(this.#track.cue(request));
-      this.#dialogue = dialogue;
-      for (const event of this.#backlog.splice(0)) dialogue.observe(event);
-      const reply = await this.#tracked(step, async () => {
-        const session = this.#session ?? (await step.race(this.start()).catch(error => this.#fail(error)));
-        return dialogue.hold(turn => this.#takeTurn(session, step, turn));
-      });
-      assertMeasurable(step.record.usage !== undefined);
-      step.signal.throwIfAborted();
-      return reply.calls;
-    } catch (error) {
-      if (step.expired) await this.#fail(error);
-      throw error;
-    } finally {
-      this.#dialogue = undefined;
-      for (const release of releases) release();
-      await this.#saveSession();
-    }
-  }
-
-  /** Notes what `work` changed in the workspace, also when it fails. */
-  async #tracked<T>(step: Step, work: () => Promise<T>): Promise<T> {
-    const workspace = this.#workspace;
-    if (!workspace) return work();
-    const before = await workspace.mark();
-    try {
-      return await work();
-    } finally {
-      Object.assign(step.record, await workspace.changesSince(before));
-    }
-  }
-
-  async #takeTurn(session: Session, step: Step, turn: Turn): Promise<Reply> {
-    const { signal } = step;
-    signal.throwIfAborted();
-    const running = step.listening(() =>
-      session.turn(this.#spec.nativeSchema ? turn : { ...turn, schema: undefined }, signal),
-    );
-    try {
-      const reply = await step.race(running);
-      signal.throwIfAborted();
-      return reply;
-    } catch (error) {
-      const usable = signal.aborted ? !step.expired && (await obeys(running, signal)) : leavesIdle(error);
-      if (usable) throw error;
-      return this.#fail(error);
-    }
   }
 
   async #saveSession(): Promise<void> {

@@ -1,6 +1,5 @@
 import { statSync } from 'node:fs';
 import { fromErrorData } from '../shared/error-data.ts';
-import type { Driver } from '../shared/driver.ts';
 import { CancelledError, ConfigError, WorkspaceError } from '../shared/errors.ts';
 import type { StepEvent } from '../shared/events.ts';
 import type { AgentSpec, AskRequest, Caller, FlowRef, RunSpec, StepResult } from '../shared/host.ts';
@@ -10,9 +9,8 @@ import { openRunStore, type RunStore } from '../store/store.ts';
 import { createMasker, type Masker } from '../shared/secrets/index.ts';
 import { formatDuration } from '../shared/text/format.ts';
 import type { Workspace, Workspaces } from '../workspace/index.ts';
-import { Ledger } from './budget.ts';
+import { BudgetTracker } from './budget.ts';
 import { agentClosedError } from './closed.ts';
-import { Conversation } from './conversation.ts';
 import { printableError } from './printable-error.ts';
 import { Step, type StepPlan } from './step.ts';
 import type { Tape } from '../shared/tape.ts';
@@ -26,8 +24,14 @@ export interface Services {
   load(path: string): Promise<unknown>;
   workspaces(): Promise<Workspaces>;
   /** The budget of all runs together. */
-  ledger?: Ledger;
+  ledger?: BudgetTracker;
   observe?(event: StepEvent, flow: FlowRef): void;
+}
+
+/** An agent, as its run sees it. */
+interface RunAgent {
+  readonly source: Source;
+  close(): Promise<void>;
 }
 
 /** A run folder, its workspace, and the agents and steps that use them. */
@@ -39,8 +43,8 @@ export class Run {
   /** Set before the first agent is added, if the run is recorded or replayed. */
   tape: Tape | undefined;
   readonly #secretEnvs: Environment[];
-  readonly #conversations = new Set<Conversation>();
-  readonly #ledgers = new Map<string, Ledger>();
+  readonly #agents = new Set<RunAgent>();
+  readonly #budgets = new Map<string, BudgetTracker>();
   readonly #steps = new Map<Step, Promise<unknown>>();
   /** The run's own and those of its agents, with the keys under which their paths are saved. */
   readonly #workspaces = new Map<Workspace, string | undefined>();
@@ -105,20 +109,16 @@ export class Run {
     this.#masker = createMasker(...this.#secretEnvs);
   }
 
-  async addAgent(spec: AgentSpec, driver: Driver): Promise<Conversation> {
-    this.hide(spec.env);
-    const own = await this.openWorkspace(spec, spec);
+  /** The agent is closed with the run at the latest. */
+  addAgent(agent: RunAgent): void {
     this.#assertOpen();
-    const elsewhere = spec.cwd !== undefined || spec.emptyFolder;
-    const conversation = new Conversation(this, spec, driver, own ?? (elsewhere ? undefined : this.#workspace));
-    this.#conversations.add(conversation);
-    this.#source ??= conversation.source;
-    return conversation;
+    this.#agents.add(agent);
+    this.#source ??= agent.source;
   }
 
-  async closeAgent(conversation: Conversation): Promise<void> {
-    await conversation.close();
-    this.#conversations.delete(conversation);
+  async closeAgent(agent: RunAgent): Promise<void> {
+    await agent.close();
+    this.#agents.delete(agent);
   }
 
   savedSession(key: string): string | undefined {
@@ -129,11 +129,11 @@ export class Run {
     if (this.store.session(key) !== id) await this.store.saveSession(key, id);
   }
 
-  ledgersOf({ flow, budget }: AskRequest): Ledger[] {
-    if (budget && !this.#ledgers.has(flow.id)) this.#ledgers.set(flow.id, new Ledger(budget, 'flow'));
+  budgetsOf({ flow, budget }: AskRequest): BudgetTracker[] {
+    if (budget && !this.#budgets.has(flow.id)) this.#budgets.set(flow.id, new BudgetTracker(budget, 'flow'));
     // A replay spends nothing. The flow's own budget still holds, so that the flow ends as it would live.
     const shared = this.tape?.replays ? undefined : this.services.ledger;
-    return [this.#ledgers.get(flow.id), shared].filter(ledger => ledger !== undefined);
+    return [this.#budgets.get(flow.id), shared].filter(budget => budget !== undefined);
   }
 
   /** Logs `work` as a step. It rejects only when the step can't begin. */
@@ -193,7 +193,7 @@ export class Run {
   async #close(keepWorkspace: boolean): Promise<void> {
     for (const step of this.#steps.keys()) step.stop(new CancelledError('The run ended while a step was running.'));
     try {
-      await Promise.all([...[...this.#conversations].map(agent => agent.close()), ...this.#steps.values()]);
+      await Promise.all([...[...this.#agents].map(agent => agent.close()), ...this.#steps.values()]);
       for (const [workspace, key] of keepWorkspace ? [] : this.#workspaces) {
         if (key !== undefined) await this.store.saveSession(key, '');
         await workspace.remove();

@@ -3,7 +3,7 @@ import type { AgentState, Caller, HostApi, OpenedAgent, RunInfo, RunSpec, StepRe
 import type { TapeCheck } from '../shared/replay.ts';
 import type { ExecResult, Json } from '../shared/steps.ts';
 import { agentClosedError } from '../engine/closed.ts';
-import type { Conversation } from '../engine/conversation.ts';
+import { Conversation } from '../engine/conversation.ts';
 import { Run, type Services } from '../engine/run.ts';
 import { copyStep, execStep } from '../engine/workspace-steps.ts';
 import { loadDriver } from '../drivers/index.ts';
@@ -68,7 +68,7 @@ export class Host implements HostApi {
     const run = found(this.#runs, request.run).run;
     if (request.tape)
       run.tape ??= await (await this.#loadRecordings()).open(request.run, run, request.agent, request.tape);
-    const conversation = await run.addAgent(request.agent, driver);
+    const conversation = await Conversation.open(run, request.agent, driver);
     const handle = ++this.#lastHandle;
     this.#agents.set(handle, { run, conversation });
     return { handle, capabilities: driver.capabilities, source: conversation.source };

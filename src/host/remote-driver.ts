@@ -7,6 +7,7 @@ import type { DriverEvent, StepEvent } from '../shared/events.ts';
 import type { Caller } from '../shared/host.ts';
 import type { LanguageModel, Provider } from '../shared/options.ts';
 import { loadDriver } from '../drivers/index.ts';
+import { directLauncher } from '../process/direct.ts';
 import { Client } from './client.ts';
 import { Server } from './server.ts';
 
@@ -20,6 +21,7 @@ export function offerDriver(provider: Provider, model: LanguageModel): { channel
   let session: Session | undefined;
   let current: Caller = {};
   const host: DriverHost = {
+    launcher: directLauncher,
     emit: event => current.event?.(event as StepEvent),
     touch() {},
     approve: async () => 'deny',

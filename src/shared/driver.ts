@@ -1,4 +1,5 @@
 import type { DriverEvent } from './events.ts';
+import type { Launcher } from './launcher.ts';
 import type { Environment, InstructionFiles, LaunchOptions, Provider } from './options.ts';
 import type { ApprovalRequest, Decision, Json, JsonSchema, Question } from './steps.ts';
 
@@ -37,8 +38,10 @@ export interface Launch extends LaunchOptions {
   share: boolean;
 }
 
-/** The kernel, as a driver sees it. */
+/** The engine, as a driver sees it. */
 export interface DriverHost {
+  /** Starts every program of this agent. */
+  readonly launcher: Launcher;
   emit(event: DriverEvent): void;
   /** The agent showed a sign of life that is no event, such as a chunk of output. */
   touch(): void;
@@ -94,9 +97,9 @@ export interface Session {
   /** Known by the end of the first turn at the latest. */
   readonly sessionId: string | undefined;
   /**
-   * Waits for start-up, sends the input once, and settles on that turn's own end. The kernel never overlaps turns.
+   * Waits for start-up, sends the input once, and settles on that turn's own end. The engine never overlaps turns.
    * When `signal` fires, it interrupts the turn and rejects with the signal's reason once the agent is idle.
-   * After a `ProviderError` or an interruption the session stays usable; after any other error the kernel closes it.
+   * After a `ProviderError` or an interruption the session stays usable; after any other error the engine closes it.
    */
   turn(turn: Turn, signal: AbortSignal): Promise<Reply>;
   /** Resolves within seconds, with no process left, and rejects a running turn. Safe to repeat. */
