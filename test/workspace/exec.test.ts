@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { ConfigError, ExecError } from '../../src/shared/errors.ts';
-import { execProgram, splitWords } from '../../src/workspace/exec.ts';
+import { splitWords } from '../../src/shared/text/words.ts';
+import { execProgram } from '../../src/workspace/exec.ts';
 import { cleanEnv, tempDir } from '../support/project.ts';
 
 const exec = (command, more = {}) => execProgram({ command, cwd: tempDir(), inheritedEnv: cleanEnv(), ...more });

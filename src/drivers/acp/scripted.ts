@@ -2,12 +2,12 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DriverHost, Launch, Session } from '../../shared/driver.ts';
 import { codexSettings } from '../scripted-model/codex-settings.ts';
-import { openOnStage } from '../scripted-model/stage.ts';
+import { openScriptedCli } from '../scripted-model/scripted-cli.ts';
 import { AcpSession } from './session.ts';
 
 /** ACP has no way to name a model service, so the agent gets the variables that most agents read. */
 export function openScripted(script: string, original: Launch, host: DriverHost): Promise<Session> {
-  return openOnStage(script, original, host, async ({ url, home, launch }) => {
+  return openScriptedCli(script, original, host, async ({ url, home, launch }) => {
     const env = {
       ...launch.env,
       OPENAI_BASE_URL: `${url}/v1`,

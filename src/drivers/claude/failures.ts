@@ -1,15 +1,14 @@
-import { ProtocolError, ProviderError, type ProviderFault } from '../../shared/errors.ts';
-import { faultOf } from '../faults.ts';
+import { ProtocolError, type ProviderError } from '../../shared/errors.ts';
+import { type Advice, faultOf, withAdvice } from '../faults.ts';
 import type { ApiRetry, Result } from './protocol.ts';
 
 // Claude Code retries for minutes, whatever the error. These attempts leave it room to refresh a token.
 const LOGIN_ATTEMPTS = 3;
 const UNREACHABLE_PATIENCE_MS = 10_000;
 
-const ADVICE: Partial<Record<ProviderFault, string>> = {
+const ADVICE: Advice = {
   login: 'Run `claude auth login`, or set ANTHROPIC_API_KEY.',
   unreachable: 'Check the network, the proxy and ANTHROPIC_BASE_URL.',
-  'context-window': 'Send less in one step, or start a new agent.',
 };
 
 /** A result's failure, if it is one. `apiError` is the kind that the turn's last message named. */
@@ -26,7 +25,7 @@ export function failureOf(result: Result, apiError: string | undefined): Error |
   else if (apiError === 'authentication_failed') fault = 'login';
   else if (apiError === 'billing_error') fault = 'quota';
   else if (!status && /connect|timed out|ENOTFOUND|certificate/i.test(message)) fault = 'unreachable';
-  return providerError(`Claude Code's turn failed: ${message}`, fault);
+  return withAdvice(`Claude Code's turn failed: ${message}`, fault, ADVICE);
 }
 
 export function describeRetry({ error_status, error, attempt, max_retries }: ApiRetry): string {
@@ -48,13 +47,9 @@ export class RetryWatch {
     if (!status) {
       this.#unreachableSince ??= now;
       if (now + retry_delay_ms - this.#unreachableSince < UNREACHABLE_PATIENCE_MS) return undefined;
-      return providerError(`Claude Code could not reach its model service in ${attempt} attempts.`, 'unreachable');
+      return withAdvice(`Claude Code could not reach its model service in ${attempt} attempts.`, 'unreachable', ADVICE);
     }
     if (faultOf(status, error) !== 'login' || ++this.#refusals < LOGIN_ATTEMPTS) return undefined;
-    return providerError(`The model service refused Claude Code's login (${status}, ${error}).`, 'login');
+    return withAdvice(`The model service refused Claude Code's login (${status}, ${error}).`, 'login', ADVICE);
   }
-}
-
-function providerError(message: string, fault: ProviderFault): ProviderError {
-  return new ProviderError([message, ADVICE[fault]].filter(Boolean).join('\n'), fault);
 }

@@ -79,15 +79,15 @@ export class Permissions {
     if (tool_name === 'AskUserQuestion') return this.#putQuestions(input, tool_use_id);
     const action = actionOf(this.nameOf(tool_name), input, this.#launch.cwd);
     const allowed =
-      this.#onlyReads(action, request) ||
+      this.#isReadOnlyCommand(action, request) ||
       (await this.#decide(decision_reason ? { ...action, reason: decision_reason } : action, tool_use_id));
     return allowed ? { behavior: 'allow', updatedInput: input } : { behavior: 'deny', message: DENIED };
   }
 
   /** Claude Code asks about many commands that only read, such as `awk` or a loop, and an agent that may read needs them. */
-  #onlyReads(action: ApprovalRequest, request: PermissionRequest): boolean {
-    const isMerelyUnknown = request.decision_reason_type === 'other' && request.blocked_path === undefined;
-    if (this.#launch.access !== 'read-only' || action.kind !== 'command' || !isMerelyUnknown) return false;
+  #isReadOnlyCommand(action: ApprovalRequest, request: PermissionRequest): boolean {
+    const asksOnlyAsUnknown = request.decision_reason_type === 'other' && request.blocked_path === undefined;
+    if (this.#launch.access !== 'read-only' || action.kind !== 'command' || !asksOnlyAsUnknown) return false;
     return !this.#mustAsk(action, request.tool_name, request.input);
   }
 

@@ -91,8 +91,8 @@ export class ClaudeSession implements Session {
         if (message.subtype === 'init') this.#onInit(message);
         else if (message.subtype === 'task_notification') this.#activity.commands.onTaskEnd(message);
         else if (message.subtype === 'api_retry' && this.#turn) {
-          const hopeless = this.#turn.retries.onRetry(message);
-          if (hopeless) void this.#interrupt(this.#turn, hopeless);
+          const fatal = this.#turn.retries.onRetry(message);
+          if (fatal) void this.#interrupt(this.#turn, fatal);
           else this.#host.emit({ type: 'retry', message: describeRetry(message) });
         }
         return;

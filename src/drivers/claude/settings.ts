@@ -25,8 +25,8 @@ const KEPT_SETTINGS = [
 /** The settings that `instructionFiles` and a workspace call for. Most agents need none. */
 export async function settingsFor(launch: Launch, env: Environment): Promise<Settings> {
   // Memory is a file of instructions too, and would carry what one trial learned into the next.
-  const forgetful = { autoMemoryEnabled: false };
-  if (launch.instructionFiles === 'none') return { ...forgetful, claudeMdExcludes: ['**'] };
+  const noMemory = { autoMemoryEnabled: false };
+  if (launch.instructionFiles === 'none') return { ...noMemory, claudeMdExcludes: ['**'] };
 
   const configDir = resolve(launch.cwd, env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? homedir(), '.claude'));
   let settings: Settings = {};
@@ -34,13 +34,15 @@ export async function settingsFor(launch: Launch, env: Environment): Promise<Set
     const user = await readSettings(join(configDir, 'settings.json')).catch(noSettings);
     const kept = Object.fromEntries(Object.entries(user).filter(([key]) => KEPT_SETTINGS.includes(key)));
     // In a project below the home folder, the user's files would load as those of a parent folder.
-    settings = { ...kept, ...forgetful, claudeMdExcludes: instructionsIn(await realFolder(configDir)) };
+    settings = { ...kept, ...noMemory, claudeMdExcludes: instructionsIn(await realFolder(configDir)) };
   }
-  return launch.inWorkspace ? merge(settings, { ...forgetful, ...(await fence(launch.cwd, configDir)) }) : settings;
+  return launch.inWorkspace
+    ? merge(settings, { ...noMemory, ...(await excludeParentFolders(launch.cwd, configDir)) })
+    : settings;
 }
 
 /** Claude Code looks for instructions and MCP servers in every folder above its own, even past a git root. */
-async function fence(workspace: string, configDir: string): Promise<Settings> {
+async function excludeParentFolders(workspace: string, configDir: string): Promise<Settings> {
   const userFolder = await realFolder(configDir);
   const claudeMdExcludes: string[] = [];
   const disabledMcpjsonServers: string[] = [];

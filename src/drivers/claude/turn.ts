@@ -8,9 +8,9 @@ export class RunningTurn {
   readonly uuid = randomUUID();
   readonly outcome = Promise.withResolvers<Reply>();
   readonly retries = new RetryWatch();
-  /** It waits behind a turn that Claude Code started by itself, whose words are not ours. */
+  /** It waits behind a turn that Claude Code started by itself, whose text is not this step's. */
   isQueued = false;
-  /** Why we interrupted it, which outranks whatever its result says. */
+  /** Why we interrupted it, which is reported in place of its result. */
   stopped: { reason: unknown } | undefined;
   /** The kind of API error that its last message named. */
   apiError: string | undefined;

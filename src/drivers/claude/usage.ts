@@ -6,12 +6,12 @@ const NOTHING: Usage = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0, 
 
 /**
  * Turns Claude Code's figures into increments. Tokens are reported request by request, so that a budget can stop a
- * turn. A result then settles the account, since only it has the cost and all that sub-agents used.
+ * turn. The turn's result adds the rest, since only it has the cost and all that sub-agents used.
  */
 export class UsageMeter {
   readonly #report: (usage: Usage) => void;
   /** Reported, and not yet covered by a result. */
-  #advance = NOTHING;
+  #unsettled = NOTHING;
   #totals = NOTHING;
   /** The total cost as of the last result. Unknown at first in a resumed conversation, whose totals go on. */
   #settledUsd: number | undefined;
@@ -30,15 +30,15 @@ export class UsageMeter {
   /** The conversation's total cost, asked for in the middle of a turn. */
   onCost(totalUsd: number): void {
     this.#settledUsd ??= totalUsd;
-    this.#reportAhead({ ...NOTHING, usd: Math.max(0, totalUsd - this.#settledUsd - (this.#advance.usd ?? 0)) });
+    this.#reportAhead({ ...NOTHING, usd: Math.max(0, totalUsd - this.#settledUsd - (this.#unsettled.usd ?? 0)) });
   }
 
   onResult({ modelUsage, model_usage_since_last_result: sinceLast, total_cost_usd }: Result): void {
     if (!modelUsage) return;
     const totals = sum(modelUsage);
     const used = sinceLast ? sum(sinceLast) : excess(totals, this.#totals);
-    const due = excess(used, this.#advance);
-    this.#advance = excess(this.#advance, used);
+    const due = excess(used, this.#unsettled);
+    this.#unsettled = excess(this.#unsettled, used);
     this.#totals = totals;
     this.#settledUsd = total_cost_usd;
     if (!isNothing(due)) this.#report(due);
@@ -46,7 +46,7 @@ export class UsageMeter {
 
   #reportAhead(usage: Usage): void {
     if (isNothing(usage)) return;
-    this.#advance = addUsage(this.#advance, usage);
+    this.#unsettled = addUsage(this.#unsettled, usage);
     this.#report(usage);
   }
 }

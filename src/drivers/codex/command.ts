@@ -36,7 +36,7 @@ function nativeBinary(program: string, cwd: string, env: Environment): string | 
       .map(target => join(vendor, target, 'bin/codex'))
       .find(isExecutable);
   } catch {
-    // Another layout, which the script knows better than we do.
+    // An unknown package layout. The Node script will find the binary.
     return undefined;
   }
 }

@@ -1,5 +1,5 @@
 import { ProviderError, type ProviderFault } from '../../shared/errors.ts';
-import { faultOf } from '../faults.ts';
+import { type Advice, faultOf, withAdvice } from '../faults.ts';
 import { RequestRefused } from './app-server.ts';
 import type { TurnError } from './protocol.ts';
 import type { RetryPolicy } from './provider.ts';
@@ -16,11 +16,9 @@ const FAULTS: Record<string, ProviderFault> = {
   serverOverloaded: 'rate-limit',
 };
 
-const ADVICE: Partial<Record<ProviderFault, string>> = {
+const ADVICE: Advice = {
   login: 'Run "codex login", or check the API key.',
   unreachable: "Check the network and the provider's base_url.",
-  'rate-limit': 'Try again later, or run fewer agents at once.',
-  'context-window': 'Shorten the prompt, or split the flow.',
 };
 
 const NO_CONNECTION = /^Connection failed|error sending request/i;
@@ -42,8 +40,7 @@ export function providerError(error: TurnError): ProviderError {
   const cause = error.message.startsWith('Reconnecting') ? (error.additionalDetails ?? error.message) : describe(error);
   const named = typeof error.codexErrorInfo === 'string' ? FAULTS[error.codexErrorInfo] : undefined;
   const fault = named ?? (isUnreachable(error) ? 'unreachable' : faultOf(statusOf(error), cause));
-  const message = [`Codex's model service failed: ${cause}`, ADVICE[fault]].filter(Boolean).join('\n');
-  return new ProviderError(message, fault);
+  return withAdvice(`Codex's model service failed: ${cause}`, fault, ADVICE);
 }
 
 export function explainRefusedTurn(error: unknown): never {
@@ -54,8 +51,8 @@ export function explainRefusedTurn(error: unknown): never {
   );
 }
 
-/** Whether a turn that failed so is worth continuing. Codex itself gives up at the first 429. */
-export function mayPass(error: TurnError, { serverErrors }: RetryPolicy): boolean {
+/** Codex itself gives up at the first 429, so we retry in its place. */
+export function isWorthRetrying(error: TurnError, { serverErrors }: RetryPolicy): boolean {
   const status = statusOf(error) ?? 0;
   if (status === 429 || error.codexErrorInfo === 'serverOverloaded') return providerError(error).fault === 'rate-limit';
   return serverErrors && status >= 500;

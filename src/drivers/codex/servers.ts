@@ -6,7 +6,7 @@ import { AppServer, type Client } from './app-server.ts';
 import { appServerArgv } from './command.ts';
 
 /** A conversation's use of an app-server. */
-export interface Lease {
+export interface ServerHandle {
   readonly server: AppServer;
   release(busy: boolean): Promise<void>;
 }
@@ -18,18 +18,18 @@ export type SharedStart = () => { launch: Launch; clear?: () => void };
 const IDLE_MS = 5000;
 const sharedServers = new Map<string, SharedServer>();
 
-export function ownServer(launch: Launch, client: Client): Lease {
+export function ownServer(launch: Launch, client: Client): ServerHandle {
   const env = childEnv(launch.inheritedEnv, launch.env);
   const server = new AppServer({ argv: appServerArgv(launch, env), cwd: launch.cwd, env, shared: false }, client);
   return { server, release: busy => server.close(busy) };
 }
 
 /** Joins the server that other conversations with the options of `launch` use, or starts it. */
-export function sharedServer(launch: Launch, client: Client, start: SharedStart = () => ({ launch })): Lease {
+export function sharedServer(launch: Launch, client: Client, start: SharedStart = () => ({ launch })): ServerHandle {
   const key = sharingKey(launch);
   let shared = sharedServers.get(key);
   if (!shared?.server.isAlive) sharedServers.set(key, (shared = new SharedServer(key, start(), client)));
-  return shared.lease(client);
+  return shared.join(client);
 }
 
 function sharingKey(launch: Launch): string {
@@ -56,7 +56,7 @@ class SharedServer {
     if (clear) process.once('exit', clear);
   }
 
-  lease(client: Client): Lease {
+  join(client: Client): ServerHandle {
     this.#stopWaiting();
     this.server.clients.add(client);
     this.server.keepAlive(true);

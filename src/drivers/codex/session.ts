@@ -6,11 +6,11 @@ import { INTERRUPT_MS } from '../../process/limits.ts';
 import { newMark, ProcessTree } from '../../process/tree.ts';
 import { Activity } from './activity.ts';
 import type { Client } from './app-server.ts';
-import { describe, explainRefusedTurn, mayPass, providerError } from './failures.ts';
+import { describe, explainRefusedTurn, isWorthRetrying, providerError } from './failures.ts';
 import { Inbox } from './inbox.ts';
 import type { Overrides, Request, TurnError, TurnState } from './protocol.ts';
 import { followRollout } from './rollout.ts';
-import type { Lease } from './servers.ts';
+import type { ServerHandle } from './servers.ts';
 import { strictSchema } from './strict-schema.ts';
 import { openThread, type Thread } from './thread.ts';
 import type { TurnEnd } from './turn.ts';
@@ -23,30 +23,30 @@ export class CodexSession implements Session {
   readonly #launch: Launch;
   readonly #host: DriverHost;
   readonly #inbox: Inbox;
-  readonly #lease: Lease;
+  readonly #handle: ServerHandle;
   readonly #thread: Promise<Thread>;
   /** On a shared server, it tells this thread's commands from the others'. */
   readonly #mark = newMark();
   readonly #closed = new AbortController();
   /** Interrupts the running turn, and says whether it stopped in time. */
   #interrupt: (() => Promise<boolean>) | undefined;
-  #introduced = false;
+  #isInfoSent = false;
   #ranTools = false;
   #stuck = false;
   #closing: Promise<void> | undefined;
 
-  constructor(launch: Launch, host: DriverHost, connect: (client: Client) => Lease, overrides: Overrides = {}) {
+  constructor(launch: Launch, host: DriverHost, connect: (client: Client) => ServerHandle, overrides: Overrides = {}) {
     this.#launch = launch;
     this.#host = host;
     this.#inbox = new Inbox(launch, host);
-    this.#lease = connect(this.#inbox);
-    this.#inbox.server = this.#lease.server;
+    this.#handle = connect(this.#inbox);
+    this.#inbox.server = this.#handle.server;
     this.#thread = this.#open(overrides);
     this.#thread.catch(() => {});
   }
 
   get pid(): number | undefined {
-    return this.#lease.server.pid;
+    return this.#handle.server.pid;
   }
 
   get sessionId(): string | undefined {
@@ -56,8 +56,8 @@ export class CodexSession implements Session {
   async turn({ input, schema }: Turn, signal: AbortSignal): Promise<Reply> {
     const stopped = AbortSignal.any([signal, this.#closed.signal]);
     const thread = await untilAborted(this.#thread, stopped);
-    if (!this.#introduced) this.#host.emit({ type: 'agent', info: thread.info });
-    this.#introduced = true;
+    if (!this.#isInfoSent) this.#host.emit({ type: 'agent', info: thread.info });
+    this.#isInfoSent = true;
 
     const outputSchema = schema && strictSchema(schema);
     if (schema && !outputSchema) {
@@ -72,11 +72,12 @@ export class CodexSession implements Session {
     const readRollout = thread.rolloutPath === undefined ? undefined : followRollout(thread.rolloutPath);
     try {
       for (let retries = 0; ; retries++) {
-        // The prompt stays in the history of a failed turn, so a turn with no input takes it up again.
+        // A failed turn leaves its prompt in the history, so a retry sends no input.
         const items = retries === 0 ? [{ type: 'text', text: input }] : [];
         const end = await this.#run({ ...params, input: items }, activity, stopped);
         if ('answer' in end) return { text: end.answer };
-        if (retries >= thread.retries.max || !mayPass(end.failure, thread.retries)) throw providerError(end.failure);
+        if (retries >= thread.retries.max || !isWorthRetrying(end.failure, thread.retries))
+          throw providerError(end.failure);
         this.#host.emit({ type: 'retry', message: describe(end.failure) });
         await sleep(FIRST_RETRY_MS * 2 ** Math.min(retries, 6), undefined, { signal: stopped }).catch(() => {});
       }
@@ -95,10 +96,10 @@ export class CodexSession implements Session {
     return (this.#closing ??= this.#close());
   }
 
-  readonly #request: Request = (method, params) => this.#lease.server.request(this.#inbox, method, params);
+  readonly #request: Request = (method, params) => this.#handle.server.request(this.#inbox, method, params);
 
   async #open(overrides: Overrides): Promise<Thread> {
-    const { codexHome } = await this.#lease.server.ready;
+    const { codexHome } = await this.#handle.server.ready;
     const marked = this.#launch.share ? { [`shell_environment_policy.set.${this.#mark}`]: '1' } : {};
     const thread = await openThread(this.#launch, this.#request, codexHome, { ...overrides, ...marked });
     this.#inbox.threadId = thread.id;
@@ -109,8 +110,8 @@ export class CodexSession implements Session {
     signal.throwIfAborted();
     if (this.#inbox.error) throw this.#inbox.error;
     const { threadId } = params;
-    const gaveUp = Promise.withResolvers<{ hopeless: TurnError }>();
-    const turn = this.#inbox.listen(activity, hopeless => gaveUp.resolve({ hopeless }));
+    const gaveUp = Promise.withResolvers<{ fatal: TurnError }>();
+    const turn = this.#inbox.listen(activity, fatal => gaveUp.resolve({ fatal }));
     const started = this.#request<{ turn?: TurnState }>('turn/start', params).then(response => {
       if (!response.turn?.id) throw new ProtocolError('Codex started a turn without giving its id.');
       turn.identify(response.turn.id);
@@ -122,13 +123,13 @@ export class CodexSession implements Session {
       // The reply that refuses an action goes out first.
       await nextTick();
       const turnId = await started;
-      // Codex refuses while the turn hasn't quite begun, and once it has ended.
-      const isTaken = (): Promise<boolean> =>
+      // Codex rejects an interrupt just before the turn starts and after it ends, so repeat it until one of those.
+      const tryInterrupt = (): Promise<boolean> =>
         this.#request('turn/interrupt', { threadId, turnId }).then(
           () => true,
           () => false,
         );
-      while (!this.#stuck && !(await isTaken()) && !(await within(INTERRUPT_AGAIN_MS, ended)));
+      while (!this.#stuck && !(await tryInterrupt()) && !(await within(INTERRUPT_AGAIN_MS, ended)));
       await ended;
       // An interrupt leaves the running command alive.
       await this.#request('thread/backgroundTerminals/clean', { threadId });
@@ -138,9 +139,9 @@ export class CodexSession implements Session {
 
     try {
       const end = await untilAborted(Promise.race([ended, gaveUp.promise]), signal);
-      if (!('hopeless' in end)) return end;
+      if (!('fatal' in end)) return end;
       await this.#stopTurn();
-      return { failure: end.hopeless };
+      return { failure: end.fatal };
     } catch (error) {
       if (!signal.aborted || this.#closing || (await this.#stopTurn())) throw error;
       throw new AgentProcessError('Codex did not obey an interrupt, and was closed.');
@@ -161,7 +162,7 @@ export class CodexSession implements Session {
   async #close(): Promise<void> {
     const interrupt = this.#interrupt;
     this.#closed.abort(this.#inbox.error ?? new AgentProcessError('Codex was closed.'));
-    if (!this.#launch.share) return this.#lease.release(interrupt !== undefined);
+    if (!this.#launch.share) return this.#handle.release(interrupt !== undefined);
 
     const leave = async (): Promise<void> => {
       const { id: threadId } = await this.#thread;
@@ -171,6 +172,6 @@ export class CodexSession implements Session {
     };
     if (!this.#stuck && !(await within(INTERRUPT_MS, leave()))) this.#stuck = true;
     const commands = this.#ranTools && process.platform !== 'win32' && new ProcessTree([{ mark: this.#mark }]).end();
-    await Promise.all([commands, this.#lease.release(this.#stuck)]);
+    await Promise.all([commands, this.#handle.release(this.#stuck)]);
   }
 }

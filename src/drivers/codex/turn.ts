@@ -5,10 +5,10 @@ import type { Item, MessageItem, Notification, TurnError, TurnState } from './pr
 
 export type TurnEnd = { answer: string } | { failure: TurnError };
 
-/** Codex would try for ever. Its second or third attempt comes after this long. */
+/** Codex retries a refused connection without limit. This is time for two or three attempts. */
 const UNREACHABLE_AFTER_MS = 2500;
 
-/** The end of the turn follows a final error at once. */
+/** How long to wait for `turn/completed` after an error that Codex won't retry. */
 const FAILED_TURN_ENDS_MS = 2000;
 
 /** Follows one of Codex's turns to its end. It is given the notifications of that turn alone. */

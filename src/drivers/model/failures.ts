@@ -1,14 +1,12 @@
 import type { APICallError, FinishReason } from 'ai';
-import { ProviderError, type ProviderFault } from '../../shared/errors.ts';
-import { faultOf } from '../faults.ts';
+import { ProviderError } from '../../shared/errors.ts';
+import { type Advice, faultOf, withAdvice } from '../faults.ts';
 
 type Failure = Partial<APICallError> | undefined;
 
-const ADVICE: Partial<Record<ProviderFault, string>> = {
+const ADVICE: Advice = {
   login: 'Check the API key that the model object uses.',
   unreachable: "Check the network and the provider's baseURL.",
-  'rate-limit': 'Try again later, or run fewer agents at once.',
-  'context-window': 'Shorten the prompt, or split the flow.',
 };
 
 /** With these the service turns a request away before any reply begins, so sending it again repeats nothing. */
@@ -21,7 +19,7 @@ export function providerError(error: unknown): ProviderError {
   if (name === 'AI_LoadAPIKeyError') fault = 'login';
   if (name === 'AI_APICallError' && statusCode === undefined) fault = 'unreachable';
   const what = statusCode === undefined ? 'failed' : `answered ${statusCode}`;
-  return new ProviderError([`The model service ${what}: ${message}`, ADVICE[fault]].filter(Boolean).join('\n'), fault);
+  return withAdvice(`The model service ${what}: ${message}`, fault, ADVICE);
 }
 
 /** How long to wait before the request is sent again, or `undefined` when it must not be. */

@@ -31,9 +31,8 @@ export class ModelSession implements Session {
   readonly #history: History;
   readonly #host: DriverHost;
   readonly #backoffMs: number[];
-  #running: AbortController | undefined;
-  #isIntroduced = false;
-  #isClosed = false;
+  readonly #closed = new AbortController();
+  #isInfoSent = false;
 
   constructor(ai: typeof Ai, model: Model, history: History, launch: Launch, host: DriverHost) {
     this.#ai = ai;
@@ -47,29 +46,16 @@ export class ModelSession implements Session {
     return this.#history.id;
   }
 
-  async turn(turn: Turn, signal: AbortSignal): Promise<Reply> {
-    if (this.#isClosed) throw closedError();
-    signal.throwIfAborted();
-    const running = (this.#running = new AbortController());
-    const interrupt = (): void => running.abort(signal.reason);
-    signal.addEventListener('abort', interrupt);
-    try {
-      return await this.#converse(turn, running.signal);
-    } finally {
-      signal.removeEventListener('abort', interrupt);
-      this.#running = undefined;
-    }
-  }
-
   close(): Promise<void> {
-    this.#isClosed = true;
-    this.#running?.abort(closedError());
+    this.#closed.abort(new StateError("The model's session was closed."));
     return Promise.resolve();
   }
 
-  async #converse({ input, tools = [] }: Turn, abortSignal: AbortSignal): Promise<Reply> {
-    if (!this.#isIntroduced) this.#host.emit({ type: 'agent', info: { model: this.#model.modelId } });
-    this.#isIntroduced = true;
+  async turn({ input, tools = [] }: Turn, signal: AbortSignal): Promise<Reply> {
+    const abortSignal = AbortSignal.any([signal, this.#closed.signal]);
+    abortSignal.throwIfAborted();
+    if (!this.#isInfoSent) this.#host.emit({ type: 'agent', info: { model: this.#model.modelId } });
+    this.#isInfoSent = true;
 
     const prompt = typeof input === 'string' ? input : undefined;
     if (typeof input === 'string') this.#history.abandonCalls();
@@ -163,8 +149,4 @@ export class ModelSession implements Session {
 /** OpenAI's models may comment on their work first, in the same reply. */
 function isFinalAnswer({ providerMetadata = {} }: { providerMetadata?: Ai.ProviderMetadata }): boolean {
   return Object.values(providerMetadata).some(metadata => metadata.phase === 'final_answer');
-}
-
-function closedError(): StateError {
-  return new StateError("The model's session was closed.");
 }

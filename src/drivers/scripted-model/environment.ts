@@ -4,7 +4,7 @@ import { isSecretVariable } from '../../shared/secrets/index.ts';
 
 const PROVIDER_OR_PROXY = /^(?:ANTHROPIC|CLAUDE|OPENAI|CODEX|CHATGPT|AWS|AZURE|GOOGLE|GCLOUD|VERTEX|OTEL)|_PROXY$/i;
 // They hold no secret, but lead to the user's own files, keyring or SSH agent.
-const WAY_HOME = /^(?:XDG_|DBUS_|SSH_|ZDOTDIR$|BASH_ENV$)/;
+const LEADS_TO_USER_FILES = /^(?:XDG_|DBUS_|SSH_|ZDOTDIR$|BASH_ENV$)/;
 // Such as CLAUDE_CODE_MAX_RETRIES. A limit holds no login and sends nothing elsewhere.
 const LIMIT = /_MAX_|_TIMEOUT/;
 const LOOPBACK = '127.0.0.1,localhost,::1';
@@ -13,12 +13,13 @@ const LOOPBACK = '127.0.0.1,localhost,::1';
  * `launch` with an environment that leads to no login and to no service.
  * A secret that the flow passes on purpose, in `env`, stays, unless it is a provider's.
  */
-export function isolate(launch: Launch, home: string, url: string): Launch {
+export function withoutLogins(launch: Launch, home: string, url: string): Launch {
   return {
     ...launch,
     inheritedEnv: keep(
       launch.inheritedEnv,
-      (name, value) => !PROVIDER_OR_PROXY.test(name) && !WAY_HOME.test(name) && !isSecretVariable(name, value),
+      (name, value) =>
+        !PROVIDER_OR_PROXY.test(name) && !LEADS_TO_USER_FILES.test(name) && !isSecretVariable(name, value),
     ),
     env: {
       ...keep(launch.env, name => !PROVIDER_OR_PROXY.test(name) || LIMIT.test(name)),

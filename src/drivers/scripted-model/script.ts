@@ -18,7 +18,7 @@ export interface CheckedReply {
   usage: { input: number; output: number };
 }
 
-/** How often a passing API error is retried under a script: enough to show a retry, and few enough to fail fast. */
+/** How often a temporary API error is retried under a script: enough to show a retry, and few enough to fail fast. */
 export const SCRIPTED_RETRIES = 2;
 
 const DEFAULT_USAGE = { input: 10, output: 5 };

@@ -55,7 +55,7 @@ const ERROR_TYPES: Record<number, string> = {
 };
 
 // Free of charge, so that a step's tokens are exactly the script's.
-const HOUSEKEEPING_REPLY: CheckedReply = { text: 'ok', usage: { input: 0, output: 0 } };
+const BACKGROUND_REPLY: CheckedReply = { text: 'ok', usage: { input: 0, output: 0 } };
 
 /** Serves OpenAI's Responses API and Anthropic's Messages API on loopback, and answers from `script`. */
 export async function startModelServer(script: ServedScript, options: ServerOptions = {}): Promise<ModelServer> {
@@ -66,8 +66,8 @@ export async function startModelServer(script: ServedScript, options: ServerOpti
     if (!dialect) return sendError(response, 404, `The scripted model does not serve ${request.method} ${path}`);
 
     const body = (await json(request)) as Record<string, unknown>;
-    let reply = HOUSEKEEPING_REPLY;
-    if (!isHousekeeping(request)) {
+    let reply = BACKGROUND_REPLY;
+    if (!isBackgroundRequest(request)) {
       const conversation = readConversation(dialect.entries(body as never), options.prompt?.());
       const asked = { ...conversation, api: dialect.api, headers: request.headers, body };
       reply = await askScript(script, asked, options.label ?? 'The script');
@@ -111,7 +111,7 @@ export async function startModelServer(script: ServedScript, options: ServerOpti
 }
 
 /** Claude Code labels the requests that belong to no turn, such as those for titles and summaries. */
-function isHousekeeping({ headers }: IncomingMessage): boolean {
+function isBackgroundRequest({ headers }: IncomingMessage): boolean {
   const label = headers['x-claude-code-request-class'];
   return label === 'auxiliary' || label === 'compaction';
 }

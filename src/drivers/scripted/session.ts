@@ -3,7 +3,7 @@ import { untilAborted } from '../../shared/waiting.ts';
 import type { DriverHost, Launch, Reply, Session, Turn } from '../../shared/driver.ts';
 import { ProviderError, StateError } from '../../shared/errors.ts';
 import type { Script, ScriptRequest } from '../../shared/script.ts';
-import { faultOf, isPassing } from '../faults.ts';
+import { faultOf, isTemporary } from '../faults.ts';
 import { deltasOf } from '../scripted-model/deltas.ts';
 import { askScript, type CheckedReply, SCRIPTED_RETRIES } from '../scripted-model/script.ts';
 import type { Transcript } from './transcript.ts';
@@ -18,8 +18,8 @@ export class ScriptedSession implements Session {
   readonly #launch: Launch;
   readonly #host: DriverHost;
   #requests = 0;
-  #running: { stop: AbortController; done: Promise<unknown> } | undefined;
-  #closed = false;
+  readonly #closed = new AbortController();
+  #running: Promise<Reply> | undefined;
 
   constructor(script: Script, transcript: Transcript, launch: Launch, host: DriverHost) {
     this.#script = script;
@@ -32,30 +32,17 @@ export class ScriptedSession implements Session {
     return this.#transcript.id;
   }
 
-  async turn({ input }: Turn, signal: AbortSignal): Promise<Reply> {
-    if (this.#closed) throw closedError();
-    signal.throwIfAborted();
-    const stop = new AbortController();
-    const interrupt = (): void => stop.abort(signal.reason);
-    signal.addEventListener('abort', interrupt);
-    try {
-      const done = this.#play(input as string, stop.signal);
-      this.#running = { stop, done };
-      return await done;
-    } finally {
-      this.#running = undefined;
-      signal.removeEventListener('abort', interrupt);
-    }
+  turn({ input }: Turn, signal: AbortSignal): Promise<Reply> {
+    return (this.#running = this.#play(input as string, AbortSignal.any([signal, this.#closed.signal])));
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
-    const running = this.#running;
-    running?.stop.abort(closedError());
-    await running?.done.catch(() => {});
+    this.#closed.abort(new StateError('The scripted agent was closed.'));
+    await this.#running?.catch(() => {});
   }
 
   async #play(prompt: string, signal: AbortSignal): Promise<Reply> {
+    signal.throwIfAborted();
     const { messages } = this.#transcript;
     const earlier = messages.length;
     this.#transcript.add({ role: 'user', text: prompt });
@@ -91,7 +78,7 @@ export class ScriptedSession implements Session {
 
       const message = `The model service answered ${reply.status}: ${reply.message ?? 'Scripted error'}`;
       const fault = faultOf(reply.status, message);
-      if (retries === SCRIPTED_RETRIES || !isPassing(reply.status)) throw new ProviderError(message, fault);
+      if (retries === SCRIPTED_RETRIES || !isTemporary(reply.status)) throw new ProviderError(message, fault);
       this.#host.emit({ type: 'retry', message });
     }
   }
@@ -112,8 +99,4 @@ export class ScriptedSession implements Session {
       usage: { inputTokens: usage.input, cachedInputTokens: 0, outputTokens: usage.output },
     });
   }
-}
-
-function closedError(): StateError {
-  return new StateError('The scripted agent was closed.');
 }

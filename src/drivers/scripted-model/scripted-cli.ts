@@ -5,12 +5,12 @@ import type { DriverHost, Launch, Session } from '../../shared/driver.ts';
 import { ConfigError } from '../../shared/errors.ts';
 import type { Script } from '../../shared/script.ts';
 import { Archive } from './archive.ts';
-import { isolate } from './environment.ts';
+import { withoutLogins } from './environment.ts';
 import { loadScript } from './script.ts';
 import { startModelServer } from './server.ts';
 
 /** What a CLI needs to run against a scripted model. */
-export interface Stage {
+export interface ScriptedEnvironment {
   /** The model's server. The APIs are under `/v1`. */
   url: string;
   /** A private folder, which is also `HOME`. */
@@ -20,14 +20,14 @@ export interface Stage {
 }
 
 /**
- * Has `open` start a CLI on a stage for `script`. The session that this gives fails a turn in which the script
- * failed, and clears the stage away when it closes.
+ * Starts a model server for `script` and makes a private home, then lets `open` start the CLI.
+ * The session fails any turn in which the script failed, and removes the server and the home when it closes.
  */
-export async function openOnStage(
+export async function openScriptedCli(
   script: string,
   launch: Launch,
   host: DriverHost,
-  open: (stage: Stage) => Promise<Session>,
+  open: (environment: ScriptedEnvironment) => Promise<Session>,
 ): Promise<Session> {
   let prompt: string | undefined;
   let fault: ConfigError | undefined;
@@ -54,7 +54,7 @@ export async function openOnStage(
   try {
     home = await mkdtemp(join(tmpdir(), 'atf-home-'));
     if (launch.persist) archive = new Archive(home, launch);
-    session = await open({ url: server.url, home, launch: isolate(launch, home, server.url) });
+    session = await open({ url: server.url, home, launch: withoutLogins(launch, home, server.url) });
   } catch (error) {
     await clear();
     throw error;
