@@ -37,7 +37,7 @@ export async function runTrials(
       try {
         if (isDone()) return;
         const index = started++;
-        const worker = new FlowWorker(threads, visible.options, { trial: index + 1, trialReplay: replay });
+        const worker = () => new FlowWorker(threads, visible.options, { trial: index + 1, trialReplay: replay });
         const result = toTrialResult(await runHiddenTest(visible, worker, request.filepath, request.testId));
         results[index] = result;
         tally[result.record.outcome]++;

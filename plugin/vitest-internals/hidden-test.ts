@@ -20,7 +20,7 @@ type Pack = [id: string, result: Omit<HiddenResult, 'meta'> | undefined, meta: o
 /** `visible` is the worker on which the test that Vitest knows of is running. */
 export async function runHiddenTest(
   visible: ThreadUser,
-  worker: PoolWorker,
+  createWorker: () => PoolWorker,
   filepath: string,
   testId: string,
 ): Promise<HiddenResult> {
@@ -43,6 +43,7 @@ export async function runHiddenTest(
   const passesOn = (method: string): boolean =>
     method === 'onUserConsoleLog' || method === 'onAfterSuiteRun' || !/^(on[A-Z]|snapshotSaved$)/.test(method);
 
+  const worker = createWorker();
   let response = Promise.withResolvers<void>();
   const died = (error: unknown): void => response.reject(error);
   const request = (message: object): Promise<void> => {

@@ -35,7 +35,7 @@ export function assertVitestIsSupported({ version, distPath }: Pick<Vitest, 'ver
   if (passedBefore && existsSync(passedBefore)) return;
 
   const code = files.map(file => readFileSync(file, 'latin1')).join('\n');
-  const found = new Set(code.match(new RegExp(`\\b(?:${names.join('|')})\\b`, 'g')));
+  const found = new Set(code.match(new RegExp(`(?<![\\w/])(?:${names.join('|')})\\b`, 'g')));
   const missing = names.filter(name => !found.has(name));
   if (missing.length > 0) throw unsupportedVitest(missing);
   if (passedBefore) writeFileSync(passedBefore, '');

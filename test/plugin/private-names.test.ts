@@ -51,7 +51,8 @@ function runRenamed(pattern) {
   return start(process.execPath, args, { cwd: dir, env: cleanEnv() }).done;
 }
 
-const word = name => new RegExp(`\\b${name}\\b(?![-/]|\\.js)`, 'g');
+/** The name, but not where it is part of a file's path. */
+const word = name => new RegExp(`(?<!/)\\b${name}\\b(?![-/])`, 'g');
 
 test.each([...privateNames(versionOf('.')), 'globTestFiles', 'matchesTestGlob'])(
   'without "%s", the run stops before any flow and names the tested versions',
