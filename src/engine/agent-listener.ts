@@ -29,6 +29,7 @@ export class AgentListener {
     this.#budgets = budgets;
     this.#evidence = new EvidenceLog(step.record);
     if (capabilities.evidence) Object.assign(step.record, { commands: [], tools: [] });
+    if (capabilities.skillsAndHooks) Object.assign(step.record, { skills: [], hooks: [] });
   }
 
   observe(event: DriverEvent): void {

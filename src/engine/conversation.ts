@@ -155,6 +155,7 @@ export class Conversation implements SteppingAgent {
       launcher: directLauncher,
       emit: event => {
         if (event.type === 'agent') this.#info = { ...this.#info, ...event.info };
+        else if (event.type === 'fallback') this.#info = { ...this.#info, model: event.model };
         if (this.#listener) this.#listener.observe(event);
         else if (event.type !== 'text' && (event.type !== 'raw' || this.#backlog.length < MAX_BACKLOG)) {
           this.#backlog.push(event);

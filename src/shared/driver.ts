@@ -112,6 +112,8 @@ export interface Capabilities {
   cost: boolean;
   /** It reports commands and tool calls. */
   evidence: boolean;
+  /** It reports the skills that were loaded and the hooks that ran. */
+  skillsAndHooks?: boolean;
   /** It takes `Turn.tools`. */
   nativeTools: boolean;
 }

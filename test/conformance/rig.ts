@@ -1,5 +1,6 @@
 import { onTestFinished } from 'vitest';
 import { loadDriver } from '../../src/drivers/index.ts';
+import { directLauncher } from '../../src/process/index.ts';
 import { startModelServer } from '../../src/testing/index.ts';
 import respond from './model.mjs';
 import { cleanEnv, tempDir, writeFiles } from '../support/project.ts';
@@ -37,6 +38,7 @@ export async function openDriver(provider, { approve = () => 'deny', load = () =
   const session = await (
     await loadDriver(provider)
   ).open(launch, {
+    launcher: directLauncher,
     emit: event => events.push(event),
     touch() {},
     answer: async () => undefined,

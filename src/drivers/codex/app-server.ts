@@ -3,10 +3,12 @@ import type { DriverHost } from '../../shared/driver.ts';
 import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../../shared/errors.ts';
 import type { DriverEvent } from '../../shared/events.ts';
 import type { Environment } from '../../shared/options.ts';
+import type { Launcher } from '../../shared/launcher.ts';
 import { AgentProcess } from '../../process/index.ts';
 import type { RequestId, RpcMessage } from './protocol.ts';
 
 export interface ServerOptions {
+  launcher: Launcher;
   argv: readonly string[];
   cwd: string;
   env: Environment;
@@ -16,7 +18,7 @@ export interface ServerOptions {
 
 /** One conversation's end of an app-server. */
 export interface Client {
-  readonly host: Pick<DriverHost, 'emit' | 'touch'>;
+  readonly host: Pick<DriverHost, 'launcher' | 'emit' | 'touch'>;
   /** Whether a message about a thread is about this conversation's, or one of its sub-agents'. */
   owns(message: RpcMessage): boolean;
   /** A notification, or a request that the client must reply to. */
@@ -135,12 +137,13 @@ export class AppServer {
   }
 
   #spawn(): void {
-    const { argv, cwd, env, shared } = this.#options;
+    const { launcher, argv, cwd, env, shared } = this.#options;
     this.#process = new AgentProcess<RpcMessage>({
       argv,
       cwd,
       env,
       host: {
+        launcher,
         // JSON messages are logged as they are routed.
         emit: event => {
           if (typeof event.message === 'string') this.#emit(undefined, event);

@@ -1,4 +1,3 @@
-import { tmpdir } from 'node:os';
 import type { Launch } from '../../shared/driver.ts';
 import { identityKey } from '../../options/identity.ts';
 import { childEnv } from '../../process/index.ts';
@@ -20,7 +19,10 @@ const sharedServers = new Map<string, SharedServer>();
 
 export function ownServer(launch: Launch, client: Client): ServerHandle {
   const env = childEnv(launch.inheritedEnv, launch.env);
-  const server = new AppServer({ argv: appServerArgv(launch, env), cwd: launch.cwd, env, shared: false }, client);
+  const server = new AppServer(
+    { launcher: client.host.launcher, argv: appServerArgv(launch, env), cwd: launch.cwd, env, shared: false },
+    client,
+  );
   return { server, release: busy => server.close(busy) };
 }
 
@@ -49,8 +51,8 @@ class SharedServer {
     const env = childEnv(launch.inheritedEnv, launch.env);
     const argv = [...appServerArgv(launch, env), '-c', 'thread_unload_delay_secs=0'];
     // A workspace is removed when its flow ends, which the server may outlive.
-    const cwd = launch.inWorkspace ? tmpdir() : launch.cwd;
-    this.server = new AppServer({ argv, cwd, env, shared: true }, client);
+    const cwd = launch.inWorkspace ? client.host.launcher.tempDir : launch.cwd;
+    this.server = new AppServer({ launcher: client.host.launcher, argv, cwd, env, shared: true }, client);
     this.#key = key;
     this.#clear = clear;
     if (clear) process.once('exit', clear);

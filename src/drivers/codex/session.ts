@@ -69,7 +69,8 @@ export class CodexSession implements Session {
       this.#ranTools = true;
       this.#host.emit(event);
     });
-    const readRollout = thread.rolloutPath === undefined ? undefined : followRollout(thread.rolloutPath);
+    const readRollout =
+      thread.rolloutPath === undefined ? undefined : followRollout(this.#host.launcher.localPath(thread.rolloutPath));
     try {
       for (let retries = 0; ; retries++) {
         // A failed turn leaves its prompt in the history, so a retry sends no input.

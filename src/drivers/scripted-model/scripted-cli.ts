@@ -1,5 +1,4 @@
 import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { DriverHost, Launch, Session } from '../../shared/driver.ts';
 import { ConfigError } from '../../shared/errors.ts';
@@ -52,7 +51,7 @@ export async function openScriptedCli(
   let archive: Archive | undefined;
   let session: Session;
   try {
-    home = await mkdtemp(join(tmpdir(), 'atf-home-'));
+    home = await mkdtemp(join(host.launcher.tempDir, 'atf-home-'));
     if (launch.persist) archive = new Archive(home, launch);
     session = await open({ url: server.url, home, launch: withoutLogins(launch, home, server.url) });
   } catch (error) {

@@ -52,6 +52,7 @@ async function runCommand(command: string, context: Context): Promise<string> {
     allowed = isRoutine || (await approves({ kind: 'command', summary: command, command }, context));
     if (!allowed) return DENIED;
     ({ exitCode } = await runProgram('bash', ['--norc', '-c', command], {
+      launcher: host.launcher,
       cwd: launch.cwd,
       env: childEnv(launch.inheritedEnv, { ...launch.env, [AGENT_VARIABLE]: '1' }),
       signal,
