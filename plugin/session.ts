@@ -10,7 +10,7 @@ import { type Baseline, readBaseline } from '../src/results/gate/baseline.ts';
 import { type Paths, type Plan, resolvePaths } from './options.ts';
 import { type FlowWorker, POOL_NAME } from './pool/flow-worker.ts';
 import { configureCell, isCellConfig, keepFlowsOut } from './projects.ts';
-import { showSteps } from './step-output.ts';
+import { nameCellsInJUnit, showSteps, UiSteps } from './step-output.ts';
 import { SuiteRun } from './suite-run.ts';
 import { silenceIsolationAdvice } from './vitest-internals/config.ts';
 import { hideUnlessNamed } from './vitest-internals/selection.ts';
@@ -49,6 +49,7 @@ class Session {
   readonly #plan: Plan;
   readonly #paths: Paths;
   readonly #live: LiveSteps;
+  readonly #ui: UiSteps;
   readonly #watched = new Map<string, Set<string>>();
   readonly #listenerErrors = new Set<string>();
   #specifications: readonly TestSpecification[] = [];
@@ -62,6 +63,8 @@ class Session {
     this.#plan = plan;
     this.#paths = resolvePaths(plan, root, configFile ? dirname(configFile) : root);
     this.#live = new LiveSteps(vitest);
+    this.#ui = new UiSteps(vitest);
+    if (plan.matrix) nameCellsInJUnit(vitest);
 
     const cells = vitest.projects.filter(({ name }) => plan.cells.some(({ project }) => project === name));
     const pool = { name: POOL_NAME, createPoolWorker: (options: PoolOptions) => this.#createWorker(options) };
@@ -117,6 +120,7 @@ class Session {
 
   #observe(event: StepEvent, flow: FlowRef): void {
     this.#live.handle(event, flow);
+    this.#ui.handle(event, flow);
     const { onEvent, display } = this.#paths.defaults[flow.cell ?? ''] ?? {};
     try {
       onEvent?.(event);

@@ -7,12 +7,10 @@ import { formatDuration, truncate } from '../src/shared/text/format.ts';
 import { plainLine } from '../src/shared/text/plain.ts';
 import { cutToWidth, pad, paint, type Style } from './columns.ts';
 import { printsData } from './stdout.ts';
-import { stepCost, stepPath, stepResult, stepTitle } from './step-line.ts';
+import { ANNOUNCE_MS, stepCost, stepPath, stepResult, stepTitle } from './step-line.ts';
 
 /** Lines wait this long for others of their flow, so that quick flows print as one block. */
 const BATCH_MS = 50;
-/** A step that takes longer than this is announced before it ends. */
-const ANNOUNCE_MS = 1000;
 const MARGIN_COLORS = ['cyan', 'magenta', 'blue', 'yellow', 'green'] as const;
 
 /** One flow's part of the output. Flows run at once, so each line has its flow's name in the margin. */

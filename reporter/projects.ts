@@ -2,7 +2,7 @@ import type { TestProject, Vitest } from 'vitest/node';
 import { DEFAULT_CELL } from '../src/results/report/phrases.ts';
 
 /** The cell that a project runs, or `undefined` for the user's other projects. */
-export function cellOf({ name }: TestProject): string | undefined {
+export function cellOf({ name }: Pick<TestProject, 'name'>): string | undefined {
   if (name === 'flows') return DEFAULT_CELL;
   return name.startsWith('flows:') ? name.slice('flows:'.length) : undefined;
 }

@@ -3,6 +3,9 @@ import type { StepInfo } from '../src/shared/steps.ts';
 import { formatDuration, plural, truncate } from '../src/shared/text/format.ts';
 import { plainLine } from '../src/shared/text/plain.ts';
 
+/** A step that takes longer than this is announced before it ends. */
+export const ANNOUNCE_MS = 1000;
+
 export function stepPath({ groups = [] }: StepInfo): string[] {
   return groups.map(plainLine);
 }

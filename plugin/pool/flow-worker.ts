@@ -50,7 +50,11 @@ export class FlowWorker implements PoolWorker, ThreadUser {
     if (!thread) return;
     thread.user = undefined;
     this.#stopping?.resolve();
-    if (this.#stopping && !this.project.config.isolate) this.#threads.release(thread);
+    // On stopping, Vitest has shut down the thread's OpenTelemetry SDK, which can't be started again.
+    const isTraced = [this.project, this.project.vitest].some(
+      ({ config }) => config.experimental.openTelemetry?.enabled,
+    );
+    if (this.#stopping && !this.project.config.isolate && !isTraced) this.#threads.release(thread);
     else await this.#threads.discard(thread);
   }
 
