@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { ConfigError } from '../src/shared/errors.ts';
+import { isPlainObject } from '../src/shared/json.ts';
 import type { AgentOptions, Budget } from '../src/shared/options.ts';
 import { OPTIONS } from '../src/options/table.ts';
 import { fromFile, mergeOptions, readOptions } from '../src/options/settings.ts';
@@ -25,6 +26,8 @@ export interface FlowsOptions extends Pick<AgentOptions, 'replay'> {
   baseline?: string;
   /** For all flows of a run together. */
   budget?: Budget;
+  /** Sends an OpenTelemetry trace of each trial. With `content`, prompts, answers and tools' data go too, masked. */
+  traces?: boolean | { content?: boolean };
 }
 
 export interface Cell {
@@ -49,6 +52,13 @@ export interface Paths {
 }
 
 const globs = { expected: 'a glob or an array of globs', accepts: (value: unknown) => texts.accepts([value].flat()) };
+const traces = {
+  expected: 'true, false or { content: true }',
+  accepts: (value: unknown) =>
+    flag.accepts(value) ||
+    (isPlainObject(value) &&
+      Object.entries(value).every(([key, item]) => key === 'content' && (item === undefined || flag.accepts(item)))),
+};
 const RULES: Rules<FlowsOptions> = {
   include: globs,
   exclude: globs,
@@ -59,6 +69,7 @@ const RULES: Rules<FlowsOptions> = {
   stateDir: text,
   baseline: text,
   budget,
+  traces,
   replay: OPTIONS.replay.rule,
 };
 

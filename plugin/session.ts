@@ -170,8 +170,8 @@ class Session {
 class LastReporter extends FlowsReporter {
   readonly #finish: () => Promise<string[]>;
 
-  constructor({ stateDir, baseline }: Paths, { cells }: Plan, finish: () => Promise<string[]>) {
-    super({ stateDir, baseline, cells: cells.map(cell => cell.name) });
+  constructor({ stateDir, baseline }: Paths, { cells, traces }: Plan, finish: () => Promise<string[]>) {
+    super({ stateDir, baseline, traces, cells: cells.map(cell => cell.name) });
     this.#finish = finish;
   }
 

@@ -38,9 +38,13 @@ export function idOf({ module, fullName, project }: TestCase): FlowId {
   return { file: module.relativeModuleId, name: fullName, cell: cellOf(project)! };
 }
 
+export function recordOf(testCase: TestCase): FlowRecord | undefined {
+  return (testCase.meta() as { flow?: FlowRecord }).flow;
+}
+
 function toFlow(testCase: TestCase): RanFlow | undefined {
   const result = testCase.result();
-  const record = (testCase.meta() as { flow?: FlowRecord }).flow;
+  const record = recordOf(testCase);
   // A plain test that used no agent is in the report only if it has to be explained.
   if (!record && result.state === 'passed') return undefined;
 

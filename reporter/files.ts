@@ -1,11 +1,11 @@
-import { closeSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { entryPath } from '../src/shared/entries.ts';
+import { fitReport, toJson } from '../src/results/report/fit.ts';
 import { toRows } from '../src/results/report/identity.ts';
 import type { FlowSummary, Report } from '../src/results/report/model.ts';
 import { REPORT_FILES } from '../src/results/report/read.ts';
 import { byUrgency } from '../src/results/report/rows.ts';
-import { prepareStateDir } from '../src/store/folders.ts';
 
 const PAGE_HEAD = `<!doctype html>
 <html lang="en">
@@ -17,26 +17,16 @@ const PAGE_HEAD = `<!doctype html>
 <noscript>This report needs JavaScript. The same results are in summary.md and report.json.</noscript>
 `;
 
-/** Writes `report.json`, `report.html` and `summary.md`. */
-export function writeReports(stateDir: string, report: Report, markdown: string): void {
+/** Writes `report.json`, `report.html` and `summary.md`. It cuts the report's trials to fit. */
+export function writeReports(dir: string, report: Report, markdown: string): void {
+  fitReport(report.flows);
   // Trials are nearly all of a report's bytes. They are serialised once for both files, and never into one string.
   const trials = report.flows.map(flow => toJson(flow.trials));
   const summary: Report<FlowSummary> = { ...report, flows: report.flows.map(flow => ({ ...flow, trials: undefined })) };
 
-  prepareStateDir(stateDir);
-  replaceFile(join(stateDir, REPORT_FILES.json), jsonPieces(summary, trials));
-  replaceFile(join(stateDir, REPORT_FILES.html), pagePieces(summary, trials));
-  replaceFile(join(stateDir, REPORT_FILES.markdown), [markdown]);
-}
-
-/** Called as a run starts, so that after a crash nobody reads the earlier run's reports by mistake. */
-export function removeReports(stateDir: string): void {
-  for (const name of Object.values(REPORT_FILES)) rmSync(join(stateDir, name), { force: true });
-}
-
-/** JSON without `<`, which therefore can't end a script element. */
-function toJson(value: unknown): string {
-  return JSON.stringify(value).replaceAll('<', '\\u003c');
+  writePieces(join(dir, REPORT_FILES.json), jsonPieces(summary, trials));
+  writePieces(join(dir, REPORT_FILES.html), pagePieces(summary, trials));
+  writePieces(join(dir, REPORT_FILES.markdown), [markdown]);
 }
 
 function* jsonPieces({ flows, ...run }: Report<FlowSummary>, trials: readonly string[]): Iterable<string> {
@@ -57,14 +47,11 @@ function* pagePieces(summary: Report<FlowSummary>, trials: readonly string[]): I
   }
 }
 
-/** A reader, or another run in the same folder, finds the old file or the new one, never a part. */
-function replaceFile(path: string, pieces: Iterable<string>): void {
-  const draft = `${path}.${process.pid}.tmp`;
-  const descriptor = openSync(draft, 'w');
+function writePieces(path: string, pieces: Iterable<string>): void {
+  const descriptor = openSync(path, 'w');
   try {
     for (const piece of pieces) writeFileSync(descriptor, piece);
   } finally {
     closeSync(descriptor);
   }
-  renameSync(draft, path);
 }

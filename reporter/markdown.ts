@@ -1,9 +1,9 @@
+import { describePrices, describeRanking } from '../src/results/report/comparison-phrases.ts';
 import { failingStep, trialToShow } from '../src/results/report/failure.ts';
-import type { CellSummary, FlowResult, FlowSummary, Report } from '../src/results/report/model.ts';
+import type { CellSummary, FlowResult, FlowSummary, Ranking, Report } from '../src/results/report/model.ts';
 import {
   describeBaseline,
-  describeComparedCosts,
-  describeComparison,
+  describeChange,
   describeFlow,
   describeOutcomes,
   describeReliability,
@@ -11,28 +11,48 @@ import {
   formatCost,
   formatRate,
   headingOf,
-  marksOf,
+  join,
+  markOf,
   notesOn,
-  perTrial,
+  sourcesToFlag,
 } from '../src/results/report/phrases.ts';
 import { rowsToShow } from '../src/results/report/rows.ts';
 import { plural, truncate } from '../src/shared/text/format.ts';
 import { plainLine, plainText } from '../src/shared/text/plain.ts';
 
 // Together these stay under the 65,536 characters of a pull request's comment, and far under a job summary's 1 MiB.
-const ROOM = { problems: 6000, gate: 6000, notes: 3000, table: 20_000, comparisons: 5000, failures: 22_000 };
+const ROOM = {
+  causes: 3000,
+  listed: 2500,
+  problems: 5000,
+  gate: 5000,
+  notes: 3000,
+  table: 18_000,
+  ranking: 3000,
+  failures: 18_000,
+};
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '\n': '&#10;' };
-const MAX_ROWS = 50;
-const ICONS = { passed: '✅', failed: '❌', inconclusive: '⚠️', skipped: '➖', deferred: '⏳' };
+const MAX = { rows: 50, cells: 8, listed: 10 };
+const ICONS = { passed: '✅', lower: '🔻', failed: '❌', inconclusive: '⚠️', skipped: '➖', deferred: '⏳' };
 
 /** `summary.md`, for a pull request or a job summary. */
 export function renderMarkdown(report: Report): string {
-  const { cells, comparisons, flows, gate, outcome, problems } = report;
-  const compared = comparisons.map(pair => `${describeComparison(pair)} ${describeComparedCosts(pair)}`);
+  const { flows, gate, outcome, problems, ranking, verdict } = report;
   const failures = (['failed', 'inconclusive'] as const).flatMap(kind => flows.filter(flow => flow.outcome === kind));
+  const list = (indexes: readonly number[]): string =>
+    fit(
+      indexes.slice(0, MAX.listed),
+      index => renderChange(flows[index]!),
+      ROOM.listed,
+      Math.max(0, indexes.length - MAX.listed),
+    );
   const blocks = [
     `## ${ICONS[outcome]} Flows ${outcome}`,
-    `${describeOutcomes(cells)}.`,
+    fit(verdict.causes, cause => `${inline(cause, 500)}\n`, ROOM.causes).trimEnd(),
+    `**Next:** ${inline(verdict.nextStep, 300)}`,
+    list(verdict.worse),
+    list(verdict.failed),
+    `${describeOutcomes(report)}.`,
     fit(notesOn(report), note => `> ${inline(note)}\n>`, ROOM.notes),
     section(
       'Problems',
@@ -40,7 +60,7 @@ export function renderMarkdown(report: Report): string {
     ),
     gate && section(`Baseline: ${gate.outcome}`, fit(gate.messages, bullet, ROOM.gate)),
     renderTable(report),
-    section('Cells compared', fit(compared, bullet, ROOM.comparisons)),
+    ranking && section('Cells compared', renderRanking(ranking)),
     section('What went wrong', fit(failures, renderFailure, ROOM.failures)),
   ];
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
@@ -67,11 +87,25 @@ function fit<Item>(items: readonly Item[], render: (item: Item) => string, room:
   return [...lines, ...(rest > 0 ? ['', `${rest} more in the HTML report.`] : [])].join('\n');
 }
 
+function renderChange(flow: FlowSummary): string {
+  return `- ${ICONS[markOf(flow)]} ${inline(describeFlow(flow), 300)}: ${inline(describeChange(flow))}`;
+}
+
+function renderRanking(ranking: Ranking): string {
+  const { standings, measure } = ranking;
+  const places = standings.map(
+    (standing, index) =>
+      `${index + 1}. ${inline(standing.cell, 100)}: ${inline(join([formatRate(standing.rate), describePrices(standing, measure)]))}`,
+  );
+  const sentences = fit(describeRanking(ranking), bullet, ROOM.ranking);
+  return standings.length < 3 ? sentences : `${sentences}\n\n${fit(places, String, ROOM.ranking)}`;
+}
+
 function renderTable({ cells, flows }: Report): string {
-  const { rows, hidden } = rowsToShow(flows, MAX_ROWS);
-  if (rows.length + hidden === 0) return '';
+  const { rows, hidden } = rowsToShow(flows, MAX.rows);
+  if (rows.length + hidden === 0 || cells.length > MAX.cells) return '';
   const table = [
-    ['Flow', ...cells.map(cell => inline(headingOf(cell), 100) + renderMarks(cell))],
+    ['Flow', ...cells.map(cell => inline(headingOf(cell), 100) + renderSources(cell))],
     ['---', ...cells.map(() => '---')],
     ['**All trials**', ...cells.map(renderTotal)],
     ...rows.map(({ file, name, cells: results }) => [
@@ -82,9 +116,9 @@ function renderTable({ cells, flows }: Report): string {
   return fit(table, entries => `| ${entries.join(' | ')} |`, ROOM.table, hidden);
 }
 
-function renderMarks(item: CellSummary | FlowSummary): string {
-  return marksOf(item)
-    .map(mark => ` _${mark}_`)
+function renderSources(item: CellSummary | FlowSummary): string {
+  return sourcesToFlag(item)
+    .map(source => ` _${source}_`)
     .join('');
 }
 
@@ -96,10 +130,10 @@ function renderResult(flow: FlowSummary | undefined): string {
   if (!flow) return '';
   const details =
     flow.cost.trials > 0
-      ? [describeBaseline(flow), formatCost(perTrial(flow.cost)), describeReliability(flow)]
+      ? [describeBaseline(flow), flow.perTrial && formatCost(flow.perTrial), describeReliability(flow)]
       : [inline(flow.note ?? '', 200)];
   const small = details.map(detail => (detail ? `<br><sub>${detail}</sub>` : '')).join('');
-  return `${ICONS[flow.outcome]} ${describeResult(flow)}${renderMarks(flow)}${small}`;
+  return `${ICONS[markOf(flow)]} ${describeResult(flow)}${renderSources(flow)}${small}`;
 }
 
 function renderFailure(flow: FlowResult): string {

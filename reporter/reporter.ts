@@ -1,18 +1,24 @@
-import { join, resolve } from 'node:path';
-import type { Reporter, SerializedError, TestModule, TestRunEndReason, TestSpecification, Vitest } from 'vitest/node';
+import { resolve } from 'node:path';
+import type {
+  Reporter,
+  SerializedError,
+  TestCase,
+  TestModule,
+  TestRunEndReason,
+  TestSpecification,
+  Vitest,
+} from 'vitest/node';
 import { type Baseline, readBaseline } from '../src/results/gate/baseline.ts';
 import { gateFlows } from '../src/results/gate/flows.ts';
 import { buildReport, type Run } from '../src/results/build.ts';
-import type { Report } from '../src/results/report/model.ts';
-import { REPORT_FILES } from '../src/results/report/read.ts';
+import { TrialsInMemory } from '../src/results/report/fit.ts';
 import { type RanFlow, summarizeFlow } from '../src/results/report/summarize.ts';
 import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
 import { plural } from '../src/shared/text/format.ts';
-import { collectFlows, collectProblems, describeError, toProblem } from './collect.ts';
-import { removeReports, writeReports } from './files.ts';
-import { appendJobSummary, renderAnnotations } from './github.ts';
-import { renderMarkdown } from './markdown.ts';
+import { collectFlows, collectProblems, describeError, idOf, recordOf, toProblem } from './collect.ts';
 import { cellOf, usesReporter } from './projects.ts';
+import { publish } from './publish.ts';
+import { ReportFolder } from './report-folder.ts';
 import {
   checkShards,
   mergeSelections,
@@ -21,8 +27,8 @@ import {
   type Selection,
   stampSelection,
 } from './selection.ts';
-import { printsData } from './stdout.ts';
-import { renderTerminal } from './terminal.ts';
+import { renderRow } from './terminal.ts';
+import type { TraceExporter } from './traces/exporter.ts';
 import { overruleTests } from './vitest-internals/overrule.ts';
 import { assertVitestIsSupported } from './vitest-internals/private-names.ts';
 import { fixShardOrder, relinkMergedFiles } from './vitest-internals/shards.ts';
@@ -34,10 +40,9 @@ export interface FlowsReporterOptions {
   baseline?: string;
   /** The cells of the matrix, in order. By default those of the run. */
   cells?: string[];
+  /** Sends a trace of each trial to the OTLP endpoint. With `content`, prompts, answers and tools' data go too. */
+  traces?: boolean | { content?: boolean };
 }
-
-const EXIT_CODES = { failed: 1, inconclusive: 2 };
-const LOG_COLUMNS = 160;
 
 const inCharge = new WeakMap<Vitest, FlowsReporter>();
 
@@ -47,6 +52,9 @@ export class FlowsReporter implements Reporter {
   #vitest!: Vitest;
   #selection: Selection = { files: [], unfiltered: [] };
   #flowsBeforeGate: RanFlow[] | undefined;
+  #folder: ReportFolder | undefined;
+  #trials = new TrialsInMemory();
+  #traces: TraceExporter | undefined;
   readonly #noteStop = (): void => void (this.#selection.stopped = true);
 
   constructor(options: FlowsReporterOptions = {}) {
@@ -64,7 +72,8 @@ export class FlowsReporter implements Reporter {
   async onTestRunStart(specifications: readonly TestSpecification[]): Promise<void> {
     this.#flowsBeforeGate = undefined;
     const hasFlows = specifications.some(({ project }) => cellOf(project) !== undefined);
-    if (hasFlows && inCharge.get(this.#vitest) === this) removeReports(this.#stateDir);
+    this.#folder = this.#traces = undefined;
+    if (hasFlows && inCharge.get(this.#vitest) === this) await this.#beginRun();
     if (hasFlows) assertVitestIsSupported(this.#vitest);
     if (this.#isMerging) relinkMergedFiles(this.#vitest, specifications);
     else this.#selection = await readSelection(this.#vitest, specifications);
@@ -73,6 +82,13 @@ export class FlowsReporter implements Reporter {
   // Vitest forgets these listeners after `onTestRunStart`.
   onTestModuleQueued(): void {
     this.#vitest.onCancel(this.#noteStop);
+  }
+
+  onTestCaseResult(testCase: TestCase): void {
+    const record = this.#folder && recordOf(testCase);
+    if (!record) return;
+    this.#traces?.add(idOf(testCase), record.trials);
+    this.#trials.add(record);
   }
 
   onTestModuleEnd(testModule: TestModule): void {
@@ -100,18 +116,19 @@ export class FlowsReporter implements Reporter {
     const { shard } = this.#vitest.config;
     const selection = this.#isMerging ? await mergeSelections(this.#vitest, modules) : this.#selection;
     const hasFlows = shard ? modules.some(isFlowModule) : selection.files.length > 0;
-    if (!hasFlows && ownProblems.length === 0) return;
+    if (!hasFlows && ownProblems.length === 0) return this.#folder?.discard();
 
     const run = this.#describeRun(modules, selection);
     const messages = [...ownProblems, ...this.#problemsOfRun(modules, unhandledErrors, reason)];
     run.problems.push(...messages.map(message => toProblem({ message })));
-    const report = buildReport(run, this.#readBaseline());
-
-    // Vitest has set 1 for any failed test by now. A higher code is a signal's.
-    if (report.outcome !== 'passed' && Number(process.exitCode ?? 0) <= EXIT_CODES.inconclusive) {
-      process.exitCode = EXIT_CODES[report.outcome];
-    }
-    this.#publish(report, run);
+    publish(
+      this.#vitest,
+      buildReport(run, this.#readBaseline()),
+      run,
+      this.#folder ?? new ReportFolder(this.#stateDir),
+    );
+    const warning = await this.#traces?.finish();
+    if (warning) this.#vitest.logger.error(renderRow('Traces', warning, 'yellow'));
   }
 
   /** Called first at the end of every run. Each message that it gives fails the run. */
@@ -119,20 +136,15 @@ export class FlowsReporter implements Reporter {
     return Promise.resolve([]);
   }
 
-  #publish(report: Report, run: Run): void {
-    const { config, logger } = this.#vitest;
-    const markdown = renderMarkdown(report);
-    writeReports(this.#stateDir, report, markdown);
-    const print = (text: string): void => (printsData(this.#vitest) ? logger.error(text) : logger.log(text));
-    const layout = process.stdout.isTTY ? { columns: logger.getColumns(), wrap: true } : { columns: LOG_COLUMNS };
-    print(renderTerminal(report, { reportPath: join(this.#stateDir, REPORT_FILES.html), ...layout }));
-
-    if (process.env.GITHUB_ACTIONS !== 'true' || run.awaitsMerge) return;
-    // Vitest's own reporter annotates each error that has a line.
-    const errors = [...run.problems, ...run.flows.flatMap(flow => flow.errors)];
-    const annotated = usesReporter(this.#vitest, 'github-actions') ? errors.filter(error => error.location) : [];
-    for (const command of renderAnnotations(report, config.root, new Set(annotated))) print(command);
-    appendJobSummary(markdown);
+  async #beginRun(): Promise<void> {
+    this.#folder = new ReportFolder(this.#stateDir);
+    this.#folder.begin();
+    this.#trials = new TrialsInMemory();
+    const { traces } = this.#options;
+    // Each shard has sent its own traces.
+    if (!traces || this.#isMerging || process.env.OTEL_SDK_DISABLED?.toLowerCase() === 'true') return;
+    const { TraceExporter } = await import('./traces/exporter.ts');
+    this.#traces = new TraceExporter(process.env, traces !== true && traces.content === true);
   }
 
   #readBaseline(): Baseline | undefined {

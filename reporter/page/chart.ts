@@ -1,12 +1,5 @@
-import type { Cost, Rate } from '../../src/results/report/model.ts';
-import {
-  formatCost,
-  formatPercent,
-  formatRate,
-  formatUsd,
-  headingOf,
-  perTrial,
-} from '../../src/results/report/phrases.ts';
+import type { Cost, Rate, Total } from '../../src/results/report/model.ts';
+import { formatCost, formatPercent, formatRate, formatUsd } from '../../src/results/report/phrases.ts';
 import { formatDuration, formatTokens, truncate } from '../../src/shared/text/format.ts';
 import { report } from './data.ts';
 import { type Child, html, select, setChildren, svg } from './dom.ts';
@@ -21,14 +14,15 @@ interface Point {
 
 interface Measure {
   name: string;
-  of: (cost: Cost) => number | undefined;
+  key?: 'usd' | 'tokens';
+  of: (cost: Cost) => Total | undefined;
   format: (value: number) => string;
 }
 
 const MEASURES: Measure[] = [
-  { name: 'Dollars', of: cost => cost.usd?.value, format: formatUsd },
-  { name: 'Tokens', of: cost => cost.tokens?.value, format: formatTokens },
-  { name: 'Time', of: cost => cost.durationMs, format: formatDuration },
+  { name: 'Dollars', key: 'usd', of: cost => cost.usd, format: formatUsd },
+  { name: 'Tokens', key: 'tokens', of: cost => cost.tokens, format: formatTokens },
+  { name: 'Time', of: cost => ({ value: cost.durationMs }), format: formatDuration },
 ];
 const PLOT = { left: 42, right: 280, top: 10, bottom: 170 };
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
@@ -37,13 +31,12 @@ const LABEL_HEIGHT = 13;
 
 /** Cost against pass rate: a point per cell or, without a matrix, per flow. */
 export function renderChart(): Child {
-  const items = report.cells.length > 1 ? report.cells : report.flows;
-  const points = items
-    .filter(({ rate }) => rate.counted > 0)
-    .map(item => ({ name: headingOf(item), rate: item.rate, cost: perTrial(item.cost) }));
-  const measures = MEASURES.filter(({ of }) => points.some(({ cost }) => of(cost)));
-  // An unknown cost is not a cost of zero, so start with a measure that every point has.
-  const first = measures.find(({ of }) => points.every(({ cost }) => of(cost) !== undefined));
+  const { ranking } = report;
+  const points = pointsOf(report);
+  const measures = MEASURES.filter(({ of }) => points.some(({ cost }) => of(cost)?.value));
+  // An unknown cost is not a cost of zero, so start with a measure that every point has in full.
+  const isExact = ({ of }: Measure): boolean => points.every(({ cost }) => of(cost) && !of(cost)!.partial);
+  const first = measures.find(measure => (ranking ? measure.key === ranking.measure : isExact(measure)));
   if (!first || points.length < 2) return undefined;
 
   const figure = html('figure', {}, plot(points, first));
@@ -57,15 +50,30 @@ export function renderChart(): Child {
       ),
     ),
   );
-  return html('section', { class: 'card chart' }, html('h2', {}, 'Cost and pass rate', chooser), figure);
+  return html(
+    'section',
+    { class: 'card chart' },
+    html('h2', {}, 'Cost and pass rate', chooser),
+    figure,
+    ranking && quiet('On the same trials as the comparison.'),
+  );
+}
+
+function pointsOf({ cells, flows, ranking }: typeof report): Point[] {
+  if (cells.length > 1)
+    return ranking?.standings.map(({ cell, rate, perTrial }) => ({ name: cell, rate, cost: perTrial })) ?? [];
+  return flows.flatMap(({ name, rate, perTrial, sources }) =>
+    perTrial && !sources.includes('replayed') ? { name, rate, cost: perTrial } : [],
+  );
 }
 
 function plot(all: readonly Point[], { name, of, format }: Measure): Child {
   const points = all.filter(({ cost }) => of(cost) !== undefined);
-  const limit = roundUp(points.reduce((most, { cost }) => Math.max(most, of(cost)!), 0));
+  const limit = roundUp(points.reduce((most, { cost }) => Math.max(most, of(cost)!.value), 0));
   const marks = points.map(point => ({
     ...point,
-    x: xOf(of(point.cost)! / limit),
+    isLowerBound: of(point.cost)!.partial,
+    x: xOf(of(point.cost)!.value / limit),
     y: yOf(point.rate.passed / point.rate.counted),
   }));
   const unknown = all.filter(({ cost }) => of(cost) === undefined).map(point => point.name);
@@ -81,17 +89,19 @@ function plot(all: readonly Point[], { name, of, format }: Measure): Child {
         svg('text', { x: xOf(share), y: PLOT.bottom + 16, 'text-anchor': 'middle' }, format(share * limit)),
       ),
       svg('text', { x: xOf(0.5), y: PLOT.bottom + 33, 'text-anchor': 'middle' }, `${name} per trial`),
-      marks.map(({ name, rate, cost, x, y }) =>
+      marks.map(({ name, rate, cost, isLowerBound, x, y }) =>
         svg(
           'g',
-          { class: 'point' },
+          { class: isLowerBound ? 'point at-least' : 'point' },
           svg('title', {}, `${name}: ${formatRate(rate)}, ${formatCost(cost)}`),
           rate.low !== undefined && svg('line', { x1: x, x2: x, y1: yOf(rate.low), y2: yOf(rate.high!) }),
+          isLowerBound && svg('path', { d: `M${x} ${y}h16l-4 -4m4 4l-4 4` }),
           svg('circle', { cx: x, cy: y, r: 4.5 }),
         ),
       ),
       marks.length <= MAX_LABELS && labels(marks),
     ),
+    marks.some(mark => mark.isLowerBound) && quiet('A hollow point with an arrow cost at least this much.'),
     unknown.length > 0 && quiet(`${name} unknown for ${truncate(unknown.join(', '), 200)}.`),
   ];
 }

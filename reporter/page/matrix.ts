@@ -1,3 +1,4 @@
+import { truncate } from '../../src/shared/text/format.ts';
 import type { CellSummary, FlowSummary } from '../../src/results/report/model.ts';
 import {
   describeBaseline,
@@ -5,19 +6,19 @@ import {
   formatCost,
   formatRate,
   headingOf,
-  perTrial,
+  markOf,
 } from '../../src/results/report/phrases.ts';
 import { type FlowRow, report, rows } from './data.ts';
 import { type Child, html } from './dom.ts';
 import { icon, quiet, rateBar, sourceTags } from './parts.ts';
 import { flowRoute, type Route, toHref } from './route.ts';
-import { mentions } from './search.ts';
+import { marked, mentions } from './search.ts';
 
 const PAGE_ROWS = 100;
 
 /** A row per flow and a column per cell, with the rows that need attention first. */
 export function renderMatrix({ search = '', outcome }: Route): Child {
-  const isWanted = (flow: FlowSummary): boolean => (!outcome || flow.outcome === outcome) && mentions(flow, search);
+  const isWanted = (flow: FlowSummary): boolean => (!outcome || markOf(flow) === outcome) && mentions(flow, search);
   const found = rows.filter(row => [...row.cells.values()].some(isWanted));
   if (found.length === 0) return html('p', { class: 'empty' }, rows.length > 0 ? 'No flow matches.' : 'No flow ran.');
 
@@ -60,24 +61,30 @@ function renderRow(row: FlowRow, search: string, isWanted: (flow: FlowSummary) =
       flow && renderResult(flow, { ...flowRoute(row, name), search }),
     );
   });
-  return html('tr', {}, html('th', { scope: 'row' }, html('div', {}, row.name), quiet(row.file)), boxes);
+  return html(
+    'tr',
+    {},
+    html('th', { scope: 'row' }, html('div', {}, marked(row.name)), quiet(marked(row.file))),
+    boxes,
+  );
 }
 
 function renderResult(flow: FlowSummary, route: Route): HTMLElement {
-  const { baseline, cell, cost, note, outcome, planned, rate } = flow;
+  const { baseline, cell, note, perTrial, planned, rate, warnings } = flow;
   return html(
     'a',
-    { class: `result ${outcome}`, href: toHref(route) },
+    { class: `result ${markOf(flow)}`, href: toHref(route) },
     report.cells.length > 1 && html('div', { class: 'cell-name' }, cell),
     html(
       'div',
       { class: 'line' },
-      icon(outcome),
+      icon(markOf(flow)),
       html('span', {}, describeResult(flow)),
       baseline && html('span', { class: 'quiet' }, describeBaseline(flow)),
       sourceTags(flow),
     ),
     (planned > 1 || baseline) && rateBar(rate, baseline),
-    quiet(cost.trials > 0 ? formatCost(perTrial(cost)) : note),
+    quiet(perTrial ? formatCost(perTrial) : note),
+    warnings && html('div', { class: 'warning' }, truncate(warnings[0]!, 100)),
   );
 }

@@ -1,10 +1,13 @@
-import { describeComparedCosts, describeComparison } from '../../src/results/report/phrases.ts';
+import { describePrices, describeRanking } from '../../src/results/report/comparison-phrases.ts';
+import { formatRate, markOf, MARKS } from '../../src/results/report/phrases.ts';
 import { renderChart } from './chart.ts';
 import { report, trialsLoaded } from './data.ts';
 import { type Child, html, setChildren } from './dom.ts';
 import { renderMatrix } from './matrix.ts';
 import { errorBox, icon, quiet } from './parts.ts';
-import { type Route, toHref } from './route.ts';
+import { amendRoute, type Route, toHref } from './route.ts';
+import { mentions } from './search.ts';
+import { renderVerdict } from './verdict.ts';
 
 const KEYS = [
   ['/', 'search'],
@@ -14,7 +17,7 @@ const KEYS = [
   ['[ ]', 'trials'],
 ];
 
-/** The first view: the matrix with its filters, and beside it what the run as a whole showed. */
+/** The first view: the verdict, the matrix with its filters, and beside it what the run as a whole showed. */
 export class Overview {
   readonly element: HTMLElement;
   readonly #search = html('input', {
@@ -22,27 +25,36 @@ export class Overview {
     'aria-label': 'Search',
     placeholder: 'Search names, prompts, answers, diffs',
   });
-  readonly #filters = html('nav', { class: 'tabs', 'aria-label': 'Outcome' });
+  /** A link for all results and one for each mark. They are only ever updated, so that they keep the focus. */
+  readonly #filters = [undefined, ...MARKS.filter(mark => report.flows.some(flow => markOf(flow) === mark))].map(
+    outcome => ({ outcome, link: html('a') }),
+  );
   readonly #matrix = html('div', { class: 'card table' });
   #route: Route | undefined;
 
   constructor() {
     this.#search.addEventListener('input', () => {
       const route = { ...this.#route, search: this.#search.value };
-      history.replaceState(null, '', toHref(route));
+      amendRoute(route);
       void this.show(route);
     });
+    const filters = html(
+      'nav',
+      { class: 'tabs', 'aria-label': 'Outcome' },
+      this.#filters.map(({ link }) => link),
+    );
     this.element = html(
       'div',
       { class: 'overview' },
+      renderVerdict(),
       html(
         'div',
         {},
         report.problems.map(problem => errorBox('failed', problem)),
-        html('div', { class: 'toolbar' }, this.#search, this.#filters),
+        html('div', { class: 'toolbar' }, this.#search, filters),
         this.#matrix,
       ),
-      html('aside', {}, renderGate(), renderChart(), renderComparisons(), renderLegend()),
+      html('aside', {}, renderGate(), renderRanking(), renderChart(), renderLegend()),
     );
   }
 
@@ -56,38 +68,54 @@ export class Overview {
     if (this.#route && this.href === toHref({ search, outcome })) return;
     this.#route = { search, outcome };
     this.#search.value = search;
-    setChildren(this.#filters, renderFilters(this.#route));
     if (search) await trialsLoaded;
+    this.#updateFilters(this.#route);
     setChildren(this.#matrix, renderMatrix(this.#route));
   }
-}
 
-function renderFilters(route: Route): Child {
-  return [undefined, 'failed', 'inconclusive', 'passed', 'skipped'].map(outcome => {
-    const count = report.flows.filter(flow => !outcome || flow.outcome === outcome).length;
-    const attributes = { href: toHref({ ...route, outcome }), 'aria-current': outcome === route.outcome };
-    return count > 0 && html('a', attributes, outcome ?? 'all', ' ', html('span', { class: 'quiet' }, String(count)));
-  });
+  #updateFilters(route: Route): void {
+    const found = report.flows.filter(flow => mentions(flow, route.search ?? ''));
+    for (const { outcome, link } of this.#filters) {
+      const count = found.filter(flow => !outcome || markOf(flow) === outcome).length;
+      link.href = toHref({ ...route, outcome });
+      link.ariaCurrent = outcome === route.outcome ? 'true' : null;
+      setChildren(link, outcome ?? 'all', ' ', html('span', { class: 'quiet' }, String(count)));
+    }
+  }
 }
 
 function renderGate(): Child {
   const { gate } = report;
   if (!gate) return undefined;
+  const findings = gate.findings ?? gate.messages.map(message => ({ message, outcome: 'passed' as const }));
+  const items = findings.map(({ message, outcome }) => {
+    // A finding reads "what was found: in which flows".
+    const [finding, details] = message.split(/: (.*)/s) as [string, string?];
+    return html('li', { class: outcome === 'passed' ? 'skipped' : outcome }, finding, details && quiet(details));
+  });
   const title = html('h2', {}, html('span', { class: 'line' }, icon(gate.outcome), 'Baseline'));
-  return html(
-    'section',
-    { class: `card gate ${gate.outcome}` },
-    title,
-    gate.messages.map(message => html('p', {}, message)),
-  );
+  return html('section', { class: `card gate ${gate.outcome}` }, title, html('ul', {}, items));
 }
 
-function renderComparisons(): Child {
-  const pairs = report.comparisons.map(pair => [
-    html('p', {}, describeComparison(pair)),
-    quiet(describeComparedCosts(pair)),
-  ]);
-  return pairs.length > 0 && html('section', { class: 'card' }, html('h2', {}, 'Cells compared'), pairs);
+function renderRanking(): Child {
+  const { ranking } = report;
+  if (!ranking) return undefined;
+  const places = ranking.standings.map(standing =>
+    html(
+      'li',
+      {},
+      html('strong', {}, standing.cell),
+      ` ${formatRate(standing.rate)}`,
+      quiet(describePrices(standing, ranking.measure)),
+    ),
+  );
+  return html(
+    'section',
+    { class: 'card ranking' },
+    html('h2', {}, 'Cells compared'),
+    describeRanking(ranking).map(sentence => html('p', {}, sentence)),
+    places.length > 2 && html('ol', {}, places),
+  );
 }
 
 function renderLegend(): HTMLElement {
@@ -95,7 +123,11 @@ function renderLegend(): HTMLElement {
   return html(
     'section',
     { class: 'legend quiet' },
-    html('p', {}, `The dot is the pass rate, the band its 95% interval${tick}. A flow’s time and cost are per trial.`),
+    html(
+      'p',
+      {},
+      `The dot is the pass rate, the band its 95% interval${tick}. A flow’s time and cost are per counted trial.`,
+    ),
     html(
       'p',
       { class: 'keys' },

@@ -1,5 +1,5 @@
 // The program inside report.html.
-import { describeOutcomes, notesOn } from '../../src/results/report/phrases.ts';
+import { describeOutcomes } from '../../src/results/report/phrases.ts';
 import { report, rowLoaded, rows } from './data.ts';
 import { html, setChildren } from './dom.ts';
 import { renderFlow } from './flow.ts';
@@ -10,6 +10,7 @@ import { currentRoute, isRouteTo } from './route.ts';
 import baseStyles from './styles/base.css';
 import flowStyles from './styles/flow.css';
 import overviewStyles from './styles/overview.css';
+import { themeSwitch } from './theme.ts';
 
 const title = `Flows ${report.outcome}`;
 const main = html('main');
@@ -18,22 +19,13 @@ const overview = new Overview();
 let leftAt: { scrollY: number; focused: Element | null } | undefined;
 
 function renderHeader(): HTMLElement {
-  const themeSwitch = html('button', { 'aria-label': 'Switch between light and dark', title: 'Light or dark' }, '◐');
-  themeSwitch.addEventListener('click', () => {
-    const { style } = document.documentElement;
-    const isDark = style.colorScheme
-      ? style.colorScheme === 'dark'
-      : matchMedia('(prefers-color-scheme: dark)').matches;
-    style.colorScheme = isDark ? 'light' : 'dark';
-  });
   const date = new Date(report.date).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
   return html(
     'header',
     {},
     html('h1', { class: 'line' }, icon(report.outcome), title),
-    quiet(`${describeOutcomes(report.cells)} · ${date}`),
-    themeSwitch,
-    notesOn(report).map(note => html('p', { class: 'note' }, note)),
+    quiet(`${describeOutcomes(report)} · ${date}`),
+    themeSwitch(),
   );
 }
 
@@ -47,6 +39,7 @@ async function showRoute(): Promise<void> {
     setChildren(main, overview.element);
     if (leftAt?.focused instanceof HTMLElement) leftAt.focused.focus();
     scrollTo(0, leftAt?.scrollY ?? 0);
+    dispatchEvent(new Event('viewshown'));
     return;
   }
 
@@ -66,7 +59,9 @@ async function showRoute(): Promise<void> {
   const target = main.querySelector('.pane:first-child .target');
   scrollTo(0, 0);
   (target?.querySelector('summary') ?? main.querySelector('h2'))?.focus({ preventScroll: true });
-  if (target && target.getBoundingClientRect().top > innerHeight * 0.7) target.scrollIntoView();
+  const match = target?.querySelector('.body mark');
+  if (match) match.scrollIntoView({ block: 'center' });
+  else if (target && target.getBoundingClientRect().top > innerHeight * 0.7) target.scrollIntoView();
 }
 
 history.scrollRestoration = 'manual';

@@ -1,9 +1,10 @@
 // Small pieces that several views show.
 import type { Source } from '../../src/shared/steps.ts';
 import type { Problem, Rate } from '../../src/results/report/model.ts';
-import { formatInterval, formatPercent, marksOf, SYMBOLS } from '../../src/results/report/phrases.ts';
+import { formatInterval, formatPercent, sourcesToFlag, SYMBOLS } from '../../src/results/report/phrases.ts';
 import type { Counts } from '../../src/results/stats/rate.ts';
 import { type Child, html } from './dom.ts';
+import { marked } from './search.ts';
 
 export function icon(outcome: keyof typeof SYMBOLS): HTMLElement {
   return html('span', { class: `icon ${outcome}`, role: 'img', 'aria-label': outcome }, SYMBOLS[outcome]);
@@ -14,11 +15,24 @@ export function tag(text: string, tone = ''): HTMLElement {
 }
 
 export function sourceTags(item: { sources: readonly Source[] }): Child {
-  return marksOf(item).map(mark => tag(mark, 'source'));
+  return sourcesToFlag(item).map(source => tag(source, 'source'));
 }
 
 export function quiet(...children: Child[]): HTMLElement {
   return html('div', { class: 'quiet' }, children);
+}
+
+/** A titled part of a step, or nothing where it has no content. */
+export function part(title: string, content: Child): Child {
+  return content && html('section', {}, html('h4', {}, title), html('div', {}, content));
+}
+
+export function block(text: string): HTMLElement {
+  return html('pre', {}, marked(text));
+}
+
+export function json(value: unknown): HTMLElement {
+  return block(JSON.stringify(value ?? null, null, 2));
 }
 
 export function percentOf(share: number): string {
@@ -51,10 +65,5 @@ export function rateBar(rate: Rate, baseline?: Counts): Child {
 
 export function errorBox(tone: 'failed' | 'inconclusive', { message, diff, location }: Problem): HTMLElement {
   const text = diff ? `${message}\n\n${diff}` : message;
-  return html(
-    'div',
-    { class: `error ${tone}` },
-    html('pre', {}, text),
-    location && quiet(`${location.file}:${location.line}`),
-  );
+  return html('div', { class: `error ${tone}` }, block(text), location && quiet(`${location.file}:${location.line}`));
 }

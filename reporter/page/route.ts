@@ -12,14 +12,26 @@ export interface Route {
   cell?: string;
   /** These count from 1. */
   trial?: string;
+  /** The open steps, with commas between them, or `none`. */
   step?: string;
   /** The cell that is shown beside it. */
   beside?: string;
   besideTrial?: string;
+  besideStep?: string;
 }
 
 export function currentRoute(): Route {
   return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+}
+
+let shownHash = location.hash;
+addEventListener('hashchange', () => (shownHash = location.hash));
+
+/** Notes a change of the present view in the address, unless the reader is already on the way to another. */
+export function amendRoute(changes: Route): void {
+  if (location.hash !== shownHash) return;
+  history.replaceState(null, '', toHref({ ...currentRoute(), ...changes }));
+  shownHash = location.hash;
 }
 
 export function toHref(route: Route): string {

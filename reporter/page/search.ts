@@ -1,61 +1,63 @@
-import type { ReportedStep, TrialRecord } from '../../src/shared/report.ts';
+import type { TrialRecord } from '../../src/shared/report.ts';
 import type { FlowSummary } from '../../src/results/report/model.ts';
 import { trialsOf } from './data.ts';
+import { type Child, html } from './dom.ts';
+import { currentRoute } from './route.ts';
 
-type Texts = (string | undefined)[];
+/** Fields of a step that hold our own words and ids, which nobody is looking for. */
+const NOT_SEARCHED = new Set(['id', 'callId', 'status', 'kind', 'agent']);
+const MAX_MARKS = 200;
 
 const flowTexts = new Map<FlowSummary, string>();
 
 /** Whether each word of `search` is somewhere in what the flow is called, said or did. */
 export function mentions(flow: FlowSummary, search: string): boolean {
   if (!search) return true;
-  const text = flowTexts.get(flow) ?? toSearchText(textsOfFlow(flow));
-  flowTexts.set(flow, text);
-  return hasAllWords(text, search);
+  if (!flowTexts.has(flow)) {
+    const ofTrials = trialsOf(flow).map(({ error, steps }) => [error?.message, steps]);
+    flowTexts.set(flow, toSearchText([flow.file, flow.name, flow.cell, flow.note, flow.errors, ofTrials]));
+  }
+  return wordsOf(search).every(word => flowTexts.get(flow)!.includes(word));
 }
 
-/** The index of a trial's first step that holds each word of `search`, or -1. */
-export function findStep({ steps }: TrialRecord, search: string | undefined): number {
-  return search ? steps.findIndex(step => hasAllWords(toSearchText(textsOfStep(step)), search)) : -1;
+/** A trial's first step with the most words of `search`, and how many it has. */
+export function findStep({ steps }: TrialRecord, search = ''): { index: number; words: number } {
+  const counts = search ? steps.map(step => countWords(step, search)) : [];
+  const words = counts.reduce((most, count) => Math.max(most, count), 0);
+  return { index: words > 0 ? counts.indexOf(words) : -1, words };
 }
 
-function hasAllWords(text: string, search: string): boolean {
-  return search
-    .toLowerCase()
-    .split(/\s+/)
-    .every(word => text.includes(word));
+/** Whether any text in `data` has a word of the present search. */
+export function isFound(data: unknown): boolean {
+  const { search } = currentRoute();
+  return Boolean(search) && countWords(data, search!) > 0;
 }
 
-function toSearchText(texts: Texts): string {
+/** The text, with the words of the present search marked. */
+export function marked(text: string): Child {
+  const words = wordsOf(currentRoute().search ?? '').sort((a, b) => b.length - a.length);
+  if (words.length === 0) return text;
+  const pattern = words.map(word => word.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')).join('|');
+  const pieces = text.split(new RegExp(`(${pattern})`, 'i'));
+  const rest = pieces.splice(2 * MAX_MARKS).join('');
+  return [pieces.map((piece, index) => (index % 2 === 1 ? html('mark', {}, piece) : piece)), rest];
+}
+
+function countWords(data: unknown, search: string): number {
+  const text = toSearchText(data);
+  return wordsOf(search).filter(word => text.includes(word)).length;
+}
+
+function wordsOf(search: string): string[] {
+  return search.toLowerCase().split(/\s+/).filter(Boolean);
+}
+
+function toSearchText(data: unknown): string {
   // Trials mostly repeat each other's prompts.
-  return [...new Set(texts)].join('\n').toLowerCase();
-}
-
-function textsOfFlow(flow: FlowSummary): Texts {
-  const { file, name, cell, note, errors } = flow;
-  const ofTrials = trialsOf(flow).flatMap(({ error, steps }) => [error?.message, ...steps.flatMap(textsOfStep)]);
-  return [file, name, cell, note, ...errors.map(error => error.message), ...ofTrials];
-}
-
-function textsOfStep(step: ReportedStep): Texts {
-  const {
-    name,
-    role,
-    prompt,
-    text,
-    diff,
-    error,
-    attempts,
-    groups = [],
-    commands = [],
-    tools = [],
-    changes = [],
-  } = step;
-  return [name, role, prompt, text, diff, error?.message].concat(
-    groups,
-    attempts.map(attempt => attempt.output),
-    commands.flatMap(({ command, output }) => [command, output]),
-    tools.map(tool => tool.name),
-    changes.map(change => change.path),
-  );
+  const texts = new Set<string>();
+  JSON.stringify(data, (key, value: unknown) => {
+    if (NOT_SEARCHED.has(key)) return undefined;
+    return typeof value === 'string' ? void texts.add(value) : value;
+  });
+  return [...texts].join('\n').toLowerCase();
 }

@@ -66,7 +66,9 @@ export class AgentListener {
       return undefined;
     }
     const answer = await this.#consult(() => this.#caller.answer?.(question));
-    if (answer !== undefined) this.step.emit({ type: 'question', question, answer });
+    if (answer === undefined) return undefined;
+    (this.step.record.questions ??= []).push({ ...question, answer });
+    this.step.emit({ type: 'question', question, answer });
     return answer;
   }
 

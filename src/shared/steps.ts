@@ -184,6 +184,8 @@ export interface StepRecord extends StepInfo {
   /** The models that answered in place of the one that was asked for. */
   fallbackModels?: string[];
   approvals?: (ApprovalRequest & { decision: Decision })[];
+  /** What the agent asked the user, and was told. Absent when it asked nothing. */
+  questions?: (Question & { answer: string })[];
   changes?: Change[];
   diff?: string;
   usage?: Usage;

@@ -106,7 +106,7 @@ function thisMachine(): string {
   return machine;
 }
 
-function isGone(pid: number): boolean {
+export function isGone(pid: number): boolean {
   try {
     process.kill(pid, 0);
     return false;

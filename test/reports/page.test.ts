@@ -114,11 +114,11 @@ describe.skipIf(!executablePath)('report.html', () => {
     );
     expect((dot.x + dot.width / 2 - bar.x) / bar.width).toBeCloseTo(0.2, 1);
     expect(await page.locator('tbody .source').allInnerTexts()).toEqual(['replayed', 'scripted']);
-    expect(await page.locator('body > header').innerText()).toMatch(
-      /recorded 2026-03-04 with big-1.*Replay saved 40\.0s/,
-    );
+    expect(await page.getByLabel('Verdict').innerText()).toMatch(/recorded 2026-03-04 with big-1.*Replay saved 40\.0s/);
     expect(await page.locator('.chart .label').allTextContents()).toEqual(['codex', 'claude']);
-    expect(await page.locator('aside').innerText()).toMatch(/Worse than the baseline.*codex 100% against claude 60%/s);
+    expect(await page.locator('aside').innerText()).toMatch(
+      /Worse than the baseline.*codex passed 10 \(100%\) and claude 6 \(60%\)/s,
+    );
 
     await page.getByLabel('Measure of cost').selectOption('Time');
     expect(await page.locator('.chart svg').textContent()).toContain('Time per trial');

@@ -92,7 +92,7 @@ test('a matrix ends with one table, even if the reporter is also named by hand, 
   expect(output.match(/Flow +zeta +scripted +alpha/g), output).toHaveLength(1);
   expect(output).toMatch(/one .*✓ 5\/5 \(57–100%\) .*✓ 0\/5 \(0–43%\)/);
   expect(output).toContain('zeta is better by more than noise');
-  expect(output).toContain('2 flows ran on a scripted model');
+  expect(output).toContain('1 flow ran on a scripted model');
 
   const opened = await suite.atf(['report'], { BROWSER: 'no-such-browser' });
   expect(opened.output).toContain(`file://${suite.dir}/.agenttaskflow/report.html`);

@@ -7,8 +7,7 @@ import { entry, flow, HOSTILE, hostileReport, report } from './sample.ts';
 
 // oxlint-disable-next-line no-control-regex
 const CONTROL = /[\0-\x09\x0b-\x1f\u202e]/;
-const terminal = (result, columns) =>
-  stripVTControlCharacters(renderTerminal(result, { reportPath: 'report.html', columns }));
+const terminal = (result, columns) => stripVTControlCharacters(renderTerminal(result, { columns }));
 const location = { file: 'a.flow.ts', line: 7, column: 3 };
 
 function twoCells() {
@@ -29,9 +28,14 @@ function twoCells() {
 afterEach(() => void vi.unstubAllEnvs());
 
 describe('the terminal', () => {
-  test('ends with the matrix, the comparison and the verdict', () => {
+  test('gives the verdict first, then the matrix and the comparison', () => {
     expect(`\n${terminal(twoCells(), 80)}`).toMatchInlineSnapshot(`
       "
+            Flows  failed (2 flows in 2 cells: 1 failed, 2 passed, 1 skipped)
+            Cause  1 flow in claude failed, with CheckError: The agent said no
+             Next  Do not merge. Read the failing steps and fix the cause.
+           Failed  ✗ a.flow.ts > fixes the bug [claude]: 2/5
+
        Flow             codex                  claude
                           scripted               scripted
        fixes the bug    ✓ 5/5 (57–100%)        ✗ 2/5 (12–77%)
@@ -41,19 +45,16 @@ describe('the terminal', () => {
        All trials         6/6 (61–100%)          2/5 (12–77%)
                           6.0s · 6.0k tokens     5.0s · 5.0k tokens
 
-         Compared  codex 100% against claude 40% on 1 flow: the difference is within noise (p = 0.17).
-                   Per trial: codex 1.0s · 1.0k tokens; claude 1.0s · 1.0k tokens.
-             Note  3 flows ran on a scripted model, not a live one.
-            Flows  failed (1 failed, 2 passed, 1 skipped)
-           Report  report.html
-      "
+         Compared  On the 1 flow and 5 trials counted for both, codex passed 5 (100%) and claude 2 (40%): the difference is within noise (p = 0.17).
+                   It is a tie per trial (1.0k tokens), and codex is cheaper per solved task (1.0k tokens against 2.5k tokens).
+             Note  2 flows ran on a scripted model, not a live one."
     `);
   });
 
   test('breaks sentences between words on a screen', () => {
-    const text = stripVTControlCharacters(renderTerminal(twoCells(), { reportPath: 'x', columns: 80, wrap: true }));
+    const text = stripVTControlCharacters(renderTerminal(twoCells(), { columns: 80, wrap: true }));
     expect(text.split('\n').filter(line => line.length > 80)).toEqual([]);
-    expect(text).toContain(`the difference is within\n${' '.repeat(13)}noise (p = 0.17).`);
+    expect(text).toContain(`codex passed 5 (100%)\n${' '.repeat(13)}and claude 2 (40%)`);
   });
 
   test('says beside a verdict that it took retries, as the summary does', () => {
@@ -81,7 +82,7 @@ describe('the terminal', () => {
   });
 
   test('prints no control character and no workflow command', () => {
-    const text = renderTerminal(hostileReport(), { reportPath: 'report.html', columns: 2000 });
+    const text = renderTerminal(hostileReport(), { columns: 2000 });
     expect(text).toContain('<img src=x');
     expect(text).not.toContain('\u001b[31m\0');
     expect(stripVTControlCharacters(text)).not.toMatch(CONTROL);
@@ -94,9 +95,15 @@ describe('summary.md', () => {
     expect(renderMarkdown(twoCells())).toMatchInlineSnapshot(`
       "## ❌ Flows failed
 
-      1 failed, 2 passed, 1 skipped.
+      1 flow in claude failed, with CheckError: The agent said no
 
-      > 3 flows ran on a scripted model, not a live one.
+      **Next:** Do not merge. Read the failing steps and fix the cause.
+
+      - ❌ a.flow.ts &gt; fixes the bug \\[claude\\]: 2/5
+
+      2 flows in 2 cells: 1 failed, 2 passed, 1 skipped.
+
+      > 2 flows ran on a scripted model, not a live one.
       >
 
       | Flow | codex _scripted_ | claude _scripted_ |
@@ -107,7 +114,8 @@ describe('summary.md', () => {
 
       ### Cells compared
 
-      - codex 100% against claude 40% on 1 flow: the difference is within noise (p = 0.17). Per trial: codex 1.0s · 1.0k tokens; claude 1.0s · 1.0k tokens.
+      - On the 1 flow and 5 trials counted for both, codex passed 5 (100%) and claude 2 (40%): the difference is within noise (p = 0.17).
+      - It is a tie per trial (1.0k tokens), and codex is cheaper per solved task (1.0k tokens against 2.5k tokens).
 
       ### What went wrong
 

@@ -34,8 +34,8 @@ export function compareCells(
 }
 
 /** The test needs a number of trials that was fixed in advance, which leaves out `stopEarly` and trials added on demand. */
-function samplesOf({ trials, stopEarly, planned, added = 0 }: FlowResult): Sample[] {
-  return (stopEarly ? [] : trials.slice(0, planned - added))
+function samplesOf({ trials, stopEarly, planned }: FlowResult): Sample[] {
+  return (stopEarly ? [] : trials.slice(0, planned))
     .filter(trial => trial.outcome !== 'inconclusive')
     .map(trial => ({ passed: Number(trial.outcome === 'passed'), counted: 1, cost: liveCostOf(trial) }));
 }

@@ -1,14 +1,25 @@
 // The wording that the terminal, the Markdown summary and the HTML page share. It also runs in the browser.
+import type { TrialRecord } from '../../shared/report.ts';
 import type { Source } from '../../shared/steps.ts';
 import type { Counts } from '../stats/rate.ts';
 import { formatDuration, formatTokens, plural, truncate } from '../../shared/text/format.ts';
 import { type FlowId, toRows } from './identity.ts';
-import type { CellSummary, Comparison, Cost, FlowSummary, Rate, Report, Total } from './model.ts';
+import type { Cost, FlowSummary, Rate, Report, Total } from './model.ts';
 
 /** The one cell of a run without a matrix. */
 export const DEFAULT_CELL = 'default';
 
-export const SYMBOLS = { passed: '✓', failed: '✗', inconclusive: '?', skipped: '–', deferred: '…' } as const;
+/** The most urgent first. */
+export const MARKS = ['failed', 'inconclusive', 'lower', 'passed', 'skipped'] as const;
+export type Mark = (typeof MARKS)[number];
+export const SYMBOLS = {
+  passed: '✓',
+  lower: '↓',
+  failed: '✗',
+  inconclusive: '?',
+  skipped: '–',
+  deferred: '…',
+} as const;
 
 const MAX_LISTED = 5;
 
@@ -18,8 +29,17 @@ export function formatPercent(share: number): string {
   return `${share > 0 && share < 1 ? Math.min(99, Math.max(1, percent)) : percent}%`;
 }
 
+export function formatScore(score: number): string {
+  return score.toFixed(2);
+}
+
 export function formatCounts({ passed, counted }: Counts): string {
   return `${passed}/${counted}`;
+}
+
+/** Such as `19 (95%)`. */
+export function formatShare({ passed, counted }: Counts): string {
+  return `${passed} (${formatPercent(passed / counted)})`;
 }
 
 export function formatInterval({ low, high }: Rate): string {
@@ -54,23 +74,34 @@ export function formatCost({ durationMs, tokens, usd }: Cost): string {
   return [formatDuration(durationMs), formatTokenTotal(tokens), ...dollars].join(' · ');
 }
 
-export function perTrial({ trials, durationMs, tokens, usd }: Cost): Cost {
-  const mean = (sum: number): number => sum / Math.max(1, trials);
-  return {
-    trials: 1,
-    durationMs: mean(durationMs),
-    tokens: tokens && { ...tokens, value: mean(tokens.value) },
-    usd: usd && { ...usd, value: mean(usd.value) },
-  };
+/** One measure of a cost, such as `$0.12` or `27.9k tokens`. */
+export function formatMeasure(cost: Cost, measure: 'usd' | 'tokens'): string {
+  if (measure === 'tokens') return formatTokenTotal(cost.tokens);
+  return cost.usd ? formatTotal(cost.usd, formatUsd) : 'dollars unknown';
+}
+
+/** A flow that passed with less than its baseline doesn't get the mark of a plain pass. */
+export function markOf({ outcome, lower }: FlowSummary): Mark {
+  return outcome === 'passed' && lower ? 'lower' : outcome;
 }
 
 /** The sources that a reader must not take for a live model. */
-export function marksOf({ sources }: { sources: readonly Source[] }): Source[] {
+export function sourcesToFlag({ sources }: { sources: readonly Source[] }): Source[] {
   return sources.filter(source => source !== 'live');
 }
 
 export function headingOf({ name }: { name: string }): string {
   return name === DEFAULT_CELL ? 'Result' : name;
+}
+
+/** Such as `codex 0.177.4 gpt-5`. */
+export function describeAgent(agent: TrialRecord['agent'], trial: TrialRecord): string {
+  return join([agent?.provider, agent?.version, modelOf(agent, trial)], ' ');
+}
+
+/** Under a script a CLI still names its usual model, which had no part in the answers. */
+export function modelOf(agent: TrialRecord['agent'], { source, recording }: TrialRecord): string | undefined {
+  return source === 'scripted' ? undefined : (agent?.model ?? recording?.model);
 }
 
 export function describeRecording({ model, date }: NonNullable<FlowSummary['recording']>): string {
@@ -83,11 +114,26 @@ export function describeResult(flow: FlowSummary): string {
   return describeLastAttempt(flow) + (retries ? ` after ${retries} ${retries === 1 ? 'retry' : 'retries'}` : '');
 }
 
-function describeLastAttempt(flow: FlowSummary): string {
-  if (flow.planned <= 1 || flow.rate.counted === 0) {
-    return flow.outcome === 'passed' && flow.rate.passed === 0 ? formatCounts(flow.rate) : flow.outcome;
+function describeLastAttempt({ rate, outcome, planned, inconclusive, added, stopEarly }: FlowSummary): string {
+  const ran = rate.counted + inconclusive;
+  if (outcome === 'skipped' || (planned <= 1 && ran <= 1)) {
+    return outcome === 'passed' && rate.passed === 0 ? formatCounts(rate) : outcome;
   }
-  return formatRate(flow.rate) + (flow.inconclusive > 0 ? `, ${flow.inconclusive} inconclusive` : '');
+  return join(
+    [
+      rate.counted > 0 ? formatRate(rate) : outcome,
+      added && `${added} added`,
+      inconclusive > 0 && `${inconclusive} ${rate.counted > 0 ? 'inconclusive' : 'not counted'}`,
+      ran < planned && `${planned - ran} ${stopEarly ? 'not needed' : 'never started'}`,
+    ],
+    ', ',
+  );
+}
+
+/** A flow in the verdict's list, such as `1/6, was 5/6`. */
+export function describeChange(flow: FlowSummary): string {
+  const result = flow.rate.counted > 0 && (flow.baseline || flow.planned > 1) ? formatCounts(flow.rate) : flow.outcome;
+  return join([result, describeBaseline(flow), markOf(flow) === 'lower' && 'within chance'], ', ');
 }
 
 /** Such as `was 19/20`, for a flow that the gate compared. */
@@ -111,27 +157,27 @@ export function countFlows(flows: readonly FlowId[]): string {
 }
 
 export function listFlows(flows: readonly FlowId[]): string {
-  const listed = flows.slice(0, MAX_LISTED).map(describeFlow).join(', ');
-  return flows.length > MAX_LISTED ? `${listed} and ${flows.length - MAX_LISTED} more` : listed;
+  return listSome(flows.map(describeFlow));
 }
 
-/** Such as `1 failed, 12 passed`. */
-export function describeOutcomes(cells: readonly CellSummary[]): string {
-  const parts = (['failed', 'inconclusive', 'passed', 'skipped'] as const).flatMap(outcome => {
-    const count = cells.reduce((sum, cell) => sum + cell.outcomes[outcome], 0);
-    return count > 0 ? `${count} ${outcome}` : [];
+export function listSome(texts: readonly string[]): string {
+  const listed = texts.slice(0, MAX_LISTED).join(', ');
+  return texts.length > MAX_LISTED ? `${listed} and ${texts.length - MAX_LISTED} more` : listed;
+}
+
+/** Joins those of `parts` that are text. */
+export function join(parts: readonly (string | false | 0 | undefined)[], separator = ' · '): string {
+  return parts.filter(Boolean).join(separator);
+}
+
+/** Such as `1 failed, 12 passed`, and in a matrix `15 flows in 2 cells: 1 failed, 29 passed`. */
+export function describeOutcomes({ cells, flows }: Report<FlowSummary>): string {
+  const counts = MARKS.map(mark => {
+    const count = flows.filter(flow => markOf(flow) === mark).length;
+    return count > 0 && `${count} ${mark}`;
   });
-  return parts.join(', ') || 'none ran';
-}
-
-export function describeComparison({ cells, flows, rates, pValue, better }: Comparison): string {
-  const finding = better === undefined ? 'the difference is within noise' : `${better} is better by more than noise`;
-  const sides = cells.map((cell, side) => `${cell} ${formatPercent(rates[side]!)}`).join(' against ');
-  return `${sides} on ${plural(flows, 'flow')}: ${finding} (${formatPValue(pValue)}).`;
-}
-
-export function describeComparedCosts({ cells, costs }: Comparison): string {
-  return `Per trial: ${cells.map((cell, side) => `${cell} ${formatCost(perTrial(costs[side]!))}`).join('; ')}.`;
+  const size = cells.length > 1 ? `${countFlows(flows)} in ${cells.length} cells: ` : '';
+  return size + (join(counts, ', ') || 'none ran');
 }
 
 /** What a reader should know before trusting the figures. */
@@ -140,7 +186,7 @@ export function notesOn({ cells, flows, replay, shard }: Report<FlowSummary>): s
   if (shard) notes.push(`This is shard ${shard.index} of ${shard.count}.`);
 
   const scripted = flows.filter(flow => flow.sources.includes('scripted'));
-  if (scripted.length > 0) notes.push(`${plural(scripted.length, 'flow')} ran on a scripted model, not a live one.`);
+  if (scripted.length > 0) notes.push(`${countFlows(scripted)} ran on a scripted model, not a live one.`);
 
   const retried = flows.filter(flow => flow.retries);
   if (retried.length > 0) notes.push(`Retried, so the figures are of the last attempt alone: ${listFlows(retried)}.`);
@@ -153,7 +199,31 @@ export function notesOn({ cells, flows, replay, shard }: Report<FlowSummary>): s
     notes.push(`${plural(replay.trials, 'trial')} replayed${origin && ` (${origin})`}. ${saving}`);
   }
 
+  const warnings = Map.groupBy(
+    flows.flatMap(flow => (flow.warnings ?? []).map(text => ({ text, flow }))),
+    ({ text }) => text,
+  );
+  for (const [text, same] of [...warnings].slice(0, MAX_LISTED)) {
+    notes.push(`${text} In ${listFlows(same.map(({ flow }) => flow))}.`);
+  }
+
   const instructions = new Set(cells.flatMap(cell => cell.unavoidableInstructions));
   if (instructions.size > 0) notes.push(`Loaded despite "instructionFiles": ${[...instructions].join(', ')}.`);
   return notes;
+}
+
+declare module '../../shared/report.ts' {
+  interface TrialRecord {
+    logs?: string;
+    cut?: true;
+    stepsLeftOut?: number;
+  }
+  interface ReportedStep {
+    agent?: TrialRecord['agent'];
+  }
+}
+declare module './model.ts' {
+  interface FlowSummary {
+    warnings?: string[];
+  }
 }

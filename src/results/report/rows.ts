@@ -1,12 +1,14 @@
 import { type Row, toRows } from './identity.ts';
 import type { FlowSummary } from './model.ts';
+import { markOf } from './phrases.ts';
 
-/** How much a row needs attention: 3 for a failure, 2 for an inconclusive flow, 1 for a failed trial, else 0. */
+const URGENCIES = { failed: 4, inconclusive: 3, lower: 2, passed: 0, skipped: 0 };
+
+/** How much a row needs attention. It is 0 only if no trial in it went wrong. */
 function urgencyOf(row: Row<FlowSummary>): number {
-  const urgencies = [...row.cells.values()].map(({ outcome, rate }) => {
-    if (outcome === 'failed') return 3;
-    return outcome === 'inconclusive' ? 2 : Number(rate.passed < rate.counted);
-  });
+  const urgencies = [...row.cells.values()].map(
+    flow => URGENCIES[markOf(flow)] || Number(flow.rate.passed < flow.rate.counted),
+  );
   return Math.max(...urgencies);
 }
 
