@@ -1,12 +1,12 @@
 // The end of a try at a test: its verdict, where Vitest's own would be wrong, and the record that reports read.
 import { toErrorData } from '../../src/shared/error-data.ts';
-import type { Outcome, TrialRecord } from '../../src/shared/report.ts';
-import type { TakenStep } from '../../src/flow/runtime.ts';
+import type { TrialRecord } from '../../src/shared/report.ts';
 import { createMasker } from '../../src/shared/secrets/index.ts';
 import { failTest, skipTest } from '../vitest-internals/results.ts';
 import type { Attempt } from './attempt.ts';
+import { findFullDisk, findLastingOutage, outcomeOf } from './blame.ts';
 import { cleanError } from './failure.ts';
-import { causes, endsCell, isAfterClose, isFatal, isOutage, isUncatchable } from './faults.ts';
+import { causes, endsCell, isFatal, isOutage, isUncatchable } from './faults.ts';
 import { thread } from './thread.ts';
 import { describeTrial } from './trial-record.ts';
 
@@ -19,7 +19,7 @@ const NOT_AWAITED = {
 export function conclude(attempt: Attempt, root: string, isDropped: boolean): TrialRecord | undefined {
   overrule(attempt, isDropped);
   const { errors, plan } = attempt;
-  const thrown = attempt.steps.findLast(step => wasThrown(step, attempt));
+  const thrown = attempt.steps.findLast(step => isAmong(step.error, attempt));
   const keepsWorkspace = errors.length > 0 && !errors.every(endsCell) && !willBeRetried(attempt);
   for (const cleanUp of attempt.cleanUps) cleanUp(keepsWorkspace);
 
@@ -44,24 +44,20 @@ function overrule(attempt: Attempt, isDropped: boolean): void {
   if (thread().isCancelled() && (wasCut || attempt.trials?.outcome === 'inconclusive')) {
     return skipTest(task, 'The run was stopped.');
   }
-  const caught = failures.find(isUncatchable);
-  if (caught && !attempt.errors.some(isUncatchable)) {
-    failTest(task, { ...toErrorData(caught).fields, name: caught.name, message: caught.message, stack: caught.stack });
+  const outage = task.result!.state === 'skip' ? undefined : findLastingOutage(attempt.steps);
+  for (const caught of [outage, failures.find(isUncatchable)]) {
+    if (!caught || isAmong(caught, attempt)) continue;
+    const { name, message, stack } = caught;
+    attempt.failFirst({ ...toErrorData(caught).fields, name, message, stack });
   }
+  const fullDisk = attempt.errors.every(isOutage) ? undefined : findFullDisk(attempt);
+  if (fullDisk) attempt.failFirst({ name: 'StateError', message: `The disk that holds ${fullDisk} is full (ENOSPC).` });
   if (task.result!.state === 'pass' && attempt.hasPendingCalls) failTest(task, NOT_AWAITED);
   if (isDropped && attempt.errors.length > 0) skipTest(task);
 }
 
-function outcomeOf({ task, errors, steps }: Attempt): Outcome {
-  if (task.result!.state === 'skip') return 'inconclusive';
-  if (errors.length === 0) return 'passed';
-  // With no failed step of its own, it was an earlier flow of the file that closed their agent.
-  const neverBegan = steps.every(step => !('error' in step)) && errors.every(isAfterClose);
-  return neverBegan || errors.every(isOutage) ? 'inconclusive' : 'failed';
-}
-
-/** Whether the step's error is one of the test's, or wrapped in one, rather than handled. */
-function wasThrown({ error }: TakenStep, { errors }: Attempt): boolean {
+/** Whether a step's error is one of the test's, or wrapped in one, rather than handled. */
+function isAmong(error: unknown, { errors }: Attempt): boolean {
   return error instanceof Error && errors.flatMap(causes).some(({ message }) => message === error.message);
 }
 

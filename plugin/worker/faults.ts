@@ -6,18 +6,36 @@ interface Fault extends TestError {
   fault?: string;
   missing?: boolean;
   scope?: string;
+  blame?: string;
+  code?: unknown;
+  expected?: unknown;
   cause?: unknown;
 }
 
 const MAX_CAUSES = 10;
 
+export const NO_SPACE = /\b(ENOSPC|EDQUOT)\b|no space left on device|disk quota exceeded/i;
+const MACHINE_CODES = /\b(EIO|EMFILE|ENFILE|ENOMEM)\b/;
+
 /** The fault isn't the agent's, so the trial says nothing about it. */
 export function isOutage(error: Fault): boolean {
-  return causes(error).some(({ name, fault }) =>
-    name === 'ProviderError'
-      ? !isAgentFault(fault)
-      : name === 'AgentProcessError' || name === 'ProtocolError' || name === 'WorkspaceError',
-  );
+  return causes(error).some(each => {
+    if (isMachineFault(each)) return true;
+    const { name, fault, blame } = each;
+    if (name === 'ProviderError') return !isAgentFault(fault);
+    return name === 'AgentProcessError' || name === 'ProtocolError' || (name === 'WorkspaceError' && blame !== 'agent');
+  });
+}
+
+/** A `script` can play this outage, for its flow to handle. */
+export function isPlayable(error: Fault): boolean {
+  return !causes(error).some(each => each.missing || isMachineFault(each));
+}
+
+/** The messages of other errors can quote an agent, so only their codes count. */
+function isMachineFault({ name, message, blame, code }: Fault): boolean {
+  const cause = name === 'WorkspaceError' || name === 'StateError' ? message : String(code);
+  return blame === 'machine' || NO_SPACE.test(cause) || MACHINE_CODES.test(cause);
 }
 
 /** The step was refused, because an earlier failure had closed its agent. */
@@ -38,9 +56,15 @@ export function isUncatchable(error: Fault): boolean {
   return causes(error).some(({ name, scope }) => name === 'ReplayError' || (name === 'BudgetError' && scope === 'run'));
 }
 
-/** No bad luck explains it. */
+/** The mistake is in the test, so it is red whatever `pass` or a baseline would allow. */
 export function isFatal(error: Fault): boolean {
-  return isUncatchable(error) || causes(error).some(({ name }) => name === 'ConfigError');
+  const isMistake = ({ name }: Fault): boolean => name === 'ConfigError' || name === 'ReferenceError';
+  return isUncatchable(error) || causes(error).some(each => isMistake(each) || isMissingSnapshot(each));
+}
+
+/** Vitest writes no snapshot in CI, and reports a missing one as a mismatch with nothing. */
+function isMissingSnapshot({ message, expected }: Fault): boolean {
+  return /^Snapshot .* mismatched/s.test(message) && String(expected) === 'undefined';
 }
 
 /** The error, and those that it wraps. */

@@ -66,7 +66,8 @@ export abstract class FlowFile implements Runtime {
       this.defaults[option] = (argument: unknown) => thread().host.blocking('callOption', request(argument)) as never;
     }
     this.#names = new FlowNames(filepath);
-    this.#unused = new UnusedResults(filepath);
+    // A wrong red is noticed, and a wrong green is not.
+    this.#unused = new UnusedResults(filepath, true);
     this.replay = new FileReplay({ file: filepath, cell: this.cell, root }, () => this.currentTest());
   }
 

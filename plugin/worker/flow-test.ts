@@ -1,6 +1,5 @@
 // What a flow is held to, and how its function runs.
 import { Connection } from '../../src/flow/connection.ts';
-import { objectToNo } from '../../src/flow/questions.ts';
 import type { FlowDefinition, Runtime } from '../../src/flow/runtime.ts';
 import { runBody } from '../../src/flow/step.ts';
 import type { Task } from '../../src/flow/task.ts';
@@ -8,7 +7,7 @@ import { identityKey } from '../../src/options/identity.ts';
 import { validateValue } from '../../src/options/rules.ts';
 import type { Settings } from '../../src/options/settings.ts';
 import { AGENT_RULES } from '../../src/options/table.ts';
-import { CheckError, ConfigError } from '../../src/shared/errors.ts';
+import { ConfigError } from '../../src/shared/errors.ts';
 import type { Attempt, FlowPlan } from './attempt.ts';
 import type { FlowAgents } from './flow-agents.ts';
 import { settingsIn } from './pinning.ts';
@@ -27,10 +26,10 @@ export function* runFlowHere(flow: FlowDefinition, attempt: Attempt, runtime: Ru
   const { settings, hasOwnAgent } = attempt.plan!;
   const connection = new Connection(runtime, settings, !flow.async);
   const agent = yield* agents.open(connection, attempt, hasOwnAgent);
-  if ((yield* runBody(connection, agent, flow.body)) === false) {
-    const check = attempt.steps.findLast(({ record }) => record.kind === 'check');
-    if (check?.record.value !== false) throw new CheckError('The flow returned false.');
-    throw check.site.blame(new CheckError(objectToNo(check.record.prompt, check.record)));
+  const earlierSteps = attempt.steps.length;
+  yield* runBody(connection, agent, flow.body, () => true);
+  if (attempt.steps.length === earlierSteps) {
+    throw new ConfigError('This flow took no step, so it tested nothing. To leave a flow out, use flow.skip.');
   }
 }
 

@@ -82,6 +82,9 @@ function validateVerdict(json: Json): Validation<Verdict> {
     issues.push({ path: ['score'], message: 'Expected a number from 0 to 1' });
   }
   if (typeof pass !== 'boolean') issues.push({ path: ['pass'], message: 'Expected true | false' });
+  if (pass === true && score === 0) {
+    issues.push({ path: ['pass'], message: 'A score of 0 says that the rubric is not met, which is no pass' });
+  }
   return issues.length > 0 ? { issues } : { value: { pass, score, reason } as Verdict, reason: reason as string };
 }
 

@@ -51,6 +51,7 @@ export class Run {
   readonly #copies: Workspace[] = [];
   #masker: Masker;
   #workspace: Workspace | undefined;
+  #hasTakenTurn = false;
   #source: Source | undefined;
   #closing: Promise<void> | undefined;
 
@@ -156,7 +157,15 @@ export class Run {
         this.services.observe?.(event, plan.flow);
       },
     });
-    const result = step.perform(() => work(step));
+    const result = step.perform(() =>
+      work(step)
+        .finally(() => (this.#hasTakenTurn ||= step.record.attempts.length > 0))
+        .catch((error: unknown) => {
+          // The workspace was sound until the agent began to work in it.
+          if (error instanceof WorkspaceError && this.#hasTakenTurn) error.blame = 'agent';
+          throw error;
+        }),
+    );
     this.#steps.set(step, result);
     return result.finally(() => this.#steps.delete(step));
   }

@@ -1,4 +1,5 @@
 import { untilAborted } from '../shared/waiting.ts';
+import type { ErrorData } from '../shared/error-data.ts';
 import { AgentTimeoutError, CancelledError, ProviderError } from '../shared/errors.ts';
 import type { DriverEvent, KernelEvent, StepEvent } from '../shared/events.ts';
 import type { Caller, StepHeader, StepResult } from '../shared/host.ts';
@@ -6,6 +7,9 @@ import type { JsonSchema, Source, StepInfo, StepKind, StepRecord } from '../shar
 import type { Masker } from '../shared/secrets/index.ts';
 import { formatDuration } from '../shared/text/format.ts';
 import { printableError } from './printable-error.ts';
+import { watchSuspension } from './suspension.ts';
+
+const LONG_SUSPENSION_MS = 5000;
 
 export interface StepPlan extends StepHeader {
   kind: StepKind;
@@ -33,6 +37,7 @@ export class Step {
   readonly #context: StepContext;
   readonly #controller = new AbortController();
   readonly #began = performance.now();
+  readonly #suspendedMs = watchSuspension();
   #idleTimer: NodeJS.Timeout | undefined;
   #stream: ReturnType<Masker['stream']> | undefined;
   #lastEvent = 'none';
@@ -82,6 +87,7 @@ export class Step {
     } catch (error) {
       outcome.error = printableError(error, this.#context.masker);
       Object.assign(outcome.error.fields, { step: this.mask(this.record.name), runDir: this.#context.runDir });
+      this.#excuseSuspension(outcome.error);
       this.record.status = 'failed';
       this.record.error = { name: outcome.error.name, message: outcome.error.message };
     }
@@ -131,6 +137,16 @@ export class Step {
     }
     if (event.type === 'output' || event.type === 'tool') this.#flushText();
     this.#publish(this.#context.masker.value(event));
+  }
+
+  /** Only an error that the clock can have caused is excused: ours, or a program's, whose tests have timeouts too. */
+  #excuseSuspension(error: ErrorData): void {
+    const { timeoutMs, idleTimeoutMs = timeoutMs } = this.#plan;
+    const suspendedMs = this.#suspendedMs();
+    const matters = suspendedMs > Math.min(timeoutMs / 10, idleTimeoutMs / 10, LONG_SUSPENSION_MS);
+    if (!matters || !['AgentTimeoutError', 'CancelledError', 'ExecError'].includes(error.name)) return;
+    error.fields.blame = 'machine';
+    error.message += `\nThis process was suspended for ${formatDuration(suspendedMs)} during the step.`;
   }
 
   #flushText(): void {

@@ -69,11 +69,12 @@ function begin(
   return modifiers.async ? new Promise(resolve => resolve(site.run(runAll()))) : site.run(runAll());
 }
 
-function runNow(runtime: Runtime, { options, async, body }: FlowDefinition): Task<unknown> {
+function runNow(runtime: Runtime, { options, async, body, site }: FlowDefinition): Task<unknown> {
   const connection = new Connection(runtime, toSettings(options, runtime.defaults), !async);
   return useOwnAgent(connection, {}, handle =>
-    andFinally(runBody(connection, { handle, transcript: [] }, body), failed =>
-      connection.closeRun(handle.run, failed),
+    andFinally(
+      runBody(connection, { handle, transcript: [] }, body, () => runtime.isUnused(site)),
+      failed => connection.closeRun(handle.run, failed),
     ),
   );
 }

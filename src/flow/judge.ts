@@ -55,10 +55,13 @@ function judgeSettings(flow: Connection, own: AgentOptions): Settings {
   if (own.replay !== undefined || own.inputs !== undefined) {
     throw new ConfigError('A judge is recorded and replayed with its flow. Set "replay" and "inputs" there.');
   }
-  const inScriptedCell = flow.runtime.defaults.provider === 'scripted';
+  // Elsewhere `undefined` means "not given", but here it is the only way to have a live judge of a scripted agent.
+  const wantsNoScript = 'script' in own && own.script === undefined;
+  const inScriptedCell = flow.runtime.defaults.provider === 'scripted' && !wantsNoScript;
   const settings = toSettings(inScriptedCell ? { ...own, provider: 'scripted' } : own, flow.settings);
   return {
     ...settings,
+    script: wantsNoScript ? undefined : settings.script,
     // A refusal lets the judge go on to its verdict, where 'deny' would end the step.
     approvals: () => 'deny',
     answers: undefined,

@@ -1,6 +1,9 @@
 import { localLink, threadLink } from '../host/script-links.ts';
 import type { Runtime } from './runtime.ts';
 import { runTaped, tapeUntilExit } from './script-replay.ts';
+import { UnusedResults } from './unused-results.ts';
+
+const unusedResults = new UnusedResults(process.argv[1], false);
 
 /** Where no test runner has taken over, a flow runs where it stands. */
 const scriptRuntime: Runtime = {
@@ -17,7 +20,7 @@ const scriptRuntime: Runtime = {
   pathBases: file => ({ file, here: () => process.cwd() }),
   runIdOf: runId => runId,
   currentTest: () => undefined,
-  isUnused: () => false,
+  isUnused: (site, onlyAsStatement) => unusedResults.isUnused(site, onlyAsStatement),
   agentOpened() {},
   workspaceKept: dir => void process.stderr.write(`The workspace is kept at ${dir}\n`),
   tape: (settings, call) => tapeUntilExit({ settings, call }),

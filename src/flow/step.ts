@@ -1,13 +1,14 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { isAbsolute, resolve } from 'node:path';
 import { type AnswerFormat, checkFormat, chooseFormat } from '../answers/index.ts';
-import { ConfigError, StateError } from '../shared/errors.ts';
+import { CheckError, ConfigError, StateError } from '../shared/errors.ts';
 import type { ExecOptions, StepOptions } from '../shared/options.ts';
 import type { AgentStepKind, StepEvidence, StepRecord } from '../shared/steps.ts';
 import { callerDir, CallSite } from './call-site.ts';
 import type { AskCall, Connection, StepCall } from './connection.ts';
 import type { AgentHandle } from './handles.ts';
 import { toEvidence } from './evidence.ts';
+import { failureIn } from './flow-result.ts';
 import { judge } from './judge.ts';
 import { PendingSteps } from './pending-steps.ts';
 import { assertPrompt, objectToNo, schemaFormat } from './questions.ts';
@@ -28,7 +29,12 @@ const JUDGE_RULES = { ...STEP_RULES, agent: object, reject: flag };
 const groups = new AsyncLocalStorage<string[]>();
 
 /** Runs a flow's function with its `step`, which works only until that function has ended. */
-export function* runBody(connection: Connection, agent: FlowAgent, body: (step: never) => unknown): Task<unknown> {
+export function* runBody(
+  connection: Connection,
+  agent: FlowAgent,
+  body: (step: never) => unknown,
+  isResultUnused: () => boolean,
+): Task<unknown> {
   const steps = new Steps(connection, agent);
   let result: unknown;
   try {
@@ -39,10 +45,14 @@ export function* runBody(connection: Connection, agent: FlowAgent, body: (step: 
   }
   const forgotten = yield* wait(steps.end());
   if (forgotten) throw forgotten;
+  const failure = failureIn(result, steps.lastNo);
+  if (failure && isResultUnused()) throw failure;
   return result;
 }
 
 class Steps {
+  /** What the latest check would have thrown as an assertion. */
+  lastNo: Error | undefined;
   readonly #connection: Connection;
   readonly #agent: FlowAgent;
   readonly #records: StepRecord[] = [];
@@ -122,9 +132,11 @@ class Steps {
   }
 
   #check(step: StepCall, question: string, options?: StepOptions): Task<boolean> {
-    return this.#ask(step, 'check', question, options, checkFormat(), reading =>
-      !reading.value && this.#connection.runtime.isUnused(step.site) ? objectToNo(question, reading) : undefined,
-    );
+    return this.#ask(step, 'check', question, options, checkFormat(), reading => {
+      const objection = objectToNo(question, reading);
+      this.lastNo = objection === undefined ? undefined : step.site.blame(new CheckError(objection));
+      return objection && this.#connection.runtime.isUnused(step.site) ? objection : undefined;
+    });
   }
 
   *#assert(step: StepCall, question: string, options?: StepOptions): Task<void> {

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
 import type { Node } from '@babel/types';
 import type { CallSite, Frame } from './call-site.ts';
 import { readTree } from './syntax-tree.ts';
@@ -8,13 +8,15 @@ import { type Use, useAt } from './value-use.ts';
 export class UnusedResults {
   readonly #texts = new Map<string, string>();
   readonly #sources = new Map<string, Node | undefined>();
+  readonly #inDoubt: boolean;
 
-  constructor(filepath: string) {
-    // Read now, since another cell may write an inline snapshot into it and move its lines.
-    this.#texts.set(filepath, readFileSync(filepath, 'utf8'));
+  /** `inDoubt` is the answer where the source can't tell. `file` is read now, since its lines may move during the run. */
+  constructor(file: string | undefined, inDoubt: boolean) {
+    this.#inDoubt = inDoubt;
+    const isFile = file !== undefined && statSync(file, { throwIfNoEntry: false })?.isFile();
+    if (isFile) this.#texts.set(realpathSync(file), readFileSync(file, 'utf8'));
   }
 
-  /** When in doubt it stands alone, since a wrong red is noticed and a wrong green is not. */
   isUnused(site: CallSite, onlyAsStatement = false): boolean {
     for (const [depth, frame] of site.frames.entries()) {
       if (!frame.place) {
@@ -24,10 +26,11 @@ export class UnusedResults {
         return /[/\\]@?vitest[/\\]/.test(frame.place.file);
       } else {
         const use = this.#useAt(frame.place);
-        if (use !== 'returned' || onlyAsStatement) return use !== 'used' && use !== 'returned';
+        if (use === undefined) break;
+        if (use !== 'returned' || onlyAsStatement) return use === 'discarded';
       }
     }
-    return true;
+    return this.#inDoubt;
   }
 
   #useAt({ file, line, column }: NonNullable<Frame['place']>): Use | undefined {

@@ -143,7 +143,14 @@ export const OPTIONS: Table = {
   display: { rule: is.display, identities: [] },
   onEvent: { rule: is.callback, identities: [] },
   signal: { rule: is.signal, identities: [] },
-  budget: { rule: is.budget, identities: [] },
+  budget: {
+    rule: is.budget,
+    identities: [],
+    merge: (under, over) => ({
+      ...under,
+      ...Object.fromEntries(Object.entries(over).filter(([, limit]) => limit !== undefined)),
+    }),
+  },
   prices: { rule: is.prices, identities: [], belongsTo: 'provider' },
   trials: { rule: is.whole(1, MAX_TRIALS), identities: [] },
   pass: { rule: is.whole(0), identities: [] },

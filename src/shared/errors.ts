@@ -14,6 +14,8 @@ export class AgentTaskFlowError extends Error implements ErrorPlace {
   override name = 'AgentTaskFlowError';
   declare step?: string;
   declare runDir?: string;
+  /** Set where the class alone would blame the wrong one, as for a timeout while the machine slept. */
+  declare blame?: 'agent' | 'machine';
 }
 
 /** Bad options, or a schema that JSON can't express. */
