@@ -6,17 +6,17 @@ import { z } from 'zod';
 import { scriptedOptions, thrownBy } from './support.ts';
 
 describe('outside a suite', () => {
-  test('a flow runs at once and gives its result, and a false check is only a value', () => {
+  test('a flow runs at once and gives its result, and a false check that it uses is only a value', () => {
     const result = flow(scriptedOptions(), step => {
-      step.check('say no');
       return [
+        step.check('say no'),
         step.cell,
         step.choose('say b', ['a', 'b']),
         step.data('say {"answer":"3"}', z.string().transform(Number)),
       ];
     });
 
-    expect(result).toEqual(['default', 'b', 3]);
+    expect(result).toEqual([false, 'default', 'b', 3]);
   });
 
   test('a promise from a synchronous flow is awaited before the agent closes', async () => {

@@ -81,7 +81,11 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
 
   test('a bad option and a file with no flow fail their files, whatever passWithNoTests says', async () => {
     const project = flowProject(
-      { 'a.flow.ts': `flow.async({ aprovals: 'auto' }, () => {});`, 'b.flow.ts': '', 'c.flow.ts': `flow(() => {});` },
+      {
+        'a.flow.ts': `flow.async({ aprovals: 'auto' }, () => {});`,
+        'b.flow.ts': '',
+        'c.flow.ts': `flow(step => step('say hi'));`,
+      },
       {},
       { vitest },
     );

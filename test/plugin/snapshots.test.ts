@@ -43,12 +43,12 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
 
   test('cells or trials that disagree on a new snapshot make the run red', async () => {
     const cells = flowProject(
-      { 'a.flow.ts': `flow(step => { expect(step.cell).toMatchInlineSnapshot(); });` },
+      { 'a.flow.ts': `flow(step => { expect(step('say ' + step.cell)).toMatchInlineSnapshot(); });` },
       { matrix: { z: {}, a: {} } },
       { vitest },
     );
     const trials = flowProject(
-      { 'a.flow.ts': `flow({ trials: 2 }, () => { expect(Math.random()).toMatchSnapshot(); });` },
+      { 'a.flow.ts': `flow({ trials: 2 }, step => { expect(step('say ' + Math.random())).toMatchSnapshot(); });` },
       {},
       { vitest },
     );

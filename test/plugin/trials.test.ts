@@ -37,7 +37,7 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
 
   test('the verdict follows from pass, and faults of the service are not counted', async () => {
     const flow = (name, options, body) =>
-      `flow({ name: '${name}', ${options} }, step => { const n = draw('${name}'); ${body} });`;
+      `flow({ name: '${name}', ${options} }, step => { const n = draw('${name}'); step('say hi'); ${body} });`;
     const project = flowProject(
       {
         'a.flow.ts':
@@ -82,8 +82,8 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
 
 test('ATF_TRIALS sets the trials of every flow, and keeps the share that must pass', async () => {
   const project = flowProject({
-    'a.flow.ts': `${DRAW}flow({ name: 'plain' }, () => {});
-      flow({ name: 'half', trials: 2, pass: 1 }, () => { expect(draw('half')).toBeLessThan(3); });`,
+    'a.flow.ts': `${DRAW}flow({ name: 'plain' }, step => step('say hi'));
+      flow({ name: 'half', trials: 2, pass: 1 }, step => { step('say hi'); expect(draw('half')).toBeLessThan(3); });`,
   });
 
   const { flows } = await project.run([], { ATF_TRIALS: '6' });

@@ -37,10 +37,10 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
       {
         'a.flow.ts': `let tries = 0;
           describe('again', { retry: 2 }, () => {
-            flow({ name: 'third time', workspace: { files: {} } }, () => { expect(++tries).toBe(3); });
+            flow({ name: 'third time', workspace: { files: {} } }, step => { step('say hi'); expect(++tries).toBe(3); });
             flow({ name: 'trials', trials: 2 }, () => { fs.appendFileSync('ran', 'x'); throw new Error('never'); });
           });
-          describe('thrice', { repeats: 2 }, () => { flow({ name: 'once bad' }, () => { expect(++tries).not.toBe(5); }); });`,
+          describe('thrice', { repeats: 2 }, () => { flow({ name: 'once bad' }, step => { step('say hi'); expect(++tries).not.toBe(5); }); });`,
       },
       {},
       { vitest },
@@ -57,7 +57,7 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
 
   test('a flow is selected by its line', async () => {
     const project = flowProject(
-      { 'a.flow.ts': `flow({ name: 'one' }, () => {});\nflow.async({ name: 'two' }, () => {});` },
+      { 'a.flow.ts': `flow({ name: 'one' }, () => {});\nflow.async({ name: 'two' }, step => step('say hi'));` },
       {},
       { vitest },
     );
@@ -67,6 +67,7 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
 
   test('-u leaves inline snapshots alone that each cell has for itself', async () => {
     const source = `flow(step => {
+      step('say hi');
       if (step.cell === 'a') expect('x').toMatchInlineSnapshot('"x"');
       else expect('y').toMatchInlineSnapshot('"y"');
     });`;
@@ -100,7 +101,7 @@ test("no part of a secret gets into a report by way of a trial's stray error or 
   const DEPLOY_TOKEN = '9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822c';
   const project = flowProject({
     'a.flow.ts': `const token = process.env.DEPLOY_TOKEN;
-      flow({ trials: 2 }, () => { Promise.reject(new Error(token)); });
+      flow({ trials: 2 }, step => { step('say hi'); Promise.reject(new Error(token)); });
       flow(step => { expect(step('say ' + token)).toBe('nothing'); });`,
   });
 
@@ -126,7 +127,7 @@ test("a stack in an agent's reason is not taken for the error's own", async () =
 
 test('the plugin in one project of several says where it belongs, and the other tests still run', async () => {
   const project = flowProject({
-    'packages/a/a.flow.ts': `flow(() => {});`,
+    'packages/a/a.flow.ts': `flow(step => step('say hi'));`,
     'packages/a/a.test.ts': `import { test } from 'vitest'; test('unit', () => {});`,
   });
   project.write({
