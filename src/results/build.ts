@@ -1,5 +1,6 @@
 import type { Baseline } from './gate/baseline.ts';
 import { applyGate, applyShardGate } from './gate/gate.ts';
+import type { GateOptions } from './gate/levels.ts';
 import { worstOf } from './verdict.ts';
 import { compareCells } from './report/compare.ts';
 import { explain } from './report/explain.ts';
@@ -16,7 +17,7 @@ export interface Run {
   awaitsMerge?: boolean;
 }
 
-export function buildReport(run: Run, baseline?: Baseline): Report {
+export function buildReport(run: Run, baseline?: Baseline, options: GateOptions = {}): Report {
   const { scope, shard, problems } = run;
   const cellNames = [...new Set([...scope.matrix, ...run.flows.map(flow => flow.cell)])];
   // Files end in any order, and the report must not depend on it. The sort is stable, so a file's flows keep theirs.
@@ -24,7 +25,7 @@ export function buildReport(run: Run, baseline?: Baseline): Report {
     .map(summarizeFlow)
     .sort((a, b) => compareText(a.file, b.file) || cellNames.indexOf(a.cell) - cellNames.indexOf(b.cell));
 
-  const gated = baseline && (run.awaitsMerge ? applyShardGate : applyGate)(measured, baseline, scope);
+  const gated = baseline && (run.awaitsMerge ? applyShardGate : applyGate)(measured, baseline, options, scope);
   const { flows, gate } = gated ?? { flows: measured, gate: undefined };
 
   const byCell = Map.groupBy(flows, flow => flow.cell);

@@ -23,6 +23,8 @@ export interface TrialRecord {
   source: Source;
   durationMs: number;
   steps: ReportedStep[];
+  /** From `step.score`, judges and `step.verify`, by name. A name that was recorded several times has their mean. */
+  scores?: Record<string, number>;
   agent?: AgentInfo & { provider: string };
   /** Why it did not pass. `stepId` is the step that threw, or the last one before a failed `expect`. */
   error?: { name: string; message: string; stepId?: string; location?: SourceLocation };
@@ -31,14 +33,18 @@ export interface TrialRecord {
   /** The folder that was kept because the trial did not pass. */
   workspace?: string;
   /** For a replayed trial: what the live run was, and what it took. */
-  recording?: { model?: string; date: string; durationMs: number; tokens?: number };
+  recording?: { model?: string; date: string; durationMs: number; tokens?: number; scripted?: boolean };
 }
 
 /** One flow in one cell. It is the test's `meta.flow`, so it travels in blob reports. */
 export interface FlowRecord {
   cell: string;
-  /** How many trials were asked for. Fewer ran when the flow stopped early or the run was cancelled. */
+  /** How many trials it starts with. Fewer ran when the flow stopped early or the run was cancelled. */
   planned: number;
+  /** Under a baseline: how many trials it may have in all. Those added on demand follow the planned ones. */
+  maxTrials?: number;
+  /** `trials: 'auto'` chose `planned`. */
+  auto?: true;
   /** The flow's own `pass`. */
   pass?: number;
   /** `stopEarly` was on, so the rate has no honest interval. */

@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { testFlow, trialsToNotice } from '../../src/results/gate/regression.ts';
 import { entry, flow, report } from './sample.ts';
 
 const names = count => Array.from({ length: count }, (_, index) => `flow ${index}`);
@@ -121,33 +120,52 @@ describe('inconclusive trials', () => {
   });
 });
 
-describe('the gate is never blind', () => {
-  test.each([1, 2, 20, 200])('the trials that it asks of %i flows are just enough', flows => {
-    for (const counted of [1, 3, 5, 19, 20, 100]) {
-      const collapseIn = trials => {
-        const sample = { before: { passed: counted, counted }, now: { passed: 0, counted: trials }, unknown: 0 };
-        return testFlow(sample, flows).outcome;
-      };
-      const needed = trialsToNotice(counted, flows);
-      expect([collapseIn(needed - 1), collapseIn(needed)]).toEqual(['passed', 'failed']);
-    }
+describe('a flow that passed half of its trials and now passes none', () => {
+  const among200 = (results, options) =>
+    report([flow('a', results, options)], {
+      entries: [entry('a', 3, 6), ...names(199).map(name => entry(name, 6, 6))],
+      scope: { matrix: ['default'], unfiltered: [] },
+    });
+
+  test('fails once it can have no more trials, although chance could explain it', () => {
+    expect(among200('FFF', { maxTrials: 3 })).toMatchObject({ outcome: 'failed', flows: [{ worse: true }] });
   });
 
-  test('a run with too few is red although every trial passed, and says how many it needs', () => {
-    const run = results =>
-      report(
-        names(20).map(name => flow(name, results)),
-        { entries: names(20).map(name => entry(name, 20, 20)) },
-      );
-    expect(run('PP').outcome).toBe('failed');
-    expect(said(run('PP'))).toContain('The gate needs 3 trials');
-    expect(run('PPP').outcome).toBe('passed');
+  test('is inconclusive where the run added none', () => {
+    expect(among200('F', { maxTrials: 60 }).flows).toMatchObject([
+      { outcome: 'inconclusive', note: 'In doubt, and the run could add no more trials: 0/1 against 3/6.' },
+    ]);
   });
 
-  test('a thin baseline is named as the cheaper thing to mend', () => {
-    expect(said(report([flow('a', 'P')], { entries: [entry('a', 1, 1)] }))).toMatch(
-      /needs 19 trials .*or 3 once the baseline/,
-    );
+  test('is inconclusive where an outage took the other trials', () => {
+    expect(among200('FII').outcome).toBe('inconclusive');
+  });
+});
+
+describe('a flow with added trials', () => {
+  const extended = flow('a', 'FF' + 'P'.repeat(10), { planned: 2, maxTrials: 12 });
+  const result = report([extended], { entries: [entry('a', 19, 20)] });
+
+  test('that is lower within chance passes with a mark', () => {
+    expect(result.flows).toMatchObject([
+      { outcome: 'passed', lower: true, added: 10, rate: { passed: 10, counted: 12 } },
+    ]);
+  });
+
+  test('has a wider interval than the same counts from a fixed number', () => {
+    const [{ rate: fixed }] = report([flow('a', 'FF' + 'P'.repeat(10))]).flows;
+    expect(result.flows[0].rate.low).toBeLessThan(fixed.low);
+    expect(result.flows[0].rate.high).toBeGreaterThan(fixed.high);
+  });
+
+  test('counts for its cell and for the suite with its planned trials alone', () => {
+    expect(result.cells[0].rate).toMatchObject({ passed: 0, counted: 2 });
+    expect(result.gate.suite.now).toEqual({ passed: 0, counted: 2 });
+  });
+
+  test('is compared with another cell on its planned trials alone', () => {
+    const other = flow('a', 'P'.repeat(12), { cell: 'other' });
+    expect(report([extended, other]).comparisons[0].rates).toEqual([0, 1]);
   });
 });
 
@@ -160,6 +178,28 @@ describe('sources', () => {
       report([flow('a', results, { each: { source } })], { entries: [entry('a', 10, 20, { source: saved })] });
     expect(['PPP', 'PPF', 'PPI'].map(results => run(results).outcome)).toEqual(['passed', 'failed', 'inconclusive']);
     expect(run('PPP').gate.suite).toBeUndefined();
+  });
+
+  test.each([
+    ['run', { source: 'scripted' }, {}],
+    ['run of a flow with its own pass mark', { source: 'scripted' }, { pass: 1 }],
+    ['recording', { source: 'replayed', recording: { date: '2026', durationMs: 1, scripted: true } }, {}],
+  ])('in CI, a scripted %s does not pass a live baseline', (_, each, options) => {
+    const run = ci =>
+      report([flow('a', 'PPP', { each, ...options })], { entries: [entry('a', 20, 20)], options: { ci } });
+    expect(run(true).flows).toMatchObject([
+      { outcome: 'failed', note: expect.stringContaining('in CI a scripted run') },
+    ]);
+    expect(run(false).outcome).toBe('passed');
+    expect(run(false).flows[0].baseline).toBeUndefined();
+  });
+
+  test('another model or version of the CLI is named', () => {
+    const each = { agent: { provider: 'codex', model: 'new-model', version: '2.0' } };
+    const entries = [entry('a', 20, 20, { model: 'old-model', version: '1.0' })];
+    const messages = said(report([flow('a', 'P', { each })], { entries }));
+    expect(messages).toContain("The model is new-model, and the baseline's was old-model, in 1 flow.");
+    expect(messages).toContain("The CLI's version is 2.0, and the baseline's was 1.0, in 1 flow.");
   });
 
   test('a replayed run is compared like the one that was recorded', () => {

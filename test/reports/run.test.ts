@@ -219,9 +219,12 @@ describe('a baseline', () => {
     expect(worse.output).toMatch(/✗ 0\/5 .*was 10\/10/);
     expect(suite.read('.agenttaskflow/summary.md')).toMatch(/❌ 0\/5 .*was 10\/10/);
 
-    const { output } = await suite.atf(['baseline']);
-    expect(output).toMatch(/Clearly worse than before.*: a\.flow\.ts > two\./);
-    expect(output).toMatch(/fewer trials than before.*: a\.flow\.ts > one, a\.flow\.ts > two\./);
+    expect(await suite.atf(['baseline'])).toMatchObject({ exitCode: 1, output: expect.stringContaining('--force') });
+    expect(saved(suite)).toEqual(['one 9/10', 'two 10/10']);
+    const { output } = await suite.atf(['baseline', '--force']);
+    expect(output).toMatch(/clearly worse than before.*: a\.flow\.ts > two\./);
+    expect(output).toMatch(/fewer trials than before.*: a\.flow\.ts > one\./);
+    expect(saved(suite)).toEqual(['one 5/5', 'two 0/5']);
   });
 
   test.each(VITEST_VERSIONS)("shows its verdicts in Vitest %i's own output", async vitest => {

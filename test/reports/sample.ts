@@ -53,10 +53,10 @@ export function entry(name, passed, counted, overrides = {}) {
   return { file: 'a.flow.ts', name, cell: 'default', passed, counted, source: 'live', ...overrides };
 }
 
-export function report(flows, { entries, ...run } = {}) {
+export function report(flows, { entries, options, ...run } = {}) {
   const matrix = [...new Set(flows.map(({ cell }) => cell))];
   const baseline = entries && new Baseline(entries);
-  return buildReport({ flows, problems: [], scope: { matrix, unfiltered: matrix }, ...run }, baseline);
+  return buildReport({ flows, problems: [], scope: { matrix, unfiltered: matrix }, ...run }, baseline, options);
 }
 
 /** A step in which every text is `HOSTILE`. */

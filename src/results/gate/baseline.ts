@@ -2,23 +2,45 @@ import { readFileSync } from 'node:fs';
 import { ConfigError } from '../../shared/errors.ts';
 import { isPlainObject } from '../../shared/json.ts';
 import { type FlowId, flowKey } from '../report/identity.ts';
+import type { CostSamples } from '../report/model.ts';
+import { sum } from '../stats/numbers.ts';
 import type { Counts } from '../stats/rate.ts';
 
-const FORMAT = 1;
+const FORMAT = 2;
 const MAX_TRIALS = 1_000_000;
+
+/** How many values of each score and cost an entry keeps. */
+export const MAX_SAMPLES = 60;
 
 export interface BaselineEntry extends FlowId, Counts {
   /** A scripted model's rate says nothing about a live one's, so the two are never compared. */
   source: 'live' | 'scripted';
+  model?: string;
+  /** Of the CLI. */
+  version?: string;
+  /** The entry counts several flows of one name together. */
+  sharedName?: true;
+  /** Identifies the trials that were saved last, so that `--add` doesn't pool them twice. */
+  lastRun?: string;
+  /** The values of the latest trials, oldest first. Format 1 has neither. */
+  scores?: Record<string, number[]>;
+  costs?: CostSamples;
 }
 
-/** How often each flow passed when `atf baseline` last saved it. */
+/** How each flow did when `atf baseline` last saved it. */
 export class Baseline {
+  /** The number of scores in all entries. */
+  readonly scoreCount: number;
   readonly #entries = new Map<string, BaselineEntry>();
 
   /** Of two entries for one flow, the later one stays. */
   constructor(entries: Iterable<BaselineEntry> = []) {
     for (const entry of entries) this.#entries.set(flowKey(entry), entry);
+    this.scoreCount = sum(this.entries.map(entry => Object.keys(entry.scores ?? {}).length));
+  }
+
+  get size(): number {
+    return this.#entries.size;
   }
 
   get entries(): BaselineEntry[] {
@@ -56,16 +78,14 @@ export function readBaseline(path: string): Baseline {
 
 /** Sorted, with a line per flow, so that a diff shows just the flows that changed. */
 export function formatBaseline({ entries }: Baseline): string {
-  const lines = entries
-    .sort((a, b) => (flowKey(a) < flowKey(b) ? -1 : 1))
-    .map(entry => `    ${JSON.stringify(entry, ['file', 'name', 'cell', 'passed', 'counted', 'source'])}`);
+  const lines = entries.sort((a, b) => (flowKey(a) < flowKey(b) ? -1 : 1)).map(entry => `    ${JSON.stringify(entry)}`);
   return `{\n  "format": ${FORMAT},\n  "flows": [\n${lines.join(',\n')}\n  ]\n}\n`;
 }
 
 function parseBaseline(data: unknown): Baseline {
   if (!isPlainObject(data) || data.format === undefined) throw new Error('it has no "format" number');
-  if (data.format !== FORMAT) {
-    throw new Error(`its format is ${JSON.stringify(data.format)}, and this version reads format ${FORMAT}`);
+  if (data.format !== 1 && data.format !== FORMAT) {
+    throw new Error(`its format is ${JSON.stringify(data.format)}, and this version reads formats 1 and ${FORMAT}`);
   }
   if (!Array.isArray(data.flows)) throw new Error('"flows" is not a list');
 
@@ -80,7 +100,8 @@ function parseBaseline(data: unknown): Baseline {
 }
 
 function parseEntry(item: unknown, place: string): BaselineEntry {
-  const { file, name, cell, passed, counted, source } = isPlainObject(item) ? item : {};
+  const fields = isPlainObject(item) ? item : {};
+  const { file, name, cell, passed, counted, source, model, version, sharedName, lastRun, scores, costs } = fields;
   if (typeof file !== 'string' || typeof name !== 'string' || typeof cell !== 'string') {
     throw new Error(`${place} needs "file", "name" and "cell" as strings`);
   }
@@ -88,7 +109,34 @@ function parseEntry(item: unknown, place: string): BaselineEntry {
     throw new Error(`${place}.counted is not a whole number from 1 to ${MAX_TRIALS}`);
   if (!isWithin(passed, 0, counted)) throw new Error(`${place}.passed is not a whole number from 0 to ${counted}`);
   if (source !== 'live' && source !== 'scripted') throw new Error(`${place}.source is neither "live" nor "scripted"`);
-  return { file, name, cell, passed, counted, source };
+  for (const [key, value] of Object.entries({ model, version, lastRun })) {
+    if (value !== undefined && typeof value !== 'string') throw new Error(`${place}.${key} is not a string`);
+  }
+  checkSamples(scores, 1, `${place}.scores`);
+  checkSamples(costs, Number.MAX_SAFE_INTEGER, `${place}.costs`);
+  return {
+    file,
+    name,
+    cell,
+    passed,
+    counted,
+    source,
+    model,
+    version,
+    sharedName,
+    lastRun,
+    scores,
+    costs,
+  } as BaselineEntry;
+}
+
+function checkSamples(samples: unknown, max: number, place: string): void {
+  const isValue = (value: unknown): boolean => typeof value === 'number' && value >= 0 && value <= max;
+  const isSample = (list: unknown): boolean =>
+    Array.isArray(list) && isWithin(list.length, 1, MAX_SAMPLES) && list.every(isValue);
+  if (samples !== undefined && !(isPlainObject(samples) && Object.values(samples).every(isSample))) {
+    throw new Error(`${place} needs, for each name, a list of 1 to ${MAX_SAMPLES} numbers from 0 to ${max}`);
+  }
 }
 
 function isWithin(value: unknown, min: number, max: number): value is number {

@@ -1,72 +1,62 @@
 import type { Outcome } from '../../shared/report.ts';
+import { plural, truncate } from '../../shared/text/format.ts';
 import { type FlowId, flowKey } from '../report/identity.ts';
-import type { FlowResult, GateResult, Scope } from '../report/model.ts';
-import { formatCounts, formatPValue, listFlows } from '../report/phrases.ts';
-import { sumCounts } from '../stats/rate.ts';
-import { plural } from '../../shared/text/format.ts';
-import type { Baseline, BaselineEntry } from './baseline.ts';
-import { type Group, hasRun, gateFlows } from './flows.ts';
-import { testSuite, trialsToNotice, trialsToNoticeAfresh } from './regression.ts';
+import type { FlowResult, GateFinding, GateResult, Scope } from '../report/model.ts';
+import { describeFlow, listFlows } from '../report/phrases.ts';
+import { COST_FIGURES } from '../report/samples.ts';
 import { worstOf } from '../verdict.ts';
+import type { Baseline, BaselineEntry } from './baseline.ts';
+import type { State } from './finding.ts';
+import { type GatedFlows, gateFlows, type Group, hasRun } from './flows.ts';
+import type { GateOptions, MaxIncrease } from './levels.ts';
+import { testSuite } from './suite.ts';
 
 interface Gated {
   flows: FlowResult[];
   gate: GateResult;
 }
 
-interface Remark {
-  outcome: Outcome;
-  message: string;
-}
-
 /** Holds each flow and the suite as a whole against the baseline, and says what it found. */
-export function applyGate(flows: readonly FlowResult[], baseline: Baseline, scope: Scope): Gated {
-  const compared = gateFlows(flows, baseline);
-  const { groups, unlike } = compared;
-  const finding = testSuite(groups);
-  const suite = {
-    flows: groups.length,
-    before: sumCounts(groups.map(group => group.before)),
-    now: sumCounts(groups.map(group => group.now)),
-    pValue: finding.pValue,
-  };
+export function applyGate(flows: readonly FlowResult[], baseline: Baseline, options: GateOptions, scope: Scope): Gated {
+  const compared = gateFlows(flows, baseline, options);
+  const { groups, unlike, scriptedInCi } = compared;
+  const { findings: aboutSuite, ...figures } = testSuite(groups, baseline, options.maxIncrease);
   const added = flows.filter(flow => hasRun(flow) && !baseline.has(flow)).map(toId);
   const gone = goneEntries(baseline, flows, scope).map(toId);
-  const neverPassed = groups.filter(({ now }) => now.counted > 0 && now.passed === 0);
-  const remarks = [
-    ...remarkOn(flowsFound(groups, 'failed'), 'failed', 'Worse than the baseline'),
-    ...remarkOn(flowsFound(groups, 'inconclusive'), 'inconclusive', 'Too many inconclusive trials to compare'),
-    ...remarkOnPower(groups),
+  const neverPassed = flowsFound(groups, 'lower', 'clear').filter(
+    ({ rate, pass }) => pass === undefined && rate.counted > 0 && rate.passed === 0,
+  );
+  const findings: GateFinding[] = [
+    ...failures(compared),
+    ...aboutFlows(flowsFound(groups, 'doubtful'), 'inconclusive', 'In doubt, and the run could add no more trials'),
+    ...aboutFlows(flowsFound(groups, 'unknown'), 'inconclusive', 'Too many inconclusive trials to compare'),
     ...remarkOn(gone, 'failed', 'In the baseline but gone (if renamed or removed on purpose, run "atf baseline")'),
-    ...(suite.now.counted > 0 ? [remarkOnSuite(suite, finding.outcome)] : []),
-    ...remarkOn(
-      flowsFound(neverPassed, 'passed'),
-      'passed',
-      'Passed no trial, which chance could still explain (give them more trials, or a "pass" of their own)',
-    ),
-    ...remarkOn(unlike, 'passed', 'Not compared, because only one side is scripted, so every trial must pass'),
-    ...remarkOn(added, 'passed', 'Not in the baseline, so held to their own pass mark'),
+    ...aboutSuite,
+    ...remarkOnLimits(groups, baseline, options.maxIncrease),
+    ...remarkOnAgents(groups),
+    ...remarkOnMissingScores(groups),
+    ...aboutFlows(neverPassed, 'passed', 'Passed no trial, and under half of them in the baseline'),
+    ...aboutFlows(unlike, 'passed', 'Not compared, because only one side is scripted, so every trial must pass'),
+    ...aboutFlows(added, 'passed', 'Not in the baseline, so held to their own pass mark'),
     ...remarkOn(idleEntries(baseline, flows, gone), 'passed', 'In the baseline but skipped or not part of this run'),
   ];
-  const messages = remarks.map(remark => remark.message);
-  if (groups.length + unlike.length === 0) messages.push('No flow was compared with the baseline.');
-  const outcome = worstOf([compared.outcome, ...remarks.map(remark => remark.outcome)]);
-  return {
-    flows: compared.flows,
-    gate: { outcome, messages, suite: groups.length > 0 ? suite : undefined, added, gone },
-  };
+  if (groups.length + unlike.length + scriptedInCi.length === 0) {
+    findings.push({ outcome: 'passed', message: 'No flow was compared with the baseline.' });
+  }
+  const outcome = worstOf([compared.outcome, ...findings.map(finding => finding.outcome)]);
+  const messages = findings.map(finding => finding.message);
+  return { flows: compared.flows, gate: { outcome, messages, findings, ...figures, added, gone } };
 }
 
-/**
- * The gate in a shard that awaits its merge, which may never come. It fails just the flows that the merge would fail
- * too: no run compares more flows than the baseline has, so none tests a flow at a lower level than this.
- */
-export function applyShardGate(flows: readonly FlowResult[], baseline: Baseline): Gated {
-  const compared = gateFlows(flows, baseline, baseline.entries.length);
-  const worse = remarkOn(flowsFound(compared.groups, 'failed'), 'failed', 'Worse than the baseline');
-  const messages = [...worse.map(remark => remark.message), 'The gate has its last word when the shards are merged.'];
+/** The gate in a shard that awaits its merge, which may never come. It fails just the flows that the merge will fail. */
+export function applyShardGate(flows: readonly FlowResult[], baseline: Baseline, options: GateOptions): Gated {
+  const compared = gateFlows(flows, baseline, options);
+  const messages = [
+    ...failures(compared).map(finding => finding.message),
+    'The gate has its last word when the shards are merged.',
+  ];
   return {
-    flows: compared.flows.map((flow, index) => (flow.outcome === 'failed' ? flow : flows[index]!)),
+    flows: compared.flows.map((flow, index) => (flow.outcome === 'inconclusive' ? flows[index]! : flow)),
     gate: { outcome: compared.outcome === 'failed' ? 'failed' : 'deferred', messages, added: [], gone: [] },
   };
 }
@@ -86,39 +76,72 @@ function idleEntries(baseline: Baseline, flows: readonly FlowResult[], gone: rea
   return baseline.entries.filter(entry => !explained.has(flowKey(entry)));
 }
 
-function flowsFound(groups: readonly Group[], outcome: Outcome): FlowResult[] {
-  return groups.flatMap(group => (group.finding.outcome === outcome ? group.flows : []));
+function failures({ groups, scriptedInCi }: GatedFlows): GateFinding[] {
+  return [
+    ...aboutFlows(flowsFound(groups, 'worse'), 'failed', 'Worse than the baseline'),
+    ...aboutFlows(scriptedInCi, 'failed', 'Scripted, which in CI does not pass a live baseline'),
+  ];
 }
 
-function remarkOn(flows: readonly FlowId[], outcome: Outcome, finding: string): Remark[] {
+/** A limit that nothing can exceed must not look as if it held. */
+function remarkOnLimits(groups: readonly Group[], baseline: Baseline, maxIncrease: MaxIncrease = {}): GateFinding[] {
+  const paid = groups.filter(
+    group => !group.flows[0]!.sources.includes('replayed') && group.flows[0]!.rate.counted > 0,
+  );
+  return COST_FIGURES.filter(name => maxIncrease[name] !== undefined).flatMap(name => {
+    const unchecked = paid.filter(group => !group.limitedCosts.some(({ shift }) => shift.name === name));
+    if (unchecked.length === 0 || baseline.entries.some(entry => entry.costs?.[name])) {
+      const flows = unchecked.flatMap(group => group.flows);
+      return remarkOn(
+        flows,
+        'passed',
+        `Not held to "maxIncrease.${name}", which the run or the baseline has no figure for`,
+      );
+    }
+    const prices = name === 'usd' ? ' Dollars need "prices" where the provider reports none.' : '';
+    return {
+      outcome: 'failed',
+      message: `"maxIncrease.${name}" is set, but the baseline has no such figure to compare with.`,
+      nextStep: `Save the baseline again with "atf baseline", or pool this run into it with --add.${prices}`,
+    };
+  });
+}
+
+function remarkOnAgents(groups: readonly Group[]): GateFinding[] {
+  const sentences = groups.flatMap(({ baseline }) =>
+    (baseline.differences ?? []).map(
+      ({ what, before, now }) =>
+        `The ${what === 'model' ? what : "CLI's version"} is ${now}, and the baseline's was ${before}`,
+    ),
+  );
+  return [...Map.groupBy(sentences, String)].map(([sentence, all]) => ({
+    outcome: 'passed',
+    message: `${sentence}, in ${plural(all.length, 'flow')}.`,
+  }));
+}
+
+function remarkOnMissingScores(groups: readonly Group[]): GateFinding[] {
+  const [first, ...rest] = groups.flatMap(({ entry, scores, flows }) =>
+    Object.keys(flows[0]!.rate.passed > 0 ? (entry.scores ?? {}) : {})
+      .filter(name => !scores.some(({ shift }) => shift.name === name))
+      .map(name => `"${truncate(name, 80)}" of ${describeFlow(entry)}`),
+  );
+  const more = rest.length > 0 ? ` and ${rest.length} more` : '';
+  return first
+    ? [{ outcome: 'passed', message: `Scores in the baseline that no trial recorded: ${first}${more}.` }]
+    : [];
+}
+
+function flowsFound(groups: readonly Group[], ...states: State[]): FlowResult[] {
+  return groups.flatMap(group => (states.includes(group.state) ? group.flows : []));
+}
+
+function remarkOn(flows: readonly FlowId[], outcome: Outcome, finding: string): GateFinding[] {
   return flows.length > 0 ? [{ outcome, message: `${finding}: ${listFlows(flows)}.` }] : [];
 }
 
-function remarkOnSuite({ flows, before, now, pValue }: NonNullable<GateResult['suite']>, outcome: Outcome): Remark {
-  const finding = {
-    passed: 'The suite as a whole is no worse than chance explains',
-    failed: 'The suite as a whole is worse than the baseline',
-    inconclusive: 'Too many inconclusive trials to compare the suite as a whole',
-  }[outcome];
-  const figures = `${formatCounts(now)} against ${formatCounts(before)} over ${plural(flows, 'flow')}`;
-  return { outcome, message: `${finding}: ${figures} (${formatPValue(pValue)}).` };
-}
-
-/** A gate that could not have failed must not pass. */
-function remarkOnPower(groups: readonly Group[]): Remark[] {
-  const sizes = new Set(groups.map(group => group.before.counted));
-  const neededFor = new Map([...sizes].map(size => [size, trialsToNotice(size, groups.length)]));
-  const blind = groups.filter(({ before, now, unknown }) => now.counted + unknown < neededFor.get(before.counted)!);
-  if (blind.length === 0) return [];
-
-  const needed = blind.reduce((most, group) => Math.max(most, neededFor.get(group.before.counted)!), 0);
-  const afresh = trialsToNoticeAfresh(groups.length);
-  const otherWay = afresh < needed ? `, or ${afresh} once the baseline is saved from a run of ${afresh} or more` : '';
-  const flows = listFlows(blind.flatMap(group => group.flows));
-  const message =
-    `Too few trials to notice a flow that went from always passing to never: ${flows}. ` +
-    `The gate needs ${needed} trials (set "trials" or ATF_TRIALS)${otherWay}.`;
-  return [{ outcome: 'failed', message }];
+function aboutFlows(flows: readonly FlowId[], outcome: Outcome, finding: string): GateFinding[] {
+  return remarkOn(flows, outcome, finding).map(remark => ({ ...remark, aboutFlows: true }));
 }
 
 function toId({ file, name, cell }: FlowId): FlowId {

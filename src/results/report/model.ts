@@ -47,7 +47,7 @@ export interface Scope {
 }
 
 export interface Rate extends Counts {
-  /** The 95% Wilson interval. Absent with no counted trial, and under `stopEarly`. */
+  /** The 95% interval, which is wider where trials were added on demand. Absent with no counted trial, and under `stopEarly`. */
   low?: number;
   high?: number;
 }
@@ -87,7 +87,12 @@ export interface FlowSummary extends FlowId {
   /** pass@k and pass^k, for k = 1 upwards. Absent where the interval is. */
   passAtK?: number[];
   passHatK?: number[];
+  /** How many trials it started with. */
   planned: number;
+  /** How many it could have had on demand. */
+  maxTrials?: number;
+  /** `trials: 'auto'` chose `planned`. */
+  auto?: true;
   /** The flow's own `pass`. */
   pass?: number;
   stopEarly?: boolean;
@@ -105,10 +110,39 @@ export interface FlowSummary extends FlowId {
   worse?: true;
   /** It passed the gate with less than the baseline has, which chance could explain. */
   lower?: true;
-  /** How many of the `planned` trials were added on demand. They are the last ones. */
+  /** How many trials were added on demand, after the `planned` ones. */
   added?: number;
-  /** For a flow that the gate compared: its counts in the baseline, and the one-sided p-value of a drop. */
-  baseline?: Counts & { pValue: number };
+  /** The mean of each score, over the counted trials that recorded it. */
+  scores?: { name: string; mean: number; trials: number }[];
+  /** What each of the planned trials cost, for `atf baseline` to save. */
+  costSamples?: CostSamples;
+  /** For a flow that the gate compared. */
+  baseline?: BaselineComparison;
+}
+
+export type CostFigure = 'tokens' | 'usd' | 'durationMs';
+export type CostSamples = Partial<Record<CostFigure, number[]>>;
+
+/** A flow's counts in the baseline, and how the run differs from it. */
+export interface BaselineComparison extends Counts {
+  /** One-sided, for a drop in the pass rate. */
+  pValue: number;
+  scores?: Shift[];
+  costs?: Shift<CostFigure>[];
+  /** The model or the CLI's version, where it is not the baseline's. */
+  differences?: { what: 'model' | 'version'; before: string; now: string }[];
+}
+
+/** The mean per trial of a score or a cost, in the baseline and in this run. */
+export interface Shift<Name extends string = string> {
+  name: Name;
+  before: number;
+  now: number;
+  /** For a cost: its `maxIncrease`. Without one it is only shown. */
+  limit?: number;
+  pValue?: number;
+  /** It failed the gate. */
+  worse?: true;
 }
 
 export interface FlowResult extends FlowSummary {
@@ -177,8 +211,10 @@ export interface GateResult {
   messages: string[];
   /** The same messages, each with what it means for the verdict. */
   findings?: GateFinding[];
-  /** The compared flows together. */
+  /** The compared flows together, in the trials that they started with. */
   suite?: { flows: number; before: Counts; now: Counts; pValue: number };
+  /** What one trial of each compared flow costs in all. */
+  costs?: Shift<CostFigure>[];
   /** Flows that are not in the baseline, and entries whose flows no longer exist. */
   added: FlowId[];
   gone: FlowId[];

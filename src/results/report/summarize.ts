@@ -1,29 +1,44 @@
 import type { TrialRecord } from '../../shared/report.ts';
 import type { Source } from '../../shared/steps.ts';
-import { type Counts, passAtK, passHatK, sumCounts, wilsonInterval } from '../stats/rate.ts';
+import { mean } from '../stats/numbers.ts';
+import { anytimeInterval, type Counts, passAtK, passHatK, wilsonInterval } from '../stats/rate.ts';
 import { costOf, divideCost, sumCosts, sumTotals, toTotal } from './cost.ts';
+import type { FlowId } from './identity.ts';
 import type { CellSummary, FlowResult, Rate, Report } from './model.ts';
+import { costSamples, countPasses, isCounted, plannedTrials, scoreSamples } from './samples.ts';
 
 /** What a run says of a flow, before anything is counted. */
-export type RanFlow = Pick<
-  FlowResult,
-  'file' | 'name' | 'cell' | 'outcome' | 'note' | 'errors' | 'planned' | 'pass' | 'stopEarly' | 'retries' | 'trials'
->;
+export type RanFlow = Pick<FlowResult, keyof FlowId | keyof FlowTrials | 'outcome' | 'note' | 'errors' | 'retries'>;
+
+/** A flow's trials, in the order in which they started, and the options that decided their number. */
+export type FlowTrials = Pick<FlowResult, 'planned' | 'maxTrials' | 'auto' | 'pass' | 'stopEarly' | 'trials'>;
 
 export function summarizeFlow({ trials, ...flow }: RanFlow): FlowResult {
-  const counted = trials.filter(trial => trial.outcome !== 'inconclusive');
-  const counts = { passed: counted.filter(trial => trial.outcome === 'passed').length, counted: counted.length };
-  const rate = toRate(counts, flow.stopEarly);
+  const counted = trials.filter(isCounted);
+  const counts = countPasses(trials);
+  const planned = plannedTrials({ ...flow, trials });
+  const added = trials.length - planned.length;
+  const rate =
+    added > 0 && counts.counted > 0 ? { ...counts, ...anytimeInterval(counts) } : toRate(counts, flow.stopEarly);
+  const unbiased = countPasses(planned);
+  const scores = [...scoreSamples(counted)].map(([name, values]) => ({
+    name,
+    mean: mean(values),
+    trials: values.length,
+  }));
   const recording = trials.find(trial => trial.recording)?.recording;
   return {
     ...flow,
     rate,
-    ...(rate.low !== undefined && { passAtK: passAtK(counts), passHatK: passHatK(counts) }),
+    ...(rate.low !== undefined && { passAtK: passAtK(unbiased), passHatK: passHatK(unbiased) }),
+    ...(added > 0 && { added }),
+    ...(scores.length > 0 && { scores }),
     inconclusive: trials.length - counted.length,
     sources: sourcesOf(trials),
     recording: recording && { model: recording.model, date: recording.date },
     cost: sumCosts(trials.map(costOf)),
     perTrial: counted.length > 0 ? divideCost(sumCosts(counted.map(costOf)), counted.length) : undefined,
+    costSamples: costSamples(planned),
     trials,
   };
 }
@@ -36,7 +51,7 @@ export function summarizeCell(name: string, flows: readonly FlowResult[]): CellS
     name,
     outcomes,
     rate: toRate(
-      sumCounts(flows.map(flow => flow.rate)),
+      countPasses(flows.flatMap(plannedTrials)),
       flows.some(flow => flow.stopEarly),
     ),
     cost: sumCosts(flows.map(flow => flow.cost)),

@@ -1,10 +1,11 @@
+import { sum } from './numbers.ts';
 import type { Counts } from './rate.ts';
 
 /** One flow, measured twice: before and after, or in two cells. */
 export type Pair = readonly [first: Counts, second: Counts];
 
 /** The chance of each whole number from `min` upwards. */
-interface Distribution {
+export interface Distribution {
   min: number;
   chances: number[];
 }
@@ -19,11 +20,17 @@ const NEGLIGIBLE = 1e-30;
  * `lower` is the one-sided p-value for "the second passes less often than the first", and `higher` for the opposite.
  */
 export function exactTest(pairs: readonly Pair[]): { lower: number; higher: number; twoSided: number } {
-  const { min, chances } = pairs.map(passesByChance).reduce(convolve, { min: 0, chances: [1] });
-  const observed = pairs.reduce((sum, [, second]) => sum + second.passed, 0);
-  const lower = Math.min(1, sum(chances.filter((_, index) => min + index <= observed)));
-  const higher = Math.min(1, sum(chances.filter((_, index) => min + index >= observed)));
+  const { lower, higher } = tails(pairs.map(passesByChance), sum(pairs.map(([, second]) => second.passed)));
   return { lower, higher, twoSided: Math.min(1, 2 * lower, 2 * higher) };
+}
+
+/** The chances that the sum of independent counts is at most, and at least, `observed`. */
+export function tails(counts: readonly Distribution[], observed: number): { lower: number; higher: number } {
+  const { min, chances } = counts.reduce(convolve, { min: 0, chances: [1] });
+  return {
+    lower: Math.min(1, sum(chances.filter((_, index) => min + index <= observed))),
+    higher: Math.min(1, sum(chances.filter((_, index) => min + index >= observed))),
+  };
 }
 
 /** Holm's adjustment, after which the chance of any false finding among the p-values is at most the level used. */
@@ -67,8 +74,4 @@ function convolve(a: Distribution, b: Distribution): Distribution {
   const start = chances.findIndex(chance => chance > NEGLIGIBLE);
   const end = chances.findLastIndex(chance => chance > NEGLIGIBLE);
   return { min: a.min + b.min + start, chances: chances.slice(start, end + 1) };
-}
-
-function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
 }

@@ -1,3 +1,5 @@
+import { logChoose } from './numbers.ts';
+
 /** How many trials passed, of those that count. */
 export interface Counts {
   passed: number;
@@ -20,6 +22,24 @@ export function wilsonInterval({ passed, counted }: Counts): { low: number; high
   const centre = (passed + zSquared / 2) / (counted + zSquared);
   const margin = (Z_95 * Math.sqrt((passed * (counted - passed)) / counted + zSquared / 4)) / (counted + zSquared);
   return { low: passed === 0 ? 0 : centre - margin, high: passed === counted ? 1 : centre + margin };
+}
+
+/**
+ * Robbins' 95% confidence sequence, with a uniform mixture. It covers the true rate after every trial at once, so it
+ * holds however the results decided when to stop.
+ */
+export function anytimeInterval({ passed, counted }: Counts): { low: number; high: number } {
+  const threshold = Math.log(0.05 / (counted + 1)) - logChoose(counted, passed);
+  const lowerEnd = (successes: number): number => {
+    let [outside, inside] = [0, successes / counted];
+    while (inside - outside > 1e-9) {
+      const rate = (outside + inside) / 2;
+      if (successes * Math.log(rate) + (counted - successes) * Math.log1p(-rate) < threshold) outside = rate;
+      else inside = rate;
+    }
+    return outside;
+  };
+  return { low: lowerEnd(passed), high: 1 - lowerEnd(counted - passed) };
 }
 
 /** pass^k for k = 1 to `counted`: the unbiased estimate of the chance that all of k trials pass. */
