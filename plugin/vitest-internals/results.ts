@@ -2,10 +2,10 @@
 import type { RunnerTestCase, RunnerTestFile } from 'vitest';
 import type { TestError } from '../protocol.ts';
 
-/** The error goes at `position` among the test's errors, by default last. */
-export function failTest(test: RunnerTestCase, error: TestError, position = Infinity): void {
+/** The error goes at `position` among the test's errors, by default last, and replaces `count` of them. */
+export function failTest(test: RunnerTestCase, error: TestError, position = Infinity, count = 0): void {
   const result = Object.assign(test.result!, { state: 'fail', pending: false });
-  (result.errors ??= []).splice(position, 0, { ...error });
+  (result.errors ??= []).splice(position, count, { ...error });
 }
 
 export function passTest(test: RunnerTestCase): void {

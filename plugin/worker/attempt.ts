@@ -95,6 +95,12 @@ export class Attempt implements TestScope {
     failTest(this.task, error, this.#earlierErrors);
   }
 
+  /** Puts `cause` in place of what the test's own function threw, which followed from it. A hook's errors stay. */
+  failInstead(cause: TestError): void {
+    failTest(this.task, cause, this.#earlierErrors, this.#bodyErrors);
+    this.#bodyErrors = 1;
+  }
+
   addReplayed(steps: NonNullable<TrialRecord['recording']>): void {
     const sum = (this.replayed ??= { ...steps, durationMs: 0, tokens: undefined });
     sum.durationMs += steps.durationMs;

@@ -1,5 +1,7 @@
 // The end of a try at a test: its verdict, where Vitest's own would be wrong, and the record that reports read.
 import { toErrorData } from '../../src/shared/error-data.ts';
+import { StateError } from '../../src/shared/errors.ts';
+import type { TestError } from '../protocol.ts';
 import type { TrialRecord } from '../../src/shared/report.ts';
 import { createMasker } from '../../src/shared/secrets/index.ts';
 import { failTest, skipTest } from '../vitest-internals/results.ts';
@@ -44,16 +46,24 @@ function overrule(attempt: Attempt, isDropped: boolean): void {
   if (thread().isCancelled() && (wasCut || attempt.trials?.outcome === 'inconclusive')) {
     return skipTest(task, 'The run was stopped.');
   }
-  const outage = task.result!.state === 'skip' ? undefined : findLastingOutage(attempt.steps);
-  for (const caught of [outage, failures.find(isUncatchable)]) {
-    if (!caught || isAmong(caught, attempt)) continue;
-    const { name, message, stack } = caught;
-    attempt.failFirst({ ...toErrorData(caught).fields, name, message, stack });
-  }
-  const fullDisk = attempt.errors.every(isOutage) ? undefined : findFullDisk(attempt);
-  if (fullDisk) attempt.failFirst({ name: 'StateError', message: `The disk that holds ${fullDisk} is full (ENOSPC).` });
+  const caught = failures.find(isUncatchable);
+  if (caught && !isAmong(caught, attempt)) attempt.failFirst(toTestError(caught));
+  const outage = task.result!.state === 'skip' || attempt.errors.some(isFatal) ? undefined : findHiddenOutage(attempt);
+  if (outage) attempt.failInstead(toTestError(outage));
   if (task.result!.state === 'pass' && attempt.hasPendingCalls) failTest(task, NOT_AWAITED);
   if (isDropped && attempt.errors.length > 0) skipTest(task);
+}
+
+/** An outage that the try's own errors don't show. */
+function findHiddenOutage(attempt: Attempt): Error | undefined {
+  const outage = findLastingOutage(attempt.steps);
+  if (outage) return isAmong(outage, attempt) ? undefined : outage;
+  const folder = attempt.trials || attempt.errors.every(isOutage) ? undefined : findFullDisk(attempt);
+  return folder === undefined ? undefined : new StateError(`The disk that holds ${folder} is full (ENOSPC).`);
+}
+
+function toTestError(error: Error): TestError {
+  return { ...toErrorData(error).fields, name: error.name, message: error.message, stack: error.stack };
 }
 
 /** Whether a step's error is one of the test's, or wrapped in one, rather than handled. */

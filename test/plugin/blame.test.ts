@@ -33,7 +33,7 @@ test('a live outage that no later turn recovered from is inconclusive, even when
     { agent: { provider: 'model', model: './live.mjs', script: undefined } },
   );
 
-  const { outcomes, exitCode } = await project.run();
+  const { outcomes, flows, exitCode } = await project.run();
 
   expect(outcomes).toEqual({
     swallowed: 'inconclusive',
@@ -43,6 +43,7 @@ test('a live outage that no later turn recovered from is inconclusive, even when
     'fails for want of the answer': 'inconclusive',
     played: 'passed',
   });
+  expect(flows.swallowed.trials[0].fatal).toBeUndefined();
   expect(exitCode).not.toBe(0);
 });
 
