@@ -142,7 +142,7 @@ const FITS = {
   'a judge of a timeout': ['own', "attempt(() => step('hang', { timeoutMs: 1500 })); step.judge('Patient')"],
   'a caught refusal': [
     "{ trials: 1, inputs: ['docs/**'] }",
-    "expect(attempt(() => step('run touch x'))).toBe('ApprovalError'); expect(step.last).toHaveRun('touch x'); step('say a')",
+    "expect(attempt(() => step('run touch x'))).toBe('ApprovalError'); expect(step.last.commands).toMatchObject([{ command: 'touch x', refused: true }]); step('say a')",
   ],
   "the flow's budget": [
     '{ ...own, budget: { tokens: 20 } }',

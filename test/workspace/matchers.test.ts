@@ -3,7 +3,16 @@ import { matchers } from '../../plugin/matchers.ts';
 
 expect.extend(matchers);
 
-const evidence = more => ({ text: 'Done!', commands: [], tools: [], changes: [], diff: '', corrections: 0, ...more });
+const evidence = more => ({
+  text: 'Done!',
+  commands: [],
+  tools: [],
+  skills: [],
+  changes: [],
+  diff: '',
+  corrections: 0,
+  ...more,
+});
 const changed = (...paths) => evidence({ changes: paths.map(path => ({ path, kind: 'modified' })) });
 const ran = (...commands) => evidence({ commands: commands.map(command => ({ command, exitCode: 0, output: '' })) });
 const flowOf = (...history) => Object.assign(() => {}, { history });
@@ -81,7 +90,7 @@ test('a tool is matched by its whole name', () => {
 
 test.each(Object.keys(matchers))('.not.%s fails where there is nothing to go by', name => {
   const untracked = { corrections: 0 };
-  for (const key of ['commands', 'tools', 'changes']) {
+  for (const key of ['commands', 'tools', 'skills', 'changes']) {
     Object.defineProperty(untracked, key, { get: () => expect.unreachable('not tracked') });
   }
   expect(() => expect(untracked).not[name]('x')).toThrow('not tracked');
