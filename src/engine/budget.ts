@@ -1,20 +1,22 @@
 import { BudgetError, ConfigError } from '../shared/errors.ts';
 import type { Budget, Prices } from '../shared/options.ts';
 import type { Usage } from '../shared/steps.ts';
-import { totalTokens } from '../shared/usage.ts';
+import { NO_USAGE, type Spent, totalTokens } from '../shared/usage.ts';
 
 /** What a flow or a whole run has spent of its budget. */
 export class BudgetTracker {
   /** The first refusal or interruption. */
   exceeded: BudgetError | undefined;
   readonly #budget: Budget;
-  readonly #owner: 'flow' | 'run';
-  readonly #spent = { steps: 0, tokens: 0, usd: 0 };
+  readonly #owner: string;
+  readonly #spent: { steps: number; tokens: number; usd: number };
   readonly #running = new Set<(error: BudgetError) => void>();
 
-  constructor(budget: Budget, owner: 'flow' | 'run') {
+  /** `owner` is `'flow'`, `'run'`, or a part of a scene. */
+  constructor(budget: Budget, owner: string, { steps, usage }: Spent = { steps: 0, usage: NO_USAGE }) {
     this.#budget = budget;
     this.#owner = owner;
+    this.#spent = { steps, tokens: totalTokens(usage), usd: usage.usd ?? 0 };
   }
 
   /** A limit on something that nobody counts could never be reached, so it is refused. */
@@ -61,10 +63,10 @@ export class BudgetTracker {
   }
 
   #error(amount: string, limit: keyof Budget): BudgetError {
-    const place = this.#owner === 'run' ? "the plugin's" : "the flow's";
+    const place = this.#owner === 'run' ? "the plugin's" : `the ${this.#owner}'s`;
     return new BudgetError(
       `The ${this.#owner} has used ${amount} in its budget. Raise ${place} budget.${limit} to go on.`,
-      this.#owner,
+      this.#owner === 'run' ? 'run' : 'flow',
     );
   }
 }

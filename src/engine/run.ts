@@ -130,11 +130,15 @@ export class Run {
     if (this.store.session(key) !== id) await this.store.saveSession(key, id);
   }
 
-  budgetsOf({ flow, budget }: AskRequest): BudgetTracker[] {
+  budgetsOf({ flow, budget, sceneBudgets = [] }: AskRequest): BudgetTracker[] {
+    const ofScene = sceneBudgets.map(({ owner, limits, spent }) => {
+      if (!this.#budgets.has(owner)) this.#budgets.set(owner, new BudgetTracker(limits, owner, spent));
+      return this.#budgets.get(owner);
+    });
     if (budget && !this.#budgets.has(flow.id)) this.#budgets.set(flow.id, new BudgetTracker(budget, 'flow'));
     // A replay spends nothing. The flow's own budget still holds, so that the flow ends as it would live.
     const shared = this.tape?.replays ? undefined : this.services.ledger;
-    return [this.#budgets.get(flow.id), shared].filter(budget => budget !== undefined);
+    return [...ofScene, this.#budgets.get(flow.id), shared].filter(budget => budget !== undefined);
   }
 
   /** Logs `work` as a step. It rejects only when the step can't begin. */

@@ -48,6 +48,7 @@ export interface AskCall<T> extends StepCall, Pick<StepOptions, 'maxCorrections'
   input?: string | readonly ToolResult[];
   tools?: readonly ToolSpec[];
   format?: AnswerFormat<T>;
+  sceneBudgets?: AskRequest['sceneBudgets'];
   /** Says why a well-formed answer fails the step, if it does. */
   objection?: (reading: Reading<T> & { ok: true }) => string | undefined;
 }
@@ -86,14 +87,9 @@ export class Connection {
     this.#link = runtime.link(blocking);
   }
 
-  /** A second connection within the same flow, as for its judge. With `part`, it has that part's budget. */
-  with(settings: Settings, part?: string): Connection {
-    return new Connection(
-      this.runtime,
-      settings,
-      this.blocking,
-      part === undefined ? this.#flowId : `${this.#flowId}:${part}`,
-    );
+  /** A second connection within the same flow, as for its judge. */
+  with(settings: Settings): Connection {
+    return new Connection(this.runtime, settings, this.blocking, this.#flowId);
   }
 
   readonly call: Link<HostApi> = (method, request, caller) => {
@@ -157,6 +153,7 @@ export class Connection {
       maxCorrections: step.maxCorrections ?? this.settings.maxCorrections,
       approvals: typeof approvals === 'function' ? 'ask' : approvals,
       budget,
+      sceneBudgets: step.sceneBudgets,
       prices,
       part: agent.run.taping?.part(),
     };

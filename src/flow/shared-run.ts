@@ -1,7 +1,9 @@
 // One run that several agents share, as scenes need it.
 import { ReplayError } from '../shared/errors.ts';
-import type { AgentOptions, Environment, WorkspaceSource } from '../shared/options.ts';
+import type { AgentOptions, Budget, Environment, WorkspaceSource } from '../shared/options.ts';
 import { createMasker } from '../shared/secrets/index.ts';
+import type { Spent } from '../shared/usage.ts';
+import type { SceneBudget } from '../shared/host.ts';
 import { CallSite } from './call-site.ts';
 import { type Answer, type AskCall, Connection } from './connection.ts';
 import type { AgentHandle, RunHandle } from './handles.ts';
@@ -17,13 +19,18 @@ export interface SharedRunOptions {
   workspace?: WorkspaceSource;
   /** The checked options of every agent that works in the run's folder or workspace. */
   agents: AgentOptions[];
+  /** Of all agents together. */
+  budget?: Budget;
+  spent?: Spent;
   /** The folder that relative paths start from. */
   base: string;
 }
 
 export interface SharedAgentOptions {
   /** Agents of one role share that role's own `budget`. */
-  role?: string;
+  role: string;
+  /** By the role, before this process. */
+  spent?: Spent;
   persona?: string;
   /** The run saves the session under this key, and continues it when the key is used again. */
   sessionKey?: string;
@@ -45,7 +52,8 @@ export async function openSharedRun(runtime: Runtime, options: SharedRunOptions)
   const settings: Settings = { ...own, approvals: mayEdit ? 'auto' : 'deny' };
   const connection = new Connection(runtime, settings, false);
   const plan = { ...planRun(settings, runtime), agentEnvs: [own, ...agents].map(agent => agent.env) };
-  return new SharedRun(connection, await new CallSite().run(connection.openRun(plan)));
+  const budgets = options.budget ? [{ owner: 'runner', limits: options.budget, spent: options.spent }] : [];
+  return new SharedRun(connection, await new CallSite().run(connection.openRun(plan)), budgets);
 }
 
 export class SharedRun {
@@ -56,8 +64,10 @@ export class SharedRun {
   readonly signal: AbortSignal | undefined;
   readonly #connection: Connection;
   readonly #run: RunHandle;
+  readonly #budgets: SceneBudget[];
 
-  constructor(connection: Connection, run: RunHandle) {
+  constructor(connection: Connection, run: RunHandle, budgets: SceneBudget[]) {
+    this.#budgets = budgets;
     this.#connection = connection;
     this.#run = run;
     this.signal = connection.runtime.currentTest()?.signal;
@@ -75,17 +85,19 @@ export class SharedRun {
   /** The agent's process starts with its first step. */
   async openAgent(
     own: AgentOptions,
-    { role, persona, sessionKey, sessionId }: SharedAgentOptions,
+    { role, spent, persona, sessionKey, sessionId }: SharedAgentOptions,
   ): Promise<SharedAgent> {
     const { runtime } = this.#connection;
     const settings = toSettings(own, runtime.defaults);
-    const connection = this.#connection.with(settings, own.budget && role);
+    const connection = this.#connection.with(own.budget ? { ...settings, budget: undefined } : settings);
+    const budgets = [...this.#budgets];
+    if (own.budget) budgets.unshift({ owner: `role "${role}"`, limits: settings.budget!, spent });
     const planned = planAgent(settings, runtime);
     const spec = { ...planned, persona, sessionKey, sessionId: sessionId ?? settings.sessionId, persist: true };
     if (own.workspace !== undefined) Object.assign(spec, workspaceOptions(settings));
     else if (own.cwd !== undefined) spec.cwd = own.cwd;
     else if (this.#run.hasWorkspace && spec.access === 'read-only') spec.access = 'default';
-    return new SharedAgent(connection, await drive(connection.openAgent(this.#run, spec)));
+    return new SharedAgent(connection, await drive(connection.openAgent(this.#run, spec)), budgets);
   }
 
   async close({ failed }: { failed: boolean }): Promise<void> {
@@ -96,8 +108,10 @@ export class SharedRun {
 export class SharedAgent {
   readonly #connection: Connection;
   readonly #handle: AgentHandle;
+  readonly #budgets: SceneBudget[];
 
-  constructor(connection: Connection, handle: AgentHandle) {
+  constructor(connection: Connection, handle: AgentHandle, budgets: SceneBudget[]) {
+    this.#budgets = budgets;
     this.#connection = connection;
     this.#handle = handle;
   }
@@ -119,7 +133,7 @@ export class SharedAgent {
       kind === 'assert' || (kind === 'check' && this.#connection.runtime.isUnused(site, true));
     const objection: AskCall<T>['objection'] = reading =>
       !reading.value && mustBeYes() ? objectToNo(prompt, reading) : undefined;
-    return site.run(this.#connection.ask(this.#handle, { ...step, site, objection }));
+    return site.run(this.#connection.ask(this.#handle, { ...step, site, objection, sceneBudgets: this.#budgets }));
   }
 
   async close(): Promise<void> {

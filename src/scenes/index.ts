@@ -18,5 +18,6 @@ export type { Expect } from './entities/log.ts';
 export type { InteractionOps, InteractionSpec } from './interaction/interaction.ts';
 export type { Progress } from './interaction/sending.ts';
 export type { SceneRecord } from './records.ts';
-export type { OfferedTool, RoleOps, Turn } from './role/turns.ts';
+export type { OfferedTool, RoleOps, Turn } from './role/types.ts';
+export type { Redo } from './values/resumption.ts';
 export type * from './values/types.ts';

@@ -1,9 +1,9 @@
 import type { ToolCall, ToolResult } from '../shared/driver.ts';
-import { AgentTaskFlowError, CheckError, ExecError, ResultValidationError } from '../shared/errors.ts';
+import { AgentTaskFlowError, ApprovalError, CheckError, ExecError, ResultValidationError } from '../shared/errors.ts';
 import { messageOf } from '../shared/error-data.ts';
 import type { Json } from '../shared/steps.ts';
 import type { Interaction, InteractionOps } from './interaction/interaction.ts';
-import type { RoleOps } from './role/turns.ts';
+import type { RoleOps } from './role/types.ts';
 import { define, unknownKeys } from './structure/define.ts';
 import { SceneError } from './values/errors.ts';
 import { conform } from './values/json.ts';
@@ -18,11 +18,13 @@ export interface ToolOptions {
   maxTurns?: number;
   /** Asked before each call. Anything but `true` refuses it. */
   approval?: Interaction<ToolCall, boolean>;
+  /** Under a parent with a checkpoint, the loop has one anyway. Give a `version` to raise when its work changes. */
+  checkpoint?: { version: number };
 }
 
 /** A group that takes a prompt, runs the members that a role calls for, and gives the role's final text. */
 export function tool(name: string, options: ToolOptions): Callable<string, string> {
-  const { role, approval, maxTurns = 20 } = options;
+  const { role, approval, checkpoint, maxTurns = 20 } = options;
   const members = { ...options.members };
   const catalog = Object.entries(members).map(([name, member]) => {
     return { name, description: member?.description, input: member?.input as NonNullable<typeof member.input> };
@@ -34,6 +36,7 @@ export function tool(name: string, options: ToolOptions): Callable<string, strin
     {
       deps: { role, ...(approval && { approval }) } as { role: typeof role; approval: NonNullable<typeof approval> },
       members,
+      checkpoint,
       async run({ input: prompt, deps, call, signal }) {
         if (typeof prompt !== 'string') throw new SceneError('value', `The input of "${name}" must be a prompt.`);
 
@@ -69,13 +72,16 @@ export function tool(name: string, options: ToolOptions): Callable<string, strin
         return reply.text;
       },
     },
-    { problems: [...findProblems(options)] },
+    { problems: [...findProblems(options)], pointPerMember: true, inheritsCheckpoint: true, isResult: isOrdinary },
   );
 }
 
 async function isApproved(request: ToolCall, approval: InteractionOps<ToolCall, boolean>): Promise<boolean> {
-  const outcome = await approval.wait(await approval.start(request));
-  return outcome.status === 'answered' && outcome.reply === true;
+  const outcome = await approval.wait(await approval.start(request, { resend: true }));
+  if (outcome.status === 'answered') return outcome.reply === true;
+  // Nobody said no, so the role must not be told so.
+  const cause = outcome.status === 'failed' ? outcome.fault.message : 'no reply came';
+  throw new ApprovalError(`The approval of "${request.name}" could not be asked for: ${cause}. A resume asks again.`);
 }
 
 /** A lost login or a spent budget is nothing that the role could work around. It must fail the run. */
@@ -87,7 +93,7 @@ function isOrdinary(error: unknown): boolean {
 
 function* findProblems(options: ToolOptions): Iterable<string> {
   const { role, members, maxTurns = 1 } = options;
-  yield* unknownKeys(options, ['role', 'members', 'maxTurns', 'approval']);
+  yield* unknownKeys(options, ['role', 'members', 'maxTurns', 'approval', 'checkpoint']);
   if (!(maxTurns >= 1)) yield `maxTurns must be 1 or more, not ${maxTurns}`;
   for (const [key, member] of Object.entries({ ...members })) {
     const definition = definitionOf(member);

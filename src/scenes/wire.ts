@@ -10,13 +10,14 @@ export function wire(root: unknown, resources: readonly unknown[], otherProblems
 
   function place(structure: unknown, path: string, parent?: Definition): Placed | undefined {
     const report = (problem: string): undefined => void problems.push(`${path}: ${problem}`);
-    const definition = definitionOf(structure);
-    if (!definition) return report('it is not a node, a group or a scene');
-    if (paths.has(definition)) {
-      return report(`"${definition.name}" is already placed at ${paths.get(definition)}; create a second one`);
-    }
-    paths.set(definition, path);
-    for (const problem of findProblems(definition, parent)) report(problem);
+    const given = definitionOf(structure);
+    if (!given) return report('it is not a node, a group or a scene');
+    if (paths.has(given))
+      return report(`"${given.name}" is already placed at ${paths.get(given)}; create a second one`);
+    paths.set(given, path);
+    for (const problem of findProblems(given, parent)) report(problem);
+    const inherits = given.inheritsCheckpoint && parent?.checkpoint && !given.checkpoint;
+    const definition = inherits ? { ...given, checkpoint: { points: {} } } : given;
 
     const deps = new Map<string, Binding>();
     for (const [key, request] of Object.entries(definition.deps)) {

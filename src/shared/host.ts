@@ -16,6 +16,7 @@ import type {
   StepInfo,
   StepRecord,
 } from './steps.ts';
+import type { Spent } from './usage.ts';
 
 /** A run: one folder, one lock, at most one workspace, and any number of agents. Paths are absolute. */
 export interface RunSpec extends WorkspaceOptions {
@@ -86,6 +87,15 @@ export interface StepHeader extends Pick<StepInfo, 'name' | 'groups' | 'role' | 
   flow: FlowRef;
 }
 
+/** The budget of a scene's runner or of one of its roles. */
+export interface SceneBudget {
+  /** Such as `role "author"`. The steps of a run that name one owner share its budget. */
+  owner: string;
+  limits: Budget;
+  /** Before this process resumed the run. */
+  spent?: Spent;
+}
+
 export interface AskRequest extends StepHeader {
   kind: AgentStepKind | 'judge';
   /** As the flow gave it. */
@@ -102,6 +112,7 @@ export interface AskRequest extends StepHeader {
   /** With `'ask'`, `Caller.approve` decides. */
   approvals: 'deny' | 'auto' | 'ask';
   budget?: Budget;
+  sceneBudgets?: SceneBudget[];
   prices?: Prices;
   /** The test that asks, as a recording names it. */
   part?: string;

@@ -1,5 +1,11 @@
 import type { Usage } from './steps.ts';
 
+/** What counts against a budget. */
+export interface Spent {
+  steps: number;
+  usage: Usage;
+}
+
 export const NO_USAGE: Usage = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 };
 
 export function addUsage(a: Usage, b: Usage): Usage {

@@ -2,9 +2,10 @@ import { StateError } from '../shared/errors.ts';
 import { isPlainObject } from '../shared/json.ts';
 import type { CheckpointStore } from './frame-stores.ts';
 import { deepFreeze, sha256, tryParseJson } from './json.ts';
-import type { Entry } from './scene-history.ts';
+import type { Entry } from './scene-entries.ts';
 
-const FORMAT = 1;
+/** Format 2 adds kinds of entry, and a chain may begin in format 1. */
+const FORMAT = 2;
 
 interface Frame {
   format: number;
@@ -40,8 +41,8 @@ export function decodeFrames(runId: string, frames: readonly string[]): Entry[] 
     const stored = tryParseJson(text);
     if (!isPlainObject(stored)) throw refuse('is damaged');
     const { sha256: hash, ...frame } = stored;
-    if (frame.format !== FORMAT) {
-      throw refuse(`has format ${JSON.stringify(frame.format)}, and this version reads format ${FORMAT}`);
+    if (frame.format !== 1 && frame.format !== FORMAT) {
+      throw refuse(`has format ${JSON.stringify(frame.format)}, and this version reads formats 1 and ${FORMAT}`);
     }
     if (hash !== sha256(JSON.stringify(frame))) throw refuse('was altered');
     if (frame.runId !== runId) throw refuse('belongs to another run');

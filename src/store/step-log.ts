@@ -44,7 +44,7 @@ export class StepLog {
     switch (event.type) {
       case 'step_start':
         if (event.schema) files.replace(`${folder}/schema.json`, pretty(event.schema));
-        return files.replace(`${folder}/status.json`, statusOf(event.step));
+        return files.replaceLater(`${folder}/status.json`, () => statusOf(event.step));
       case 'input':
       case 'output':
         return files.append(`${folder}/${textFile(event)}`, event.text);

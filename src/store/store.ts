@@ -117,7 +117,8 @@ export class RunStore {
   /** Throws a `StateError` once the run is closed, its lock is lost or a write has failed. */
   assertWritable(): void {
     if (this.#closing) throw new StateError(`Run "${this.runId}" is closed. Open a new agent to go on.`);
-    this.#assertIntact();
+    // Each batch of logs checks the lock anyway, which is enough for a run that has saved nothing else.
+    if (this.#isDurable || this.#files.failure) this.#assertIntact();
   }
 
   /** Writes what is left and frees the lock. Rejects when part of the run could not be written. Safe to repeat. */

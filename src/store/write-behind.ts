@@ -2,6 +2,8 @@ import { type Batch, type Write, writeBatch } from './batch.ts';
 import { WriterThread } from './writer-thread.ts';
 
 const DELAY_MS = 5;
+/** Once a thread has taken over, most steps start and end within one batch, and each of their files is written once. */
+const BUSY_DELAY_MS = 30;
 /** A thread costs more to start than a short run's logs do to write, so it takes over only past this much work. */
 const INLINE_BUDGET_MS = 25;
 const INLINE_SHARE_OF_TIME = 0.005;
@@ -26,6 +28,7 @@ export class WriteBehind {
   /** Why a write failed. Nothing is written after that. */
   failure: string | undefined;
   #batch: Batch;
+  readonly #deferred = new Map<string, () => string>();
   #written: Promise<void> | undefined;
 
   constructor(dir: string, token: string) {
@@ -51,7 +54,13 @@ export class WriteBehind {
   replace(name: string, text: string): void {
     // It moves to the end, so that a final status is on disk only after the step's other files.
     this.#batch.writes.delete(name);
+    this.#deferred.delete(name);
     this.#queue(name, { mode: 'replace', text }, text.length);
+  }
+
+  /** Goes out with the writes that are waiting, unless `replace` comes first. Only then is the text made. */
+  replaceLater(name: string, text: () => string): void {
+    this.#deferred.set(name, text);
   }
 
   /** Writes without delay, unless so much is being logged that a thread has taken over. */
@@ -71,11 +80,13 @@ export class WriteBehind {
     dirty.add(this);
     queuedChars += chars;
     if (queuedChars >= BULK_CHARS) WriteBehind.#flushAll();
-    else timer ??= setTimeout(WriteBehind.#flushAll, DELAY_MS);
+    else timer ??= setTimeout(WriteBehind.#flushAll, thread ? BUSY_DELAY_MS : DELAY_MS);
   }
 
   #take(): Batch {
     const batch = this.#batch;
+    for (const [name, text] of this.#deferred) batch.writes.set(name, { mode: 'replace', text: text() });
+    this.#deferred.clear();
     this.#batch = { ...batch, writes: new Map() };
     return batch;
   }

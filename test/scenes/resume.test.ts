@@ -214,10 +214,18 @@ test('a call that is redone may get a different input', async () => {
 });
 
 describe('resume refuses before anything runs, and leaves the run untouched', () => {
+  const script = join(import.meta.dirname, 'fixtures/echo.mjs');
+
   function build({ version = 1, state = z.number(), model = 'small', extra = {}, notes, run, ...options }) {
-    const agent = role('agent', { model, env: { API_KEY: 'a-very-secret-value' } });
+    const agent = role('agent', {
+      provider: 'scripted',
+      script,
+      display: false,
+      model,
+      env: { API_KEY: 'a-very-secret-value' },
+    });
     const members = { child: node('child', { checkpoint, run() {} }), ...extra };
-    const root = scene('root', { checkpoint: { version, points: { p: state } }, deps: { notes }, members, run });
+    const root = scene('root', { checkpoint: { version, points: { p: state } }, deps: { notes, agent }, members, run });
     return runnerOf(root, { resources: [agent, notes], ...options });
   }
 
@@ -225,6 +233,7 @@ describe('resume refuses before anything runs, and leaves the run untouched', ()
     const notes = memory('notes');
     async function run({ call, deps, save }) {
       await deps.notes.set('a', 'text');
+      await deps.agent.run('Hello');
       await call.child();
       await save('p', 1);
       await crash();
@@ -259,13 +268,13 @@ describe('resume refuses before anything runs, and leaves the run untouched', ()
     ['an altered last frame', files => edit(files.at(-1), 'root', 'toor'), 'was altered'],
     ['half a frame', files => edit(files[2], /.{20}$/, ''), 'frame 2 is damaged'],
     ['reordered frames', files => swap(files[1], files[2]), 'frame 1 is missing or out of order'],
-    ['a newer format', files => edit(files[0], '"format":1', '"format":2'), 'has format 2'],
+    ['a newer format', files => edit(files[0], '"format":2', '"format":3'), 'has format 3'],
   ])('%s', async (_, damage, message) => {
     expect(await refusal({}, damage)).toContain(message);
   });
 
   test.each([
-    ['a changed tree', { extra: { more: node('more', { run() {} }) } }, 'root/more was added'],
+    ['a changed tree', { extra: { child: node('renamed', { checkpoint, run() {} }) } }, 'root/child is different'],
     ['a changed checkpoint version', { version: 2 }, 'the checkpoint version of root is different'],
     ['a changed role', { model: 'large' }, 'the model of role "agent" is different'],
     ['a changed workspace', { workspace: { files: { a: '' } } }, 'the workspace was added'],

@@ -23,6 +23,9 @@ export class History {
   readonly messages: ModelMessage[] = [];
   /** The tool of each call that has no result yet, by the call's id. */
   readonly #openCalls = new Map<string, string>();
+  /** The calls that had their results when the conversation was restored. */
+  readonly #answered = new Set<string>();
+  #lastResults: string | undefined;
   readonly #file: string | undefined;
   readonly #masker: Masker;
 
@@ -40,13 +43,21 @@ export class History {
     this.#add({ prompt, reply });
   }
 
-  addResults(results: readonly ToolResult[]): void {
+  /** Gives a prompt to send in their place when a resumed scene brings results that came too late, or twice. */
+  addResults(results: readonly ToolResult[]): string | undefined {
+    if (results.length > 0 && results.every(({ id }) => this.#answered.has(id) && !this.#openCalls.has(id))) {
+      const last = this.messages.at(-1);
+      if (last?.role === 'tool' && this.#lastResults === JSON.stringify(results)) return undefined;
+      this.abandonCalls();
+      return `The results of your earlier tool calls: ${JSON.stringify(results)}`;
+    }
     const open = new Set(this.#openCalls.keys());
     if (results.length === 0 || results.length !== open.size || !results.every(({ id }) => open.delete(id))) {
       const calls = [...this.#openCalls.keys()].join(', ') || 'none';
       throw new StateError(`Each open tool call needs exactly one result. The open calls are: ${calls}.`);
     }
     this.#add({ results });
+    return undefined;
   }
 
   /** No model takes a new prompt while a call lacks its result. */
@@ -121,6 +132,9 @@ export class History {
       if (origin.format !== FORMAT) throw new Error(`its format is ${origin.format}, not ${FORMAT}`);
       if (origin.persona !== this.#masker.value(this.persona)) throw new Error('it began with another persona');
       for (const entry of entries) this.#apply(entry);
+      const given = entries.flatMap(entry => ('results' in entry ? [entry.results] : []));
+      for (const { id } of given.flat()) this.#answered.add(id);
+      this.#lastResults = JSON.stringify(given.at(-1));
       if (this.#file !== undefined) truncateSync(file, end + 1);
     } catch (error) {
       throw new StateError(

@@ -57,9 +57,8 @@ export class ModelSession implements Session {
     if (!this.#isInfoSent) this.#host.emit({ type: 'agent', info: { model: this.#model.modelId } });
     this.#isInfoSent = true;
 
-    const prompt = typeof input === 'string' ? input : undefined;
     if (typeof input === 'string') this.#history.abandonCalls();
-    else this.#history.addResults(input);
+    const prompt = typeof input === 'string' ? input : this.#history.addResults(input);
     const messages = [...this.#history.messages];
     if (prompt !== undefined) messages.push({ role: 'user', content: prompt });
 

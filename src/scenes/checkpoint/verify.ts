@@ -1,69 +1,28 @@
+// The checks before a resume. They only read.
 import { StateError } from '../../shared/errors.ts';
-import { canonicalJson } from '../../shared/json.ts';
-import type { Awaitable, Json } from '../../shared/steps.ts';
-import { bulletList } from '../values/errors.ts';
-import { conform, sha256, type Value } from '../values/json.ts';
-import type { Placed, Wiring } from '../values/parts.ts';
-import type { CallInfo } from '../values/types.ts';
 import { decodeFrames } from '../../store/frames.ts';
 import { type CallHistory, SceneHistory } from '../../store/scene-history.ts';
+import { conform } from '../values/json.ts';
+import type { Placed, Wiring } from '../values/parts.ts';
+import { describeCall, type Redo, refusal, Resumption } from '../values/resumption.ts';
+import type { CallInfo } from '../values/types.ts';
+import { findChanges, partsOf, type Shape } from './shape.ts';
 
-export type Redo = (call: CallInfo) => Awaitable<boolean>;
-
-interface Resumption {
+interface ResumeRequest {
   runId: string;
   frames: readonly string[];
   wiring: Wiring;
-  shape: Record<string, string>;
+  shape: Shape;
   redo?: Redo;
   /** Nobody has been given the run's result. */
   unfinished: boolean;
 }
 
-interface PastCall {
-  call: CallHistory;
-  placed: Placed;
-}
-
-const MAX_LISTED = 10;
-
-/** What must be the same when a run resumes, by readable name. Settings can hold secrets, so it keeps their hashes. */
-export function describeShape({ root, suppliers }: Wiring, workspace: unknown): Record<string, string> {
-  const shape = new Map<string, string>();
-  const set = (name: string, value: unknown): void => {
-    if (value !== undefined) shape.set(name, sha256(canonicalJson(value as Json)));
-  };
-
-  function visit({ path, kind, name, deps, members, checkpoint }: Placed): void {
-    set(path, [kind, name]);
-    set(`the checkpoint version of ${path}`, checkpoint?.version);
-    for (const point of Object.keys(checkpoint?.points ?? {})) set(`the point "${point}" of ${path}`, true);
-    for (const { supplier } of deps.values()) set(`the dependency of ${path} on "${supplier.name}"`, true);
-    for (const member of members.values()) visit(member);
-  }
-
-  visit(root);
-  set('the workspace', workspace);
-  for (const { name, settings } of suppliers) {
-    for (const [option, value] of Object.entries(settings?.() ?? {})) set(`the ${option} of role "${name}"`, value);
-  }
-  return Object.fromEntries(shape);
-}
-
-/** The state to go on from, or a `StateError`. It only reads. */
-export async function verifyResume({
-  runId,
-  frames,
-  wiring,
-  shape,
-  redo,
-  unfinished,
-}: Resumption): Promise<{ history: SceneHistory; input: Value }> {
+/** The state to go on from, or a `StateError`. */
+export async function verifyResume(request: ResumeRequest): Promise<{ history: SceneHistory; resumption: Resumption }> {
+  const { runId, frames, wiring, shape, redo, unfinished } = request;
   function refuseIf(problems: string[], reason: string, advice: string): void {
-    if (problems.length === 0) return;
-    const listed = problems.slice(0, MAX_LISTED);
-    if (problems.length > MAX_LISTED) listed.push(`and ${problems.length - MAX_LISTED} more`);
-    throw new StateError(`Run "${runId}" can't resume, because ${reason}:${bulletList(listed)}\n${advice}`);
+    if (problems.length > 0) throw refusal(runId, reason, problems, advice);
   }
 
   if (frames.length === 0) {
@@ -71,58 +30,49 @@ export async function verifyResume({
       `Run "${runId}" has no frames to resume from. Check the id, stateDir and store, or use run().`,
     );
   }
-  const history = new SceneHistory();
-  for (const entry of decodeFrames(runId, frames)) history.apply(entry);
-  refuseIf(findChanges(history.shape, shape), 'the scene has changed', 'Undo the change, or start a new run.');
-
-  const [root] = history.calls.values();
-  if (root?.returned && !unfinished) {
+  const history = new SceneHistory(decodeFrames(runId, frames));
+  refuseIf(findChanges(history, shape, wiring.root), 'the scene has changed', 'Undo the change, or start a new run.');
+  if (history.root?.returned && !unfinished) {
     // A process can die before it has used the result, so the output comes along.
     const error = new StateError(`Run "${runId}" has already succeeded, with the output that this error carries.`);
-    throw Object.assign(error, root.returned);
+    throw Object.assign(error, history.root.returned);
   }
 
-  const calls = findLiveCalls(history, wiring.root);
-  const inDoubt = calls.filter(({ call, placed }) => !placed.checkpoint && !call.covered && !root?.returned);
-  const misfits = await Promise.all(calls.map(findMisfits));
+  const parts = new Map([...partsOf(wiring.root)].map(placed => [placed.path, placed]));
+  const misfits = await Promise.all([...history.liveCalls()].map(call => findMisfits(call, parts.get(call.path)!)));
   refuseIf(misfits.flat(), 'saved state no longer fits', 'Restore the schema, or start a new run.');
   refuseIf(findOlderEntities(history, wiring), 'content was lost', 'Only an entity with a file outlives its process.');
 
-  const refused: string[] = [];
-  for (const { call, placed } of inDoubt) {
-    const { id, parentId, input } = call;
-    if ((await redo?.({ id, parentId, name: placed.name, input })) === true) history.calls.delete(id);
-    else refused.push(`"${placed.name}" (${id})`);
+  const resumption = new Resumption(runId, history, redo);
+  await settleDoubts(history, resumption, call => parts.get(call.path)!.name);
+  return { history, resumption };
+}
+
+/** Asks `redo` about each call in doubt, and about the finished calls that came after one which it does again. */
+async function settleDoubts(
+  history: SceneHistory,
+  resumption: Resumption,
+  nameOf: (call: CallHistory) => string,
+): Promise<void> {
+  const inDoubt = new Set(history.callsInDoubt());
+  const stale = new Set<CallHistory>();
+  const refused: CallInfo[] = [];
+  for (const call of history.liveCalls()) {
+    if (!inDoubt.has(call) && !(stale.has(call) && call.returned)) continue;
+    const info = describeCall(call, nameOf(call), stale.has(call));
+    const answer = await resumption.ask(info);
+    if (!answer) refused.push(info);
+    // A call from before the last point may never be made again. Its dependents are asked about if it is.
+    const point = history.calls.get(call.parentId!)?.point;
+    if (answer !== true || stale.has(call) || (call.endedAt ?? Infinity) < (point?.savedAt ?? 0)) continue;
+    for (const dependent of resumption.dependentsOf(call, call)) stale.add(dependent);
   }
-  refuseIf(
-    refused,
-    'these calls are in doubt: they had started, and no point covers them',
-    'Where a call is safe to repeat, say so: resume(runId, { redo: call => call.name === … }).',
-  );
-  return { history, input: root?.input };
+  const uncovered = refused.filter(call => !call.stale);
+  if (uncovered.length > 0) throw resumption.inDoubt(uncovered, 'uncovered');
+  if (refused.length > 0) throw resumption.inDoubt(refused, 'stale');
 }
 
-function findChanges(before: Record<string, string>, now: Record<string, string>): string[] {
-  return Object.keys({ ...before, ...now })
-    .filter(name => before[name] !== now[name])
-    .map(name => `${name} ${!(name in before) ? 'was added' : name in now ? 'is different' : 'was removed'}`);
-}
-
-/** Leaves out whatever ran inside a call that has returned. A parent always starts before its children. */
-function findLiveCalls(history: SceneHistory, root: Placed): PastCall[] {
-  const live = new Map<string, PastCall>();
-  for (const call of history.calls.values()) {
-    if (call.parentId === undefined) {
-      live.set(call.id, { call, placed: root });
-      continue;
-    }
-    const parent = live.get(call.parentId);
-    if (parent && !parent.call.returned) live.set(call.id, { call, placed: parent.placed.members.get(call.member!)! });
-  }
-  return [...live.values()];
-}
-
-async function findMisfits({ call: { id, parentId, input, point, returned }, placed }: PastCall): Promise<string[]> {
+async function findMisfits({ id, parentId, input, point, returned }: CallHistory, placed: Placed): Promise<string[]> {
   try {
     if (parentId === undefined) await conform(input, placed.input, `the input of ${id}`);
     if (returned) await conform(returned.output, placed.output, `the output of ${id}`);

@@ -4,6 +4,7 @@ import { callerDir } from '../../flow/call-site.ts';
 import { activeRuntime } from '../../flow/script-runtime.ts';
 import { supply } from '../resources.ts';
 import { SceneError } from '../values/errors.ts';
+import type { CallScope } from '../values/scope.ts';
 import type { Item, Resource, Source } from '../values/types.ts';
 
 /** A resource with content, which a view can select from. */
@@ -19,7 +20,11 @@ interface Content<T> {
   items(): Iterable<T>;
 }
 
-export function createEntity<T extends Item, Ops>(name: string, content: Content<T>, operations: Ops): Entity<T, Ops> {
+export function createEntity<T extends Item, Ops>(
+  name: string,
+  content: Content<T>,
+  operations: (call: CallScope) => Ops,
+): Entity<T, Ops> {
   let last: ReturnType<Source<T>['read']> | undefined;
 
   function read(): ReturnType<Source<T>['read']> {
@@ -28,7 +33,7 @@ export function createEntity<T extends Item, Ops>(name: string, content: Content
     return last;
   }
 
-  const offer = (): object => ({ ...operations, read });
+  const offer = (_: unknown, call: CallScope): object => ({ ...operations(call), read });
   return { ...supply<Ops & Pick<Source<T>, 'read'>>({ name, offer, version: content.version }), read };
 }
 

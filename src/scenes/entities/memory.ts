@@ -1,5 +1,6 @@
 import { SceneError } from '../values/errors.ts';
 import { tryParseJson } from '../values/json.ts';
+import type { CallScope } from '../values/scope.ts';
 import type { Item } from '../values/types.ts';
 import { assertStrings, createEntity, readFields, resolveFile, type Entity, type EntityOptions } from './entity.ts';
 import { ChangeLog, type Expect, type LogFormat } from './log.ts';
@@ -32,18 +33,24 @@ export function memory(name: string, options: EntityOptions = {}): Memory {
     else items.delete(change.id);
   });
 
-  return createEntity(
-    name,
-    { version: () => log.sync(), items: () => items.values() },
-    {
-      async set(id: string, text: string, expect?: Expect) {
-        assertStrings(`an item in "${name}"`, { id, text });
-        return log.write({ type: 'set', id, text }, expect);
-      },
-      async remove(id: string, expect?: Expect) {
-        assertStrings(`an item in "${name}"`, { id });
-        return log.write({ type: 'remove', id }, expect);
-      },
+  /** A call that is entered again must not put an old text over a newer one. */
+  function write(call: CallScope, change: Change, expect: Expect | undefined): number {
+    if (!call.checkpointed) return log.write(change, expect);
+    const operation = call.operation({ kind: 'write', resource: name, identity: change });
+    if (operation.saved) return operation.saved.returned!.output as number;
+    const version = log.write(change, expect);
+    operation.record(version);
+    return version;
+  }
+
+  return createEntity(name, { version: () => log.sync(), items: () => items.values() }, call => ({
+    async set(id: string, text: string, expect?: Expect) {
+      assertStrings(`an item in "${name}"`, { id, text });
+      return write(call, { type: 'set', id, text }, expect);
     },
-  );
+    async remove(id: string, expect?: Expect) {
+      assertStrings(`an item in "${name}"`, { id });
+      return write(call, { type: 'remove', id }, expect);
+    },
+  }));
 }

@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { SceneError } from '../values/errors.ts';
 import { tryParseJson } from '../values/json.ts';
+import type { CallScope } from '../values/scope.ts';
 import type { Message } from '../values/types.ts';
 import { assertStrings, createEntity, readFields, resolveFile, type Entity, type EntityOptions } from './entity.ts';
 import { ChangeLog, type Expect } from './log.ts';
 
 export type Transcript = Entity<Message, { append(speaker: string, text: string, expect?: Expect): Promise<Message> }>;
 
-type Append = (draft: Omit<Message, 'id'>, expect?: Expect) => Message;
+/** Adds a message, unless the transcript has one with its id. */
+type Append = (message: Message, expect?: Expect) => Message;
 
 const MAX_FRAME_BYTES = 1024 * 1024;
 const appenders = new WeakMap<Transcript, Append>();
@@ -24,20 +26,40 @@ export function appenderOf(target: Transcript): Append | undefined {
 }
 
 function createTranscript(name: string, options: EntityOptions = {}): Transcript {
-  const messages: Message[] = [];
-  const log = new ChangeLog(name, resolveFile(options), { encode, decode }, message => messages.push(message));
+  const messages = new Map<string, Message>();
+  const log = new ChangeLog(name, resolveFile(options), { encode, decode }, message =>
+    messages.set(message.id, message),
+  );
 
-  const append: Append = (draft, expect) => {
-    assertStrings(`a message in "${name}"`, { speaker: draft.speaker, text: draft.text });
-    const message = Object.freeze({ id: randomUUID(), ...draft });
-    log.write(message, expect);
-    return message;
+  const append: Append = (message, expect) => {
+    log.sync();
+    if (!messages.has(message.id)) log.write(Object.freeze(message), expect);
+    return messages.get(message.id)!;
   };
+
+  /** The message's id is saved first, so a call that runs again finds what it wrote, wherever it was cut off. */
+  async function appendOnce(call: CallScope, speaker: string, text: string, expect?: Expect): Promise<Message> {
+    assertStrings(`a message in "${name}"`, { speaker, text });
+    log.sync();
+    const operation = call.operation({
+      kind: 'message',
+      resource: name,
+      identity: [speaker, text],
+      counts: ({ returned }) => messages.has(returned!.output as string),
+    });
+    if (operation.saved) return messages.get(operation.saved.returned!.output as string)!;
+    const id = randomUUID();
+    operation.record(id);
+    if (options.file !== undefined) await call.run.journal.flush();
+    return append({ id, speaker, text }, expect);
+  }
 
   const entity: Transcript = createEntity(
     name,
-    { version: () => log.sync(), items: () => messages },
-    { append: async (speaker: string, text: string, expect?: Expect) => append({ speaker, text }, expect) },
+    { version: () => log.sync(), items: () => messages.values() },
+    call => ({
+      append: async (speaker: string, text: string, expect?: Expect) => appendOnce(call, speaker, text, expect),
+    }),
   );
   appenders.set(entity, append);
   return entity;

@@ -1,14 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import type { z } from 'zod';
 import { StateError } from '../../shared/errors.ts';
-import { canonicalJson } from '../../shared/json.ts';
 import type { Json } from '../../shared/steps.ts';
 import { supply } from '../resources.ts';
 import { SceneError } from '../values/errors.ts';
-import { conform, frozenJson, frozenValue, sameValue, sha256, type Value } from '../values/json.ts';
+import { conform, frozenJson, frozenValue, sameValue, type Value } from '../values/json.ts';
 import { perRun, type CallScope } from '../values/scope.ts';
 import type { Fault, Resource, Window } from '../values/types.ts';
-import { Mailbox, type Settlement } from './mailbox.ts';
+import { Mailbox, type Settlement } from '../../store/mailbox.ts';
+import { countedKey, mailboxToSend } from './requests.ts';
 import { Sending, type Progress } from './sending.ts';
 
 /** `pending`: the wait ended first. `unknown`: the request was saved, but its send was lost in a crash. */
@@ -18,8 +18,12 @@ export type Outcome<R> =
   | { status: 'pending' | 'unknown' };
 
 export interface InteractionOps<Q, R> {
-  /** Saves the request, sends it unless its key was sent before, and gives the key. */
-  start(request: Q, options?: { key?: string }): Promise<string>;
+  /**
+   * Saves the request, sends it, and gives its key. A key is sent again only if its send failed, if the work that it
+   * asked about was redone or, with `resend`, if a crash lost its send.
+   */
+  start(request: Q, options?: { key?: string; resend?: boolean }): Promise<string>;
+  /** With `timeoutMs` it also waits for `runner.answer` to settle a request whose send was lost. */
   wait(key: string, options?: { timeoutMs?: number }): Promise<Outcome<R>>;
   progress(key: string): AsyncIterable<Progress>;
 }
@@ -47,6 +51,7 @@ export function interaction<Q, R>(name: string, spec: InteractionSpec<Q, R>): In
   const created = supply<InteractionOps<Q, R>>({
     name,
     problems: [...findProblems(spec)].map(problem => `the interaction "${name}" ${problem}`),
+    isInteraction: true,
     offer: (window, call) => offer(name, spec, window, call),
   });
   specs.set(created, spec);
@@ -58,10 +63,12 @@ export async function answer(runDir: string, to: { name: string }, key: string, 
   const spec = specs.get(to);
   if (!spec) throw new SceneError('wiring', 'answer() takes an interaction as its second argument.');
   const settlement = await answered(to.name, spec, reply);
-  const mailbox = new Mailbox(runDir, to.name, key);
-  if (!mailbox.request()) {
+  const latest = Mailbox.latest(runDir, to.name, key);
+  if (!latest) {
     throw new StateError(`${runDir} holds no request "${key}" of "${to.name}". Check the run's id and the key.`);
   }
+  const mailbox = latest.settlement()?.status === 'failed' ? latest.next() : latest;
+  if (mailbox !== latest) mailbox.putRequest(latest.request()!.request);
   if (!mailbox.putSettlement(settlement)) {
     throw new SceneError('conflict', `The request "${key}" of "${to.name}" is already settled.`);
   }
@@ -74,8 +81,8 @@ function offer(name: string, spec: AnySpec, window: Window, call: CallScope): In
   setMaxListeners(0, signal);
 
   function find(key: string): { mailbox: Mailbox; sending?: Sending } {
-    const mailbox = new Mailbox(run.shared.dir, name, key);
-    if (!mailbox.request()) throw new SceneError('value', `"${name}" has no request "${key}". Call start() first.`);
+    const mailbox = Mailbox.latest(run.shared.dir, name, key);
+    if (!mailbox) throw new SceneError('value', `"${name}" has no request "${key}". Call start() first.`);
     return { mailbox, sending: sendsOf(run).get(mailbox.path) ?? openSends.get(mailbox.path) };
   }
 
@@ -84,35 +91,45 @@ function offer(name: string, spec: AnySpec, window: Window, call: CallScope): In
     if (signal.aborted) throw new SceneError('window-closed', `${call.id} has returned, so it can't wait any more.`);
   }
 
+  async function toOutcome(settlement: Settlement, { address }: Mailbox): Promise<Outcome<unknown>> {
+    if (settlement.status === 'failed') return { status: 'failed', fault: settlement.fault };
+    if (!run.history.wasReplied(address)) run.journal.write({ type: 'replied', request: address });
+    await run.journal.flush();
+    return { status: 'answered', reply: await conform(settlement.reply, spec.reply, `The reply of "${name}"`) };
+  }
+
   return {
     async start(given, options = {}) {
       run.signal.throwIfAborted();
       const fixed = frozenValue(given, `The request of "${name}"`);
-      const key = String(options.key ?? sha256(canonicalJson([call.nameRequest(name), fixed ?? null])).slice(0, 16));
+      const { key, unsure } = options.key === undefined ? countedKey(call, name, fixed) : { key: String(options.key) };
       const request = await conform(fixed, spec.request, `The request of "${name}"`);
+      const isLost = (mailbox: Mailbox): boolean => options.resend === true && !openSends.has(mailbox.path);
+      const mailbox = await mailboxToSend(call, { interaction: name, key, request: fixed, unsure, isLost });
       run.signal.throwIfAborted();
-      const mailbox = new Mailbox(run.shared.dir, name, key);
-      if (mailbox.putRequest(fixed)) {
+      if (mailbox?.putRequest(fixed)) {
         window.publish('interaction.started', { key });
         send(name, spec, call, { mailbox, key, request });
-      } else if (!sameValue(mailbox.request()?.request, fixed)) {
+      } else if (!sameValue(find(key).mailbox.request()!.request, fixed)) {
         throw new SceneError('conflict', `"${name}" already has a different request "${key}". Use a new key.`);
       }
       return key;
     },
 
-    async wait(key, { timeoutMs = Infinity } = {}) {
+    async wait(key, { timeoutMs } = {}) {
       assertActive();
       const { mailbox, sending } = find(key);
-      const deadline = performance.now() + timeoutMs;
+      if (mailbox.senderIn(run.history)?.stale) return { status: 'unknown' };
+      const deadline = performance.now() + (timeoutMs ?? Infinity);
+      const poll = sending ?? new Sending(1);
       for (;;) {
         run.signal.throwIfAborted();
         const settlement = mailbox.settlement();
-        if (settlement) return toOutcome(name, spec, settlement);
-        if (!sending || sending.over) return { status: 'unknown' };
-        const timeLeft = deadline - performance.now();
-        if (signal.aborted || !(timeLeft > 0)) return { status: 'pending' };
-        await sending.change(signal, timeLeft);
+        if (settlement) return toOutcome(settlement, mailbox);
+        const isLost = !sending || sending.over;
+        const timeLeft = isLost && timeoutMs === undefined ? 0 : deadline - performance.now();
+        if (signal.aborted || !(timeLeft > 0)) return { status: isLost ? 'unknown' : 'pending' };
+        await poll.change(signal, timeLeft);
       }
     },
 
@@ -177,11 +194,6 @@ async function answered(name: string, spec: AnySpec, given: unknown): Promise<Se
   const reply = frozenValue(given, `The reply of "${name}"`);
   await conform(reply, spec.reply, `The reply of "${name}"`);
   return { status: 'answered', reply };
-}
-
-async function toOutcome(name: string, spec: AnySpec, settlement: Settlement): Promise<Outcome<unknown>> {
-  if (settlement.status === 'failed') return { status: 'failed', fault: settlement.fault };
-  return { status: 'answered', reply: await conform(settlement.reply, spec.reply, `The reply of "${name}"`) };
 }
 
 function* findProblems(spec: AnySpec): Iterable<string> {

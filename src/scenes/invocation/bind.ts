@@ -43,7 +43,7 @@ export function bind({ supplier, operations }: Binding, call: CallScope, lifetim
     const operation = String(key);
     const what = `${supplier.name}.${operation}`;
     if (!(key in offered)) throw new SceneError('wiring', `${call.id} asks for ${what}, which is not offered.`);
-    const method = offered[key];
+    const method = Object.getOwnPropertyDescriptor(offered, key)?.get ? undefined : offered[key];
     if (typeof method !== 'function') return { get: () => (lifetime.assertOpen(what), offered[key]) };
 
     return {

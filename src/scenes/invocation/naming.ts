@@ -1,10 +1,13 @@
+import type { MadeBy } from '../../store/scene-entries.ts';
 import type { RunScope } from '../values/scope.ts';
-import { Statement } from './statement.ts';
+import { type Likeness, Statement } from './statement.ts';
 
 export interface ChildName {
   id: string;
   /** For people. */
   label: string;
+  /** It can't be told whether this is the earlier call of that id, made again, or a new one. */
+  unsure?: boolean;
 }
 
 /**
@@ -16,6 +19,8 @@ export class ChildNames {
   readonly #parentId: string;
   readonly #hasPoints: boolean;
   readonly #counts = new Map<string, number>();
+  /** What has ended since the last point. */
+  readonly #ended = new Set<string>();
   readonly #statements = new Map<string, Statement>();
   #fromTheTop = true;
 
@@ -25,53 +30,71 @@ export class ChildNames {
     this.#hasPoints = hasPoints;
   }
 
-  /** A `run` that was never told where it was can only do everything again, in the same order. This one was told. */
+  /** Until `run` has read `resumed`, it can only make every call again, in the same order. */
+  get fromTheTop(): boolean {
+    return this.#fromTheTop;
+  }
+
   goOnFromPoint(): void {
     this.#fromTheTop = false;
   }
 
-  nextCall(member: string, name: string, key: string | undefined): ChildName {
+  /** The statement that is calling right now. Only a call with named points needs to know it. */
+  statement(): Statement | undefined {
+    return this.#hasPoints ? new Statement(this.#run) : undefined;
+  }
+
+  /** `hadInput` says whether an earlier call had the input of this one. */
+  nextCall(member: string, name: string, key: string | undefined, hadInput: (id: string) => boolean): ChildName {
     const stem = `${this.#parentId}/${escapeId(member)}`;
     if (key !== undefined) return { id: `${stem}:${escapeId(String(key))}`, label: `${name} [${key}]` };
-    const count = this.#count(stem);
-    return { id: `${stem}#${count}`, label: count === 0 ? name : `${name} #${count + 1}` };
+    return this.#next(stem, name, hadInput);
   }
 
-  nextRequest(interaction: string): string {
-    const stem = `${this.#parentId}#${escapeId(interaction)}`;
-    return `${stem}#${this.#count(stem)}`;
+  nextRequest(interaction: string, hadInput: (id: string) => boolean): ChildName {
+    return this.#next(`${this.#parentId}#${escapeId(interaction)}`, interaction, hadInput);
   }
 
-  /** The counted ones among `ids`, each with the statement that gets it again on resume, or `''` when none does. */
-  passedBy(ids: readonly string[], save: Statement): Record<string, string> {
-    const passed: Record<string, string> = {};
-    for (const id of ids) {
-      const statement = this.#statements.get(id);
-      this.#statements.delete(id);
-      if (statement) passed[id] = statement.loopsWith(save) ? '' : statement.name;
-    }
-    return passed;
+  /** Whether `statement` is the one that made `id`. The loop that saved the point counts as another: it goes on. */
+  compare(id: string, statement: Statement | undefined, hadInput: (id: string) => boolean): Likeness {
+    const madeBy = this.#run.history.passed.get(id);
+    if (this.#fromTheTop || madeBy === undefined || !statement) return 'same';
+    const likeness = statement.compare(madeBy);
+    const mayLoop = typeof madeBy !== 'string' && (madeBy.mayLoop || madeBy.sites.length === 0);
+    if (likeness === 'other' || !mayLoop) return likeness;
+    return hadInput(id) ? 'unknown' : 'other';
   }
 
-  #count(stem: string): number {
-    const statement = this.#hasPoints ? new Statement(this.#run) : undefined;
-    let count = this.#counts.get(stem) ?? 0;
-    if (statement) {
-      count = this.#skipPassed(stem, count, statement);
-      this.#statements.set(`${stem}#${count}`, statement);
-    }
-    this.#counts.set(stem, count + 1);
-    return count;
+  ended(id: string, statement?: Statement): void {
+    this.#ended.add(id);
+    if (statement) this.#statements.set(id, statement);
   }
 
-  /** The loop that saved the point goes on with new calls. Any other statement makes the call that it made before. */
-  #skipPassed(stem: string, from: number, statement: Statement): number {
-    const { passed } = this.#run.history;
-    if (this.#fromTheTop || !passed.has(`${stem}#${from}`)) return from;
-    const own = statement.name || undefined;
-    for (let count = from; ; count++) {
-      const madeBy = passed.get(`${stem}#${count}`);
-      if (madeBy === undefined || madeBy === own) return count;
+  /** Takes note of what has ended by now. The returned function gives what a point saved here has to store. */
+  beginPoint(): () => { covers: string[]; passed: Record<string, MadeBy> } {
+    const save = new Statement(this.#run);
+    const ended = [...this.#ended];
+    return () => {
+      const covers = ended.filter(id => this.#ended.delete(id));
+      const passed: Record<string, MadeBy> = {};
+      for (const id of covers) {
+        const madeBy = this.#statements.get(id)?.nameAt(save);
+        if (madeBy !== undefined) passed[id] = madeBy;
+        this.#statements.delete(id);
+      }
+      return { covers, passed };
+    };
+  }
+
+  #next(stem: string, name: string, hadInput: (id: string) => boolean): ChildName {
+    const statement = this.statement();
+    for (let count = this.#counts.get(stem) ?? 0; ; count++) {
+      const id = `${stem}#${count}`;
+      const likeness = this.compare(id, statement, hadInput);
+      if (likeness === 'other') continue;
+      this.#counts.set(stem, count + 1);
+      if (statement) this.#statements.set(id, statement);
+      return { id, label: count === 0 ? name : `${name} #${count + 1}`, unsure: likeness === 'unknown' };
     }
   }
 }

@@ -4,11 +4,7 @@ import type { z } from 'zod';
 import type { ToolCall, ToolResult, ToolSpec } from '../../shared/driver.ts';
 import type { Json } from '../../shared/steps.ts';
 import type { Item, Message } from '../values/types.ts';
-
-export interface Exchanged {
-  text: string;
-  calls: ToolCall[];
-}
+import type { Exchanged } from './types.ts';
 
 interface WrittenReply {
   text?: string;

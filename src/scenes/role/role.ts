@@ -8,9 +8,20 @@ import { supply } from '../resources.ts';
 import { perRun, type CallScope, type RunScope } from '../values/scope.ts';
 import type { Resource } from '../values/types.ts';
 import { RoleSession } from './session.ts';
-import { offerTurns, type RoleOps } from './turns.ts';
+import { offerTurns } from './turns.ts';
+import type { RoleOps } from './types.ts';
 
-export interface RoleOptions extends AgentOptions {
+/** What belongs in a flow's options and not in a role's, and why. */
+const NOT_FOR_ROLES = {
+  runId: 'a runId, which belongs in runner.run()',
+  stateDir: 'a stateDir, which belongs in createRunner()',
+  trials: 'trials, which only a flow can run. Repeat the scene with a loop or test.for',
+  pass: "pass, which counts a flow's trials",
+  stopEarly: "stopEarly, which ends a flow's trials",
+  inputs: 'inputs, which belong to a recording, and scenes are not replayed',
+} satisfies Partial<Record<keyof AgentOptions, string>>;
+
+export interface RoleOptions extends Omit<AgentOptions, keyof typeof NOT_FOR_ROLES> {
   /** Text that opens the session, as instructions. */
   persona?: string;
   /** Gives each call a session of its own, for fan-out. */
@@ -30,6 +41,7 @@ export function role(name: string, options: RoleOptions = {}): Resource<RoleOps>
     const session = new RoleSession(name, () =>
       run.shared.openAgent(agent, {
         role: name,
+        spent: run.history.spent.get(name),
         persona,
         sessionId: sessionKey && run.history.sessions.get(sessionKey),
         // state.json is rewritten for each key, so the many sessions of a fan-out are in the frames alone.
@@ -67,9 +79,13 @@ export function role(name: string, options: RoleOptions = {}): Resource<RoleOps>
   });
 }
 
-function* findProblems({ runId, stateDir, persona, isolate, sessionId, transcript }: RoleOptions): Iterable<string> {
-  if (runId !== undefined) yield 'has a runId, which belongs in runner.run()';
-  if (stateDir !== undefined) yield 'has a stateDir, which belongs in createRunner()';
+function* findProblems(options: RoleOptions): Iterable<string> {
+  const { persona, isolate, sessionId, transcript, replay = 'off', workspace, setup } = options;
+  for (const [option, reason] of Object.entries(NOT_FOR_ROLES)) {
+    if (Reflect.get(options, option) !== undefined) yield `has ${reason}`;
+  }
+  if (replay === 'auto' || replay === 'record') yield `has replay '${replay}', but scenes are not replayed`;
+  if (setup?.length && workspace === undefined) yield 'has a setup, which needs a workspace of its own to run in';
   if (persona !== undefined && typeof persona !== 'string') yield 'needs a string as its persona';
   if (isolate && sessionId !== undefined) yield 'is isolated, so it cannot bind one sessionId';
   if (transcript !== undefined && !appenderOf(transcript)) yield 'needs a transcript() as its transcript';

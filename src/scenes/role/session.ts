@@ -17,11 +17,16 @@ export class RoleSession {
     this.#open = open;
   }
 
+  /** Opening it starts no process. */
+  agent(): Promise<SharedAgent> {
+    return (this.#agent ??= this.#open());
+  }
+
   /** `results` are what the turn brings for the open tool calls, if it is no prompt. */
   async take<T>(
     callId: string,
     results: readonly ToolResult[] | undefined,
-    turn: (agent: SharedAgent, answered: readonly ToolCall[]) => Promise<T>,
+    turn: (answered: readonly ToolCall[]) => Promise<T>,
   ): Promise<T> {
     await new Promise<void>(admit => {
       this.#queue.push({ callId, admit });
@@ -30,7 +35,7 @@ export class RoleSession {
     try {
       const answered = this.#held?.calls ?? [];
       this.#closeToolCalls(callId, results);
-      return await turn(await (this.#agent ??= this.#open()), answered);
+      return await turn(answered);
     } finally {
       this.#busy = false;
       this.#admitNext();

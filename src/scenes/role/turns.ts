@@ -1,9 +1,9 @@
-import type { z } from 'zod';
+import { randomUUID } from 'node:crypto';
 import { checkFormat, chooseFormat, dataFormat, inputSchema, type AnswerFormat } from '../../answers/index.ts';
-import type { ToolResult } from '../../shared/driver.ts';
-import { CancelledError, ConfigError } from '../../shared/errors.ts';
-import type { StepOptions } from '../../shared/options.ts';
-import type { AgentStepKind } from '../../shared/steps.ts';
+import type { ToolCall, ToolResult } from '../../shared/driver.ts';
+import { CancelledError, ConfigError, StateError } from '../../shared/errors.ts';
+import type { AgentStepKind, Json, StepRecord } from '../../shared/steps.ts';
+import { toEvidence } from '../../flow/evidence.ts';
 import { assertPrompt } from '../../flow/questions.ts';
 import type { SharedAgent } from '../../flow/shared-run.ts';
 import { object, validate } from '../../options/rules.ts';
@@ -15,53 +15,56 @@ import type { CallScope } from '../values/scope.ts';
 import type { Item, Message, Snapshot } from '../values/types.ts';
 import * as prompts from './prompts.ts';
 import type { RoleSession } from './session.ts';
+import type { Exchanged, OfferedTool, RoleTurns, Turn } from './types.ts';
 
-export interface Turn extends StepOptions {
-  /** Items that go before the prompt. */
-  context?: Snapshot;
-}
-
-export interface OfferedTool {
-  name: string;
-  description?: string;
-  input: z.ZodType;
-}
-
-export interface RoleOps {
-  run(prompt: string, turn?: Turn): Promise<string>;
-  check(prompt: string, turn?: Turn): Promise<boolean>;
-  assert(prompt: string, turn?: Turn): Promise<void>;
-  choose<const T extends string>(prompt: string, options: readonly T[], turn?: Turn): Promise<T>;
-  data<T>(prompt: string, schema: z.ZodType<T>, turn?: Turn): Promise<T>;
-  /** One round of a tool loop. It takes a prompt, or one result for each call of the last reply. */
-  exchange(input: string | ToolResult[], tools: OfferedTool[]): Promise<prompts.Exchanged>;
-}
-
-interface Speaker {
+export interface Speaker {
   role: string;
   call: CallScope;
   session: RoleSession;
   /** Under which the frames keep the session's id. */
   sessionKey: string | undefined;
-  append: ((message: Omit<Message, 'id'>) => unknown) | undefined;
+  append: ((message: Message) => unknown) | undefined;
 }
 
 type Request = Parameters<SharedAgent['ask']>[0];
-type Answer = Awaited<ReturnType<SharedAgent['ask']>>;
 
-/** A role's operations for one call. Each is an ordinary step of the run. */
-export function offerTurns({ role, call, session, sessionKey, append }: Speaker): RoleOps {
+/** A turn as the frames keep it. */
+interface Finished {
+  record: StepRecord;
+  /** What goes into the role's transcript. */
+  messages: Message[];
+  reply?: Exchanged;
+}
+
+/** A role's turns for one call. Each is an ordinary step of the run. */
+export function offerTurns({ role, call, session, sessionKey, append }: Speaker): RoleTurns {
   const { run } = call;
+  const records: StepRecord[] = [];
   call.onEnd(async () => session.leave(call.id));
 
-  async function ask(agent: SharedAgent, request: Request): Promise<Answer> {
+  async function ask(request: Request): ReturnType<SharedAgent['ask']> {
+    const agent = await session.agent();
     run.signal.throwIfAborted();
     const { signal, onEvent } = run;
     const abandoned = session.takeAbandoned();
     // A driver with native tools closes abandoned calls itself.
     const prompt = agent.nativeTools ? request.prompt : prompts.withAbandoned(request.prompt, abandoned);
+    const onRecord = (record: StepRecord): void => {
+      records.push(record);
+      // A turn that a budget refused was never sent.
+      if (record.attempts.length > 0) run.journal.write({ type: 'spent', role, usage: record.usage });
+    };
     try {
-      return await agent.ask({ ...request, prompt, role, callId: call.id, groups: call.labels, signal, onEvent });
+      return await agent.ask({
+        ...request,
+        prompt,
+        role,
+        callId: call.id,
+        groups: call.labels,
+        signal,
+        onEvent,
+        onRecord,
+      });
     } catch (error) {
       if (error instanceof CancelledError) run.halt(error);
       throw error;
@@ -73,51 +76,85 @@ export function offerTurns({ role, call, session, sessionKey, append }: Speaker)
     }
   }
 
-  function takeTurn<T>(kind: AgentStepKind, prompt: string, turn: Turn = {}, format?: AnswerFormat<T>): Promise<T> {
+  /** Waits for the session, and takes the turn unless this call had finished it before a resume. */
+  function takeOnce(
+    identity: Json,
+    results: ToolResult[] | undefined,
+    perform: (answered: readonly ToolCall[]) => Promise<Finished>,
+  ): Promise<Finished> {
+    const operation = call.checkpointed ? call.operation({ kind: 'turn', resource: role, identity }) : undefined;
+    return session.take(call.id, results, async answered => {
+      const count = records.length;
+      const finished = operation
+        ? ((await operation.once(async () => toJson(await perform(answered)))) as unknown as Finished)
+        : await perform(answered);
+      await run.journal.flush();
+      if (records.length === count) records.push(finished.record);
+      session.hold(call.id, finished.reply?.calls ?? []);
+      for (const message of finished.messages) append?.(message);
+      return finished;
+    });
+  }
+
+  function messagesOf({ id: stepId }: StepRecord, prompt: string | undefined, answer: string | undefined): Message[] {
+    const said = append ? [['user', prompt] as const, [role, answer] as const] : [];
+    return said.flatMap(([speaker, text]) => (text === undefined ? [] : { id: randomUUID(), speaker, text, stepId }));
+  }
+
+  async function takeTurn<T>(
+    kind: AgentStepKind,
+    prompt: string,
+    turn: Turn = {},
+    format?: AnswerFormat<T>,
+  ): Promise<T> {
     validate<Turn>(turn, { ...STEP_RULES, context: object });
     const site = operationSite();
     const { context, ...options } = turn;
     const name = nameOf(prompt);
     const items = distinctItems(context);
-    return session.take(call.id, undefined, async agent => {
+    let answer: { value: unknown } | undefined;
+    const { record } = await takeOnce([kind, prompt, format?.instructions ?? null], undefined, async () => {
       const messages = items.filter(prompts.isMessage).map(message => message.id);
       if (messages.length > 0) run.journal.write({ type: 'used', messages: [...new Set(messages)] });
       const request = { ...options, name: options.name ?? name, kind, format, site };
-      const { value, record } = await ask(agent, { ...request, prompt: prompts.withContext(prompt, items) });
-      append?.({ speaker: 'user', text: prompt, stepId: record.id });
-      append?.({ speaker: role, text: record.text ?? '', stepId: record.id });
-      return value as T;
+      const { record, value } = await ask({ ...request, prompt: prompts.withContext(prompt, items) });
+      answer = { value };
+      return { record, messages: messagesOf(record, prompt, record.text ?? '') };
     });
+    return (answer ? answer.value : await readSaved(record, format)) as T;
   }
 
-  async function exchange(input: string | ToolResult[], offered: OfferedTool[]): Promise<prompts.Exchanged> {
+  async function exchange(input: string | ToolResult[], offered: OfferedTool[]): Promise<Exchanged> {
     const site = operationSite();
     const results = Array.isArray(input) ? frozenResults(input) : undefined;
     const name = results ? 'Tool results' : nameOf(input as string);
-    const tools = offered.map(({ name, description, input }) => ({
-      name,
-      description,
-      input: inputSchema(input),
-    }));
+    const tools = offered.map(({ name, description, input }) => ({ name, description, input: inputSchema(input) }));
+    // A saved error is masked, so of an error only the fact counts.
+    const identity = results?.map(({ id, result, isError }) => (isError ? [id] : [id, result])) ?? (input as string);
 
-    return session.take(call.id, results, async (agent, answered) => {
+    const { reply } = await takeOnce(['exchange', identity], results, async answered => {
       const prompt = results ? prompts.describeResults(results, answered) : (input as string);
       const request = { kind: 'exchange', name, prompt, site } as const;
-      let answer: Answer;
-      let reply: prompts.Exchanged;
-      if (agent.nativeTools) {
-        answer = await ask(agent, { ...request, input: results, tools });
-        reply = { text: answer.value as string, calls: answer.calls ?? [] };
-      } else {
-        const format = dataFormat(await prompts.writtenReplySchema());
-        answer = await ask(agent, { ...request, prompt: prompts.withCatalog(prompt, tools), format });
-        reply = prompts.readWrittenReply(answer.value as object);
-      }
-      session.hold(call.id, reply.calls);
-      if (!results) append?.({ speaker: 'user', text: prompt, stepId: answer.record.id });
-      if (reply.calls.length === 0) append?.({ speaker: role, text: reply.text, stepId: answer.record.id });
-      return deepFreeze(reply);
+      const { nativeTools } = await session.agent();
+      const format = nativeTools ? undefined : dataFormat(await prompts.writtenReplySchema());
+      const {
+        record,
+        value,
+        calls = [],
+      } = await ask(
+        format
+          ? { ...request, prompt: prompts.withCatalog(prompt, tools), format }
+          : { ...request, input: results, tools },
+      );
+      const reply = format ? prompts.readWrittenReply(value as object) : { text: value as string, calls };
+      const messages = messagesOf(
+        record,
+        results ? undefined : prompt,
+        reply.calls.length > 0 ? undefined : reply.text,
+      );
+      return { record, messages, reply };
     });
+    return deepFreeze(reply!);
   }
 
   return {
@@ -129,7 +166,29 @@ export function offerTurns({ role, call, session, sessionKey, append }: Speaker)
     choose: async (prompt, options, turn) => takeTurn('choose', prompt, turn, chooseFormat(options)),
     data: async (prompt, schema, turn) => takeTurn('data', prompt, turn, dataFormat(schema)),
     exchange,
+    get history() {
+      return records.map(toEvidence);
+    },
+    get last() {
+      if (records.length === 0)
+        throw new StateError(`"${role}" has no last turn before it has taken one in ${call.id}.`);
+      return toEvidence(records.at(-1)!);
+    },
   };
+}
+
+/** Without the attempts, which repeat the prompt and the answer. */
+function toJson(finished: Finished): Json {
+  return JSON.parse(JSON.stringify({ ...finished, record: { ...finished.record, prompt: '', attempts: [] } })) as Json;
+}
+
+/** The schema reads the answer again, since what its transforms give need not be JSON. */
+async function readSaved({ name, text = '' }: StepRecord, format: AnswerFormat | undefined): Promise<unknown> {
+  const reading = await format?.readAsync(text);
+  if (!reading || reading.ok) return reading ? reading.value : text;
+  throw new StateError(
+    `The saved answer to "${name}" no longer fits its schema: ${reading.issues.join('; ')}. Restore the schema, or change the prompt to ask again.`,
+  );
 }
 
 /** From the prompt itself, since what is sent may start with context. */

@@ -1,14 +1,17 @@
 import { setMaxListeners } from 'node:events';
+import { isDeepStrictEqual } from 'node:util';
 import { CancelledError } from '../../shared/errors.ts';
 import type { StepEvent } from '../../shared/events.ts';
 import type { SharedRun } from '../../flow/shared-run.ts';
 import { createMasker } from '../../shared/secrets/index.ts';
 import { frameWriter } from '../../store/frames.ts';
 import { Journal } from '../../store/journal.ts';
-import type { Entry, SceneHistory } from '../../store/scene-history.ts';
+import type { Entry } from '../../store/scene-entries.ts';
+import type { SceneHistory } from '../../store/scene-history.ts';
 import type { CheckpointStore } from '../../store/frame-stores.ts';
 import { invokeRoot } from '../invocation/invoke.ts';
 import { openRecorder, type SceneRecord } from '../records.ts';
+import type { Resumption } from '../values/resumption.ts';
 import type { Value } from '../values/json.ts';
 import type { Wiring } from '../values/parts.ts';
 import { cleanUpAll, type RunScope } from '../values/scope.ts';
@@ -30,6 +33,7 @@ export interface Execution extends Listeners {
   /** Empty for a new run. */
   frames: readonly string[];
   history: SceneHistory;
+  resumption: Resumption;
   input: Value;
   signal: AbortSignal | undefined;
   outlive: RunScope['outlive'];
@@ -41,7 +45,7 @@ export function cancelled(reason: unknown): CancelledError {
 
 /** Takes an open run from its root's call to the point where nothing of it is left running. */
 export async function execute(execution: Execution): Promise<Value> {
-  const { shared, wiring, store, frames, history, records, onRecord, onEvent, outlive } = execution;
+  const { shared, wiring, store, frames, history, resumption, records, onRecord, onEvent, outlive } = execution;
   const { runId, dir } = shared;
   const masker = createMasker(...shared.secretEnvs);
   const stop = new AbortController();
@@ -62,13 +66,25 @@ export async function execute(execution: Execution): Promise<Value> {
   });
   const recorder = openRecorder({ runId, dir, masker, records, onRecord });
   const onEnd: RunScope['onEnd'] = cleanUp => cleanUps.push(cleanUp);
-  const run: RunScope = { shared, signal: stop.signal, journal, history, recorder, onEvent, halt, onEnd, outlive };
+  const run: RunScope = {
+    shared,
+    signal: stop.signal,
+    journal,
+    history,
+    resumption,
+    recorder,
+    masker,
+    onEvent,
+    halt,
+    onEnd,
+    outlive,
+  };
   const end = (): Promise<void> => {
     outside.removeEventListener('abort', cancel);
     return cleanUpAll([() => journal.flush(), ...cleanUps]);
   };
 
-  if (frames.length === 0) journal.write({ type: 'opened', shape: execution.shape });
+  if (!isDeepStrictEqual(history.shape, execution.shape)) journal.write({ type: 'opened', shape: execution.shape });
   let output: Value;
   try {
     output = await invokeRoot(run, wiring.root, execution.input);

@@ -1,19 +1,23 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { StateError } from '../../shared/errors.ts';
-import type { WorkspaceSource } from '../../shared/options.ts';
+import type { Budget, WorkspaceSource } from '../../shared/options.ts';
+import type { Usage } from '../../shared/steps.ts';
 import { callerDir } from '../../flow/call-site.ts';
 import { defaultStateDir } from '../../flow/plan.ts';
 import { activeRuntime } from '../../flow/script-runtime.ts';
 import { openSharedRun } from '../../flow/shared-run.ts';
+import * as is from '../../options/rules.ts';
 import { runFolder } from '../../store/folders.ts';
-import { SceneHistory } from '../../store/scene-history.ts';
+import { SceneHistory, sumSpent } from '../../store/scene-history.ts';
 import { fileStore, memoryStore, type CheckpointStore } from '../../store/frame-stores.ts';
-import { describeShape, verifyResume, type Redo } from '../checkpoint/verify.ts';
+import { describeShape } from '../checkpoint/shape.ts';
+import { verifyResume } from '../checkpoint/verify.ts';
 import { answer, type Interaction } from '../interaction/interaction.ts';
 import { unknownKeys } from '../structure/define.ts';
 import { PRIVATE_FILE } from '../../store/files.ts';
 import { conform, frozenValue, type Value } from '../values/json.ts';
+import { type Redo, Resumption } from '../values/resumption.ts';
 import { cleanUpAll } from '../values/scope.ts';
 import type { Resource, Scene } from '../values/types.ts';
 import { wire } from '../wire.ts';
@@ -25,6 +29,8 @@ export interface RunnerOptions extends Listeners {
   resources?: Resource<{}>[];
   /** One private folder per run, shared by every role that sets no `cwd` or `workspace`. */
   workspace?: WorkspaceSource;
+  /** For each run: the turns of all its roles together, across resumes. */
+  budget?: Budget;
   /** Where runs are kept. `.agenttaskflow` by default. */
   stateDir?: string;
   /** Where frames are kept. Files in the run's folder by default. */
@@ -36,11 +42,13 @@ export interface Result<O> {
   output: O;
   /** By the id of a transcript message: how many turns had it as context. */
   uses: Record<string, number>;
+  /** Of all roles together, across resumes. */
+  usage: Usage;
 }
 
 export interface Runner<I, O> {
   run(input: I, options?: { runId?: string; signal?: AbortSignal }): Promise<Result<O>>;
-  /** Goes on from the run's last points. `redo` says whether a call that is in doubt may run again. */
+  /** Goes on from the run's last points. `redo` says whether a call that is in doubt runs again or keeps its result. */
   resume(runId: string, options?: { signal?: AbortSignal; redo?: Redo }): Promise<Result<O>>;
   /** Supplies the reply to a request, from any process. */
   answer<Q, R>(runId: string, to: Interaction<Q, R>, key: string, reply: R): Promise<void>;
@@ -48,16 +56,17 @@ export interface Runner<I, O> {
   close(): Promise<void>;
 }
 
-type Start = Pick<Execution, 'frames' | 'history' | 'input' | 'signal'>;
+type Start = Pick<Execution, 'frames' | 'history' | 'resumption' | 'input' | 'signal'>;
 
 /** A file in the run's folder. Agents still have to close after the last frame, and a crash then must not lose the output. */
 const UNFINISHED = 'unfinished';
-const OPTIONS = ['resources', 'workspace', 'stateDir', 'store', 'records', 'onRecord', 'onEvent'];
+const OPTIONS = ['resources', 'workspace', 'budget', 'stateDir', 'store', 'records', 'onRecord', 'onEvent'];
 
 /** Checks the wiring of a scene. Nothing starts until `run` or `resume`. */
 export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {}): Runner<I, O> {
-  const { resources = [], workspace, store: chosen, records, onRecord, onEvent } = options;
+  const { resources = [], workspace, budget, store: chosen, records, onRecord, onEvent } = options;
   const wiring = wire(root, resources, findProblems(options));
+  if (budget !== undefined) is.validateValue('budget', budget, is.budget);
   const shape = describeShape(wiring, workspace);
   const agents = wiring.suppliers.flatMap(supplier => supplier.agent ?? []);
   const base = callerDir();
@@ -75,7 +84,9 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
 
   async function open(givenId: string | undefined, start: Start): Promise<Result<O>> {
     if (start.signal?.aborted) throw cancelled(start.signal.reason);
-    const shared = await openSharedRun(runtime, { runId: givenId, stateDir, workspace, agents, base });
+    const { spent, uses } = start.history;
+    const plan = { runId: givenId, stateDir, workspace, agents, base, budget, spent: sumSpent(spent.values()) };
+    const shared = await openSharedRun(runtime, plan);
     const { runId } = shared;
     let failed = true;
     let output: Value;
@@ -101,7 +112,7 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
       await shared.close({ failed });
     }
     rmSync(join(shared.dir, UNFINISHED), { force: true });
-    return { runId, output: output as O, uses: Object.fromEntries(start.history.uses) };
+    return { runId, output: output as O, uses: Object.fromEntries(uses), usage: sumSpent(spent.values()).usage };
   }
 
   async function tracked(start: () => Promise<Result<O>>): Promise<Result<O>> {
@@ -125,18 +136,16 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
         if (runId !== undefined && (await store.load(runId)).length > 0) {
           throw new StateError(`Run "${runId}" exists already. Resume it, or use another id.`);
         }
-        return open(runId, { frames: [], history: new SceneHistory(), input, signal });
+        const history = new SceneHistory();
+        return open(runId, { frames: [], history, resumption: new Resumption('', history), input, signal });
       }),
     resume: (givenId, { signal, redo } = {}) =>
       tracked(async () => {
         const runId = readRunId(givenId, runtime);
         const frames = await store.load(runId);
         const unfinished = existsSync(join(runFolder(stateDir, runId), UNFINISHED));
-        return open(runId, {
-          frames,
-          signal,
-          ...(await verifyResume({ runId, frames, wiring, shape, redo, unfinished })),
-        });
+        const { history, resumption } = await verifyResume({ runId, frames, wiring, shape, redo, unfinished });
+        return open(runId, { frames, history, resumption, input: history.root?.input, signal });
       }),
     answer: async (runId, to, key, reply) => answer(runFolder(stateDir, readRunId(runId, runtime)), to, key, reply),
     close: () => (closing ??= close()),

@@ -28,7 +28,10 @@ export function define<I, O, D extends Deps, M extends Members, P extends Points
   kind: Definition['kind'],
   name: string,
   spec: Spec<I, O, D, M, P>,
-  { problems = [], pointPerMember = false }: Partial<Pick<Definition, 'problems' | 'pointPerMember'>> = {},
+  {
+    problems = [],
+    ...traits
+  }: Partial<Pick<Definition, 'problems' | 'pointPerMember' | 'inheritsCheckpoint' | 'isResult'>> = {},
 ): Callable<I, O> {
   const { description, input, output, checkpoint } = spec;
   const definition: Definition = {
@@ -39,7 +42,7 @@ export function define<I, O, D extends Deps, M extends Members, P extends Points
     deps: { ...spec.deps },
     members: { ...spec.members },
     checkpoint: checkpoint && { version: checkpoint.version, points: { ...checkpoint.points } },
-    pointPerMember,
+    ...traits,
     problems: [...unknownKeys(spec, SPEC_KEYS), ...problems],
     run: spec.run as Definition['run'],
   };

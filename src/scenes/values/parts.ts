@@ -20,9 +20,13 @@ export interface Definition {
   output?: z.ZodType;
   deps: Record<string, Request>;
   members: Members;
-  checkpoint?: { version: number; points: Points };
+  checkpoint?: { version?: number; points: Points };
+  /** It has a checkpoint wherever its parent has one. */
+  inheritsCheckpoint?: boolean;
+  /** Whether a member's error is its result, which stands like an output. */
+  isResult?(this: void, error: unknown): boolean;
   /** Each accepted member is a point. */
-  pointPerMember: boolean;
+  pointPerMember?: boolean;
   /** Mistakes in the definition, which the build reports with all the others. */
   problems: string[];
   run(this: void, work: Work<unknown, Deps, Members, Points>): unknown;
@@ -33,7 +37,10 @@ export interface Supplier {
   offer(window: Window, call: CallScope): object;
   version?(): number;
   close?(): Awaitable<void>;
+  /** Awaited before `offer`. */
+  prepare?(call: CallScope): Promise<unknown>;
   problems?: string[];
+  isInteraction?: boolean;
   /** For a role: the options of its agent. */
   agent?: AgentOptions;
   /** What must not have changed when a run resumes, by option name. */

@@ -3,8 +3,12 @@ import type { StepEvent } from '../../shared/events.ts';
 import type { Json } from '../../shared/steps.ts';
 import type { SharedRun } from '../../flow/shared-run.ts';
 import type { Journal } from '../../store/journal.ts';
-import type { Entry, SceneHistory } from '../../store/scene-history.ts';
-import type { Fault } from './types.ts';
+import type { Masker } from '../../shared/secrets/index.ts';
+import type { Entry, OperationKind } from '../../store/scene-entries.ts';
+import type { CallHistory, SceneHistory } from '../../store/scene-history.ts';
+import type { Value } from './json.ts';
+import type { Doubt, Resumption } from './resumption.ts';
+import type { CallInfo, Fault } from './types.ts';
 
 export interface Fact {
   type: string;
@@ -27,7 +31,9 @@ export interface RunScope {
   journal: Journal<Entry>;
   /** The sum of the journal's entries, those of earlier processes included. */
   history: SceneHistory;
+  resumption: Resumption;
   recorder: Recorder;
+  masker: Masker;
   onEvent?: (event: StepEvent) => void;
   /** Stops the run with this error, whatever its calls go on to catch. */
   halt(error: unknown): void;
@@ -37,16 +43,45 @@ export interface RunScope {
   outlive(finish: () => Promise<unknown>): () => void;
 }
 
+export interface OperationSpec {
+  kind: OperationKind;
+  resource: string;
+  /** Equal for two operations of a call that do the same. */
+  identity: Json;
+  /** Whether an earlier one can stand for this one. By default, unless it is stale. */
+  counts?(this: void, earlier: CallHistory): boolean;
+}
+
+export interface Operation {
+  /** How an earlier process did it. */
+  saved: CallHistory | undefined;
+  record(output: Value): void;
+  /** Gives the saved result, or does the work and saves its result. */
+  once<T extends Value>(perform: () => Promise<T>): Promise<T>;
+}
+
 export interface CallScope {
   run: RunScope;
   id: string;
   /** Readable names of the calls from the root down to this one. */
   labels: string[];
   checkpointed: boolean;
+  /** The nearest call that the frames follow: this one, or one above it. */
+  ownerId: string;
   /** Names a request that has no key. Making it again after a resume gives the same name. */
-  nameRequest(interaction: string): string;
+  nameRequest(interaction: string, wasSent: (id: string) => boolean): { id: string; unsure?: boolean };
+  /** Call it before the first `await` of the user's call. */
+  operation(spec: OperationSpec): Operation;
   /** Runs after the call's children and operations have exited. */
   onEnd(cleanUp: () => Promise<void>): void;
+}
+
+/** Gives what `redo` says, or stops the run, so that no `catch` can pass over the doubt. */
+export async function settle(run: RunScope, call: CallInfo, doubt: Doubt): Promise<true | 'keep'> {
+  const answer = await run.resumption.ask(call);
+  if (!answer) run.halt(run.resumption.inDoubt([call], doubt));
+  run.signal.throwIfAborted();
+  return answer!;
 }
 
 /** Gives each run a state of its own, made on first use. */

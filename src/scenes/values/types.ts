@@ -97,17 +97,17 @@ export interface Source<T extends Item = Item> {
   read(): { version: number; items: readonly T[] };
 }
 
-export interface Fault {
-  id: string;
-  code: string;
-  /** With its causes: at most five, and 8 KiB in all. */
-  message: string;
-  truncated: boolean;
-}
+export type { Fault } from '../../store/scene-entries.ts';
 
 export interface CallInfo {
   id: string;
   parentId?: string;
   name: string;
   input?: Json;
+  /** It had returned, so `redo` can keep its `output`. */
+  returned?: boolean;
+  /** As it was given, before its schema. */
+  output?: Json;
+  /** It came after a call that is done again, so its result can't be kept. */
+  stale?: boolean;
 }

@@ -1,0 +1,113 @@
+// What a call does with its resources, saved so that a resume does not do it again.
+import { CheckError, ExecError, ResultValidationError } from '../../shared/errors.ts';
+import { canonicalJson } from '../../shared/json.ts';
+import type { ErrorData } from '../../shared/error-data.ts';
+import type { CallHistory } from '../../store/scene-history.ts';
+import { sha256, type Value } from '../values/json.ts';
+import { describeCall } from '../values/resumption.ts';
+import { type Operation, type OperationSpec, perRun, type RunScope, settle } from '../values/scope.ts';
+import { discardDependents, restoreError, saveError } from './attempts.ts';
+import { type ChildNames, escapeId } from './naming.ts';
+
+/** Such an error is the result of a finished step, where any other is a step that didn't get to one. */
+const RESULT_ERRORS = [CheckError, ExecError, ResultValidationError].map(Class => new Class('').name);
+
+/** The operations of earlier processes, by their id without its number. */
+const earlierOf = perRun(({ history, resumption }) => {
+  const ahead = [...history.calls.values()].filter(call => call.kind && resumption.isAhead(call));
+  const byStem = Map.groupBy(ahead, ({ id }) => id.slice(0, id.lastIndexOf('#')));
+  return new Map([...byStem].map(([stem, operations]) => [stem, new Set(operations)]));
+});
+
+/** One call's operations. They are known by what they do, so a changed prompt is a new turn. */
+export class Operations {
+  readonly #run: RunScope;
+  readonly #callId: string;
+  /** The nearest call that the frames follow. */
+  readonly #ownerId: string;
+  readonly #names: ChildNames;
+  #skippedTurns: CallHistory[] | undefined;
+
+  constructor(run: RunScope, callId: string, ownerId: string, names: ChildNames) {
+    this.#run = run;
+    this.#callId = callId;
+    this.#ownerId = ownerId;
+    this.#names = names;
+  }
+
+  /** Call it before the first `await` of the user's call, whose statement it looks at. */
+  begin(spec: OperationSpec): Operation {
+    const run = this.#run;
+    const { kind, resource, identity, counts = ({ stale }) => !stale } = spec;
+    const prefix = `${this.#callId}#${escapeId(resource)}:`;
+    const stem = prefix + sha256(canonicalJson(identity)).slice(0, 16);
+    const statement = this.#names.statement();
+
+    const matches: { past: CallHistory; unsure: boolean }[] = [];
+    const earlier = earlierOf(run).get(stem);
+    for (const past of earlier ?? []) {
+      const likeness = counts(past) ? this.#names.compare(past.id, statement, () => true) : 'other';
+      if (likeness !== 'other') matches.push({ past, unsure: likeness === 'unknown' });
+      else if (run.history.passed.get(past.id) === '') earlier!.delete(past);
+      if (likeness !== 'other' && past.returned) break;
+    }
+    // A step that broke off and was then tried again stands for one.
+    const { past, unsure } = matches.find(match => this.#hasResult(match.past)) ?? matches[0] ?? {};
+    const saved = past && this.#hasResult(past) ? past : undefined;
+    if (past) {
+      earlier!.delete(past);
+      run.resumption.reach(past);
+    }
+    if (saved) this.#names.ended(saved.id, statement);
+
+    const record = (result: { output: Value } | { error: ErrorData }): void => {
+      const id = `${stem}#${run.history.now}`;
+      run.journal.write({ type: 'operation', id, parentId: this.#ownerId, kind, ...result });
+      this.#names.ended(id, statement);
+    };
+    const finish = (result: Parameters<typeof record>[0]): Promise<void> => {
+      const replaced = past ?? (kind === 'turn' ? this.#firstSkippedTurn(prefix) : undefined);
+      if (replaced) discardDependents(run, replaced, replaced);
+      if (past) run.journal.write({ type: 'stale', ids: [past.id] });
+      record(result);
+      return run.journal.flush();
+    };
+
+    return {
+      saved,
+      record: output => record({ output }),
+      async once<T extends Value>(perform: () => Promise<T>): Promise<T> {
+        const info = saved && unsure && { ...describeCall(saved, resource), input: identity };
+        if (saved && (!info || (await settle(run, info, 'edited')) === 'keep')) {
+          if (saved.failed) throw restoreError(saved.failed.error!);
+          return saved.returned!.output as T;
+        }
+        const output = await perform().catch(async (error: unknown) => {
+          await finish({ error: saveError(run, error) });
+          throw error;
+        });
+        await finish({ output });
+        return output;
+      },
+    };
+  }
+
+  /** A step that failed the whole call is tried again. One that the call went on from must fail again. */
+  #hasResult(past: CallHistory): boolean {
+    if (past.returned) return true;
+    const wentOn = this.#run.resumption.dependentsOf(past, past).length > 0;
+    return wentOn && RESULT_ERRORS.includes(past.failed!.error!.name);
+  }
+
+  /** A finished turn that the call has not come to is one whose prompt has changed. A new turn takes its place. */
+  #firstSkippedTurn(prefix: string): CallHistory | undefined {
+    const { history, resumption } = this.#run;
+    const { children, point } = history.calls.get(this.#ownerId)!;
+    const since = this.#names.fromTheTop ? 0 : (point?.savedAt ?? 0);
+    this.#skippedTurns = (this.#skippedTurns ?? [...children.values()]).filter(
+      turn =>
+        turn.kind === 'turn' && turn.returned && !turn.stale && turn.startedAt > since && resumption.isAhead(turn),
+    );
+    return this.#skippedTurns.find(turn => turn.id.startsWith(prefix));
+  }
+}

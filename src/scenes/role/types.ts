@@ -1,0 +1,37 @@
+import type { z } from 'zod';
+import type { ToolCall, ToolResult } from '../../shared/driver.ts';
+import type { StepOptions } from '../../shared/options.ts';
+import type { StepEvidence } from '../../shared/steps.ts';
+import type { Snapshot } from '../values/types.ts';
+
+export interface Turn extends StepOptions {
+  /** Items that go before the prompt. */
+  context?: Snapshot;
+}
+
+export interface OfferedTool {
+  name: string;
+  description?: string;
+  input: z.ZodType;
+}
+
+export interface Exchanged {
+  text: string;
+  calls: ToolCall[];
+}
+
+export interface RoleTurns {
+  run(prompt: string, turn?: Turn): Promise<string>;
+  check(prompt: string, turn?: Turn): Promise<boolean>;
+  assert(prompt: string, turn?: Turn): Promise<void>;
+  choose<const T extends string>(prompt: string, options: readonly T[], turn?: Turn): Promise<T>;
+  data<T>(prompt: string, schema: z.ZodType<T>, turn?: Turn): Promise<T>;
+  /** One round of a tool loop. It takes a prompt, or one result for each call of the last reply. */
+  exchange(input: string | ToolResult[], tools: OfferedTool[]): Promise<Exchanged>;
+  /** The role's latest turn in this call, with its `changes` and `diff`. */
+  readonly last: StepEvidence;
+  /** The role's turns in this call. */
+  readonly history: readonly StepEvidence[];
+}
+
+export type RoleOps = RoleTurns;
