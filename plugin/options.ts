@@ -5,6 +5,7 @@ import type { AgentOptions, Budget } from '../src/shared/options.ts';
 import { OPTIONS } from '../src/options/table.ts';
 import { fromFile, mergeOptions, readOptions } from '../src/options/settings.ts';
 import { budget, flag, object, type Rules, text, texts, validate, validateValue, whole } from '../src/options/rules.ts';
+import type { MaxIncrease } from '../src/results/gate/levels.ts';
 import { DEFAULT_CELL } from '../src/results/report/phrases.ts';
 import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
 
@@ -24,6 +25,8 @@ export interface FlowsOptions extends Pick<AgentOptions, 'replay'> {
   stateDir?: string;
   /** The file that `atf baseline` saved. The run fails when its flows got worse by more than chance explains. */
   baseline?: string;
+  /** Under a baseline: by how much a trial's tokens, dollars or time may rise. 0.2 allows a fifth more. */
+  maxIncrease?: MaxIncrease;
   /** For all flows of a run together. */
   budget?: Budget;
   /** Sends an OpenTelemetry trace of each trial. With `content`, prompts, answers and tools' data go too, masked. */
@@ -59,6 +62,10 @@ const traces = {
     (isPlainObject(value) &&
       Object.entries(value).every(([key, item]) => key === 'content' && (item === undefined || flag.accepts(item)))),
 };
+const fraction = {
+  expected: 'a fraction, such as 0.2 for 20% more',
+  accepts: (value: unknown) => Number.isFinite(value) && (value as number) >= 0,
+};
 const RULES: Rules<FlowsOptions> = {
   include: globs,
   exclude: globs,
@@ -68,6 +75,7 @@ const RULES: Rules<FlowsOptions> = {
   share: flag,
   stateDir: text,
   baseline: text,
+  maxIncrease: { ...object, keys: { tokens: fraction, usd: fraction, durationMs: fraction } },
   budget,
   traces,
   replay: OPTIONS.replay.rule,

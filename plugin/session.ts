@@ -170,8 +170,8 @@ class Session {
 class LastReporter extends FlowsReporter {
   readonly #finish: () => Promise<string[]>;
 
-  constructor({ stateDir, baseline }: Paths, { cells, traces }: Plan, finish: () => Promise<string[]>) {
-    super({ stateDir, baseline, traces, cells: cells.map(cell => cell.name) });
+  constructor({ stateDir, baseline }: Paths, { cells, traces, maxIncrease }: Plan, finish: () => Promise<string[]>) {
+    super({ stateDir, baseline, maxIncrease, traces, cells: cells.map(cell => cell.name) });
     this.#finish = finish;
   }
 

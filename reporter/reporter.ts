@@ -10,6 +10,7 @@ import type {
 } from 'vitest/node';
 import { type Baseline, readBaseline } from '../src/results/gate/baseline.ts';
 import { gateFlows } from '../src/results/gate/flows.ts';
+import type { GateOptions, MaxIncrease } from '../src/results/gate/levels.ts';
 import { buildReport, type Run } from '../src/results/build.ts';
 import { TrialsInMemory } from '../src/results/report/fit.ts';
 import { type RanFlow, summarizeFlow } from '../src/results/report/summarize.ts';
@@ -38,6 +39,8 @@ export interface FlowsReporterOptions {
   stateDir?: string;
   /** The baseline file to gate on. */
   baseline?: string;
+  /** By how much of the baseline's figure a cost may rise. */
+  maxIncrease?: MaxIncrease;
   /** The cells of the matrix, in order. By default those of the run. */
   cells?: string[];
   /** Sends a trace of each trial to the OTLP endpoint. With `content`, prompts, answers and tools' data go too. */
@@ -103,7 +106,7 @@ export class FlowsReporter implements Reporter {
     const baseline = this.#readBaseline();
     if (!baseline) return;
     this.#flowsBeforeGate = flowModules.flatMap(collectFlows);
-    overruleTests(flowModules, gateFlows(this.#flowsBeforeGate.map(summarizeFlow), baseline).flows);
+    overruleTests(flowModules, gateFlows(this.#flowsBeforeGate.map(summarizeFlow), baseline, this.#gateOptions).flows);
   }
 
   async onTestRunEnd(
@@ -123,7 +126,7 @@ export class FlowsReporter implements Reporter {
     run.problems.push(...messages.map(message => toProblem({ message })));
     publish(
       this.#vitest,
-      buildReport(run, this.#readBaseline()),
+      buildReport(run, this.#readBaseline(), this.#gateOptions),
       run,
       this.#folder ?? new ReportFolder(this.#stateDir),
     );
@@ -150,6 +153,10 @@ export class FlowsReporter implements Reporter {
   #readBaseline(): Baseline | undefined {
     const { baseline } = this.#options;
     return baseline === undefined ? undefined : readBaseline(resolve(this.#vitest.config.root, baseline));
+  }
+
+  get #gateOptions(): GateOptions {
+    return { maxIncrease: this.#options.maxIncrease, ci: !['', '0', 'false'].includes(process.env.CI ?? '') };
   }
 
   get #stateDir(): string {
