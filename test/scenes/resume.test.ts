@@ -264,7 +264,7 @@ describe('resume refuses before anything runs, and leaves the run untouched', ()
   test.each([
     ['a missing frame', files => rmSync(files[1]), 'is missing'],
     ['a missing last frame', files => rmSync(files.at(-1)), 'is missing'],
-    ['an altered frame', files => edit(files[1], 'child', 'other'), 'frame 1 was altered'],
+    ['an altered frame', files => edit(files[1], 'agent', 'other'), 'frame 1 was altered'],
     ['an altered last frame', files => edit(files.at(-1), 'root', 'toor'), 'was altered'],
     ['half a frame', files => edit(files[2], /.{20}$/, ''), 'frame 2 is damaged'],
     ['reordered frames', files => swap(files[1], files[2]), 'frame 1 is missing or out of order'],
