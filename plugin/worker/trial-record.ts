@@ -1,15 +1,13 @@
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import type { Outcome, TrialRecord } from '../../src/shared/report.ts';
-import type { Source, StepRecord } from '../../src/shared/steps.ts';
+import type { Source } from '../../src/shared/steps.ts';
 import { isScripted } from '../../src/options/settings.ts';
 import type { TakenStep } from '../../src/flow/runtime.ts';
 import type { Masker } from '../../src/shared/secrets/index.ts';
-import { truncate } from '../../src/shared/text/format.ts';
+import { fitTrial } from '../../src/results/report/fit.ts';
 import type { Attempt } from './attempt.ts';
 import { addContext, locate } from './failure.ts';
 import { endsCell } from './faults.ts';
-
-const MAX_TEXT = 200_000;
 
 interface Ending {
   outcome: Outcome;
@@ -21,23 +19,30 @@ interface Ending {
 }
 
 /** Gives the record of a try. The test's first error is also told which step it is about. */
-export function describeTrial(
-  attempt: Attempt,
-  { outcome, thrown, keepsWorkspace, masker, root }: Ending,
-): TrialRecord {
+export function describeTrial(attempt: Attempt, ending: Ending): TrialRecord {
+  const record = describeInFull(attempt, ending);
+  fitTrial(record, attempt.plan?.planned ?? 1);
+  return record;
+}
+
+function describeInFull(attempt: Attempt, { outcome, thrown, keepsWorkspace, masker, root }: Ending): TrialRecord {
   const { run, replayed, durationMs } = attempt;
-  const steps = attempt.steps.map(step => {
-    const record = shortened(masker.value(step.record));
-    return 'error' in step && step !== thrown ? { ...record, handled: true } : record;
-  });
-  const agent = attempt.steps.findLast(step => step.agent && step.record.kind !== 'judge')?.agent;
+  const infoOf = ({ agent }: TakenStep): TrialRecord['agent'] =>
+    agent && masker.value({ provider: agent.provider, ...agent.state.info });
+  const lastTurn = attempt.steps.findLast(step => step.agent && step.record.kind !== 'judge');
+  const steps = attempt.steps.map(step => ({
+    ...masker.value(step.record),
+    ...('error' in step && step !== thrown && { handled: true }),
+    ...(step.agent && step.agent !== lastTurn?.agent && { agent: infoOf(step) }),
+  }));
   const record: TrialRecord = {
     runId: run?.runId ?? '',
     outcome,
     source: sourceOf(attempt),
     durationMs,
     steps,
-    agent: agent && masker.value({ provider: agent.provider, ...agent.state.info }),
+    agent: lastTurn && infoOf(lastTurn),
+    logs: run && relative(root, run.dir),
   };
   // Live, the flow would have taken its own time as well as the agent's.
   if (replayed) record.recording = { ...replayed, durationMs: replayed.durationMs + durationMs };
@@ -61,20 +66,6 @@ export function describeTrial(
     error.stack = `${error.name}: ${error.message}`;
   }
   return record;
-}
-
-/** The record is copied to the main thread and into each report, where nobody reads megabytes. */
-function shortened(record: StepRecord): StepRecord {
-  const cut = (text: string): string =>
-    text.length <= MAX_TEXT
-      ? text
-      : `${truncate(text, MAX_TEXT)}\n[Cut. The step's log has all ${text.length} characters.]`;
-  const attempts = record.attempts.map(({ input, output, issues }) => ({
-    input: cut(input),
-    output: output && cut(output),
-    issues,
-  }));
-  return { ...record, attempts, prompt: cut(record.prompt), text: record.text && cut(record.text) };
 }
 
 /** A trial is live only if all of it was. */

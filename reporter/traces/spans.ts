@@ -2,7 +2,7 @@
 import type { ReportedStep, TrialRecord } from '../../src/shared/report.ts';
 import { isProgramStep, type ToolRecord } from '../../src/shared/steps.ts';
 import type { FlowId } from '../../src/results/report/identity.ts';
-import { modelOf } from '../../src/results/report/phrases.ts';
+import { modelOfAgent } from '../../src/results/report/phrases.ts';
 import type { Attributes, Span } from './otlp.ts';
 
 const VENDORS: Partial<Record<string, string>> = { codex: 'openai', claude: 'anthropic' };
@@ -64,7 +64,7 @@ function stepSpan(step: ReportedStep, trial: TrialRecord, content: Content): Spa
 
   const agent = step.agent ?? trial.agent;
   const agentName = kind === 'judge' ? kind : (step.role ?? agent?.provider ?? 'agent');
-  const model = modelOf(agent, trial);
+  const model = modelOfAgent(agent, trial);
   // A replayed step carries the usage of its recording, and used nothing itself.
   const usage = trial.source === 'replayed' ? undefined : step.usage;
   const attributes: Attributes = {

@@ -13,6 +13,8 @@ export interface SourceLocation {
 export interface ReportedStep extends StepRecord {
   /** The step failed, and the flow caught the error. */
   handled?: boolean;
+  /** Who took the turn, where that is not the trial's agent: a role of a scene, a judge or a second agent. */
+  agent?: TrialRecord['agent'];
 }
 
 /** One run of a flow, with secrets masked. */
@@ -30,6 +32,11 @@ export interface TrialRecord {
   error?: { name: string; message: string; stepId?: string; location?: SourceLocation };
   /** The error is a fault of the suite, such as a bad option or an outdated recording, which no bad luck explains. */
   fatal?: true;
+  /** The folder with every step's whole log, relative to the project's root. */
+  logs?: string;
+  /** Long texts and lists in it were cut, and perhaps this many of its first steps left out, to bound the reports. */
+  cut?: true;
+  stepsLeftOut?: number;
   /** The folder that was kept because the trial did not pass. */
   workspace?: string;
   /** For a replayed trial: what the live run was, and what it took. */

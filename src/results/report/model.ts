@@ -81,6 +81,8 @@ export interface FlowSummary extends FlowId {
   outcome: Outcome | 'skipped';
   /** Why it was skipped, or what the gate found. */
   note?: string;
+  /** What a reader should know although it changes no verdict, such as an MCP server that did not start. */
+  warnings?: string[];
   /** Why it did not pass. */
   errors: Problem[];
   rate: Rate;

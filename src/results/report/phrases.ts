@@ -96,11 +96,11 @@ export function headingOf({ name }: { name: string }): string {
 
 /** Such as `codex 0.177.4 gpt-5`. */
 export function describeAgent(agent: TrialRecord['agent'], trial: TrialRecord): string {
-  return join([agent?.provider, agent?.version, modelOf(agent, trial)], ' ');
+  return join([agent?.provider, agent?.version, modelOfAgent(agent, trial)], ' ');
 }
 
 /** Under a script a CLI still names its usual model, which had no part in the answers. */
-export function modelOf(agent: TrialRecord['agent'], { source, recording }: TrialRecord): string | undefined {
+export function modelOfAgent(agent: TrialRecord['agent'], { source, recording }: TrialRecord): string | undefined {
   return source === 'scripted' ? undefined : (agent?.model ?? recording?.model);
 }
 
@@ -210,20 +210,4 @@ export function notesOn({ cells, flows, replay, shard }: Report<FlowSummary>): s
   const instructions = new Set(cells.flatMap(cell => cell.unavoidableInstructions));
   if (instructions.size > 0) notes.push(`Loaded despite "instructionFiles": ${[...instructions].join(', ')}.`);
   return notes;
-}
-
-declare module '../../shared/report.ts' {
-  interface TrialRecord {
-    logs?: string;
-    cut?: true;
-    stepsLeftOut?: number;
-  }
-  interface ReportedStep {
-    agent?: TrialRecord['agent'];
-  }
-}
-declare module './model.ts' {
-  interface FlowSummary {
-    warnings?: string[];
-  }
 }

@@ -1,11 +1,15 @@
 import type { TrialRecord } from '../../shared/report.ts';
 import type { Source } from '../../shared/steps.ts';
+import { truncate } from '../../shared/text/format.ts';
 import { mean } from '../stats/numbers.ts';
 import { anytimeInterval, type Counts, passAtK, passHatK, wilsonInterval } from '../stats/rate.ts';
 import { costOf, divideCost, sumCosts, sumTotals, toTotal } from './cost.ts';
 import type { FlowId } from './identity.ts';
 import type { CellSummary, FlowResult, Rate, Report } from './model.ts';
+import { modelOfAgent } from './phrases.ts';
 import { costSamples, countPasses, isCounted, plannedTrials, scoreSamples } from './samples.ts';
+
+const MAX_WARNINGS = 10;
 
 /** What a run says of a flow, before anything is counted. */
 export type RanFlow = Pick<FlowResult, keyof FlowId | keyof FlowTrials | 'outcome' | 'note' | 'errors' | 'retries'>;
@@ -26,6 +30,7 @@ export function summarizeFlow({ trials, ...flow }: RanFlow): FlowResult {
     mean: mean(values),
     trials: values.length,
   }));
+  const warnings = warningsOf(trials);
   const recording = trials.find(trial => trial.recording)?.recording;
   return {
     ...flow,
@@ -33,6 +38,7 @@ export function summarizeFlow({ trials, ...flow }: RanFlow): FlowResult {
     ...(rate.low !== undefined && { passAtK: passAtK(unbiased), passHatK: passHatK(unbiased) }),
     ...(added > 0 && { added }),
     ...(scores.length > 0 && { scores }),
+    ...(warnings.length > 0 && { warnings }),
     inconclusive: trials.length - counted.length,
     sources: sourcesOf(trials),
     recording: recording && { model: recording.model, date: recording.date },
@@ -56,7 +62,7 @@ export function summarizeCell(name: string, flows: readonly FlowResult[]): CellS
     ),
     cost: sumCosts(flows.map(flow => flow.cost)),
     sources: sourcesOf(trials),
-    models: distinct(trials.flatMap(trial => modelOf(trial) ?? [])),
+    models: distinct(trials.flatMap(modelsOf)),
     unavoidableInstructions: distinct(trials.flatMap(trial => trial.agent?.unavoidableInstructions ?? [])),
   };
 }
@@ -69,9 +75,24 @@ export function summarizeReplay(flows: readonly FlowResult[]): Report['replay'] 
   return { trials: replayed.length, savedMs: Math.max(0, savedMs), savedTokens };
 }
 
-/** Under a script a CLI still names its usual model, which had no part in the answers. */
-export function modelOf({ source, recording, agent }: TrialRecord): string | undefined {
-  return source === 'scripted' ? undefined : (recording?.model ?? agent?.model);
+export function modelOf(trial: TrialRecord): string | undefined {
+  return modelOfAgent(trial.agent, trial);
+}
+
+/** Of every role, and not of a judge. */
+function modelsOf(trial: TrialRecord): string[] {
+  const agents = [trial.agent, ...trial.steps.flatMap(step => (step.kind !== 'judge' && step.agent) || [])];
+  return agents.flatMap(agent => modelOfAgent(agent, trial) ?? []);
+}
+
+function warningsOf(trials: readonly TrialRecord[]): string[] {
+  const warnings = trials
+    .flatMap(trial => trial.steps)
+    .flatMap(({ gaps = [], fallbackModels = [] }) => [
+      ...gaps.map(gap => gap.reason),
+      ...fallbackModels.map(model => `${model} answered in place of the model that was asked for.`),
+    ]);
+  return [...new Set(warnings.map(warning => truncate(warning, 400)))].slice(0, MAX_WARNINGS);
 }
 
 export function toRate(counts: Counts, stopEarly = false): Rate {
