@@ -1,11 +1,12 @@
 import { deltasOf } from './deltas.ts';
-import { type Content, type Dialect, type Entry, newId, textOf } from './dialect.ts';
+import { callOf, type Content, type Dialect, type Entry, newId, textOf, type ToolSpec } from './dialect.ts';
 import { CLAUDE_QUESTION_TOOL, readQuestions } from './questions.ts';
 import type { CheckedReply } from './script.ts';
 
 interface Body {
   model: string;
   system?: Content;
+  tools?: ToolSpec[];
   messages: { role: string; content: Content<{ type: string; text?: string; content?: Content }> }[];
 }
 
@@ -50,8 +51,8 @@ export const messages: Dialect<Body> = {
   },
 };
 
-function messageOf(reply: CheckedReply, { model }: Body) {
-  const call = callOf(reply);
+function messageOf(reply: CheckedReply, { model, tools = [] }: Body) {
+  const call = claudeCallOf(reply, tools);
   const content: Block[] = [];
   if (reply.text !== undefined) content.push({ type: 'text', text: reply.text });
   if (call) content.push({ type: 'tool_use', id: newId('toolu'), ...call });
@@ -67,9 +68,8 @@ function messageOf(reply: CheckedReply, { model }: Body) {
   };
 }
 
-function callOf(reply: CheckedReply): { name: string; input: unknown } | undefined {
-  if (reply.exec !== undefined) return { name: 'Bash', input: { command: reply.exec } };
-  if (reply.tool === undefined) return undefined;
+function claudeCallOf(reply: CheckedReply, tools: ToolSpec[]): { name: string; input: unknown } | undefined {
+  if (reply.tool === undefined) return callOf(reply, tools);
   const questions = readQuestions(reply)?.map(question => ({ ...question, id: undefined }));
   if (questions) return { name: CLAUDE_QUESTION_TOOL, input: { questions } };
   return { name: reply.tool.replace(/^(.+?)\//, 'mcp__$1__'), input: reply.input ?? {} };

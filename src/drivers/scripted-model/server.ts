@@ -6,16 +6,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigError } from '../../shared/errors.ts';
 import type { ScriptReply, ScriptRequest } from '../../shared/script.ts';
 import type { Awaitable } from '../../shared/steps.ts';
+import { chat } from './chat.ts';
 import { readConversation } from './conversation.ts';
 import type { Dialect } from './dialect.ts';
+import { gemini } from './gemini.ts';
 import { messages } from './messages.ts';
 import { responses } from './responses.ts';
 import { askScript, type CheckedReply } from './script.ts';
 
 /** What a script is asked when a server runs it. */
 export interface ServedRequest extends ScriptRequest {
-  /** `'responses'` is OpenAI's API, which Codex speaks, and `'messages'` is Anthropic's. */
-  api: 'responses' | 'messages';
+  /** `'responses'` is OpenAI's API, which Codex speaks, `'chat'` its older one, and `'messages'` is Anthropic's. */
+  api: Dialect['api'];
   /** The system prompt and the context that the CLI added, such as AGENTS.md. */
   instructions: string;
   headers: Record<string, string | string[] | undefined>;
@@ -41,10 +43,12 @@ export interface ServerOptions {
   onScriptError?: (error: ConfigError) => void;
 }
 
-const DIALECTS = new Map<string, Dialect>([
-  ['/v1/responses', responses],
-  ['/v1/messages', messages],
-]);
+const DIALECTS: [path: RegExp, Dialect][] = [
+  [/^\/v1\/responses$/, responses],
+  [/^\/v1\/messages$/, messages],
+  [/^\/v1\/chat\/completions$/, chat],
+  [/^\/v1beta\/models\/[^/]+:(?:streamG|g)enerateContent$/, gemini],
+];
 
 const ERROR_TYPES: Record<number, string> = {
   401: 'authentication_error',
@@ -57,12 +61,12 @@ const ERROR_TYPES: Record<number, string> = {
 // Free of charge, so that a step's tokens are exactly the script's.
 const BACKGROUND_REPLY: CheckedReply = { text: 'ok', usage: { input: 0, output: 0 } };
 
-/** Serves OpenAI's Responses API and Anthropic's Messages API on loopback, and answers from `script`. */
+/** Serves the model APIs of OpenAI, Anthropic and Google on loopback, and answers from `script`. */
 export async function startModelServer(script: ServedScript, options: ServerOptions = {}): Promise<ModelServer> {
   async function serve(request: IncomingMessage, response: ServerResponse, gone: AbortSignal): Promise<void> {
     const path = request.url?.split('?')[0] ?? '';
     if (path === '/v1/messages/count_tokens') return sendJson(response, 200, { input_tokens: 1 });
-    const dialect = request.method === 'POST' ? DIALECTS.get(path) : undefined;
+    const dialect = request.method === 'POST' ? DIALECTS.find(([pattern]) => pattern.test(path))?.[1] : undefined;
     if (!dialect) return sendError(response, 404, `The scripted model does not serve ${request.method} ${path}`);
 
     const body = (await json(request)) as Record<string, unknown>;
@@ -76,13 +80,13 @@ export async function startModelServer(script: ServedScript, options: ServerOpti
     if (reply.delayMs) await sleep(reply.delayMs, undefined, { signal: gone });
     if (reply.hang) return;
     if (reply.status) return sendError(response, reply.status, reply.message ?? 'Scripted error');
-    if (!body.stream) return sendJson(response, 200, dialect.whole(reply, body as never));
+    if (!body.stream && !path.includes(':stream')) return sendJson(response, 200, dialect.whole(reply, body as never));
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     for (const event of dialect.stream(reply, body as never)) {
-      const hasRoom = response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+      const hasRoom = response.write(`${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
       if (!hasRoom) await once(response, 'drain', { signal: gone });
     }
-    response.end();
+    response.end(dialect.lastLine && `data: ${dialect.lastLine}\n\n`);
   }
 
   // An import of node:http would also load the whole of fetch.
