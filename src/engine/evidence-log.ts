@@ -53,7 +53,9 @@ export class EvidenceLog {
     const { id, at = Date.now(), running, ...rest } = withoutType(event);
     const { commands = [] } = this.#record;
     if (id === undefined) return void commands.push(rest);
-    const end = { endedAt: running ? null : at, ok: rest.exitCode === 0 };
+    // A command that ended with no exit code may have gone either way.
+    const ok = rest.exitCode === null && !running && !rest.refused ? undefined : rest.exitCode === 0;
+    const end = { endedAt: running ? null : at, ok };
     const { order = this.#nextOrder++, startedAt = at } = this.#endCall(id, { ...end, result: rest.output }) ?? {};
     const command: CommandRecord = { ...rest, id, order, startedAt, ...end };
     commands.splice(commands.findLastIndex(earlier => (earlier.order ?? -1) < order) + 1, 0, command);

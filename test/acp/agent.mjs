@@ -19,7 +19,11 @@ function open({ cwd, systemPrompt }) {
 const say = text => ({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } });
 
 agent()
-  .onRequest('initialize', () => ({ protocolVersion: offers.version ?? 1, agentCapabilities: offers.capabilities }))
+  .onRequest('initialize', () => ({
+    protocolVersion: offers.version ?? 1,
+    agentCapabilities: offers.capabilities,
+    agentInfo: offers.name && { name: offers.name, version: '1' },
+  }))
   .onRequest('session/new', ({ params }) => ({ sessionId: `session-${++sessions}`, ...open(params) }))
   .onRequest('session/load', async ({ params, client }) => {
     await client.notify('session/update', { sessionId: params.sessionId, update: say('An old answer') });

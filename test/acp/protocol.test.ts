@@ -78,11 +78,11 @@ test('puts a call together from its updates, and invents no exit code', async ()
         call({ toolCallId: 'open', kind: 'execute', title: 'sleep 9', name: 'Bash', status: 'in_progress' }),
       ),
     );
-    expect(step.last.commands).toEqual([
+    expect(step.last.commands).toMatchObject([
       { command: 'ls', exitCode: null, output: 'a.txt' },
-      { command: 'sleep 9', exitCode: null, output: '' },
+      { command: 'sleep 9', exitCode: null, output: '', endedAt: null },
     ]);
-    expect(step.last.tools.slice(0, 2)).toEqual([
+    expect(step.last.tools.slice(0, 2)).toMatchObject([
       { name: 'Bash', input: { command: 'ls' } },
       { name: 'docs/search', input: { query: 'x' } },
     ]);
@@ -121,6 +121,44 @@ test('opens only the working folder for edits, and never decides for always', as
 test('refuses to write a file for the agent, and fails the step', async () => {
   const write = { ask: 'fs/write_text_file', params: { path: join(tempDir(), 'a.txt'), content: '' } };
   await expect(run({}, step => step(play(write)))).rejects.toThrow('fs/write_text_file');
+});
+
+test('a probe for an optional method gets "method not found", and the step goes on', async () => {
+  const answer = await run({}, step => step(play({ ask: '_vendor/peek' }, { ask: 'vendor/drainQueue' })));
+  expect(JSON.parse(answer).replies).toEqual([-32601, -32601]);
+});
+
+test('a copy of an edit that the agent makes itself is declined without failing the step', async () => {
+  const { told, cwd, asked } = await open({}, { access: 'edit' });
+  const write = name => ({ ask: 'fs/write_text_file', params: { path: join(cwd, name), content: '' } });
+  await told(ask({ kind: 'edit', locations: [{ path: 'a.txt' }] }), write('a.txt'));
+  expect(asked).toEqual([]);
+  await told(ask({ kind: 'edit', locations: [{ path: 'a.txt' }] }), write('b.txt'));
+  expect(asked).toEqual(['fs/write_text_file']);
+});
+
+test('a command that only reads needs no approval, unless a function decides', async () => {
+  const cat = ask({ kind: 'execute', rawInput: { command: 'cat a.txt' } });
+  const rm = ask({ kind: 'execute', rawInput: { command: 'rm a.txt' } });
+  expect(chosen(await (await open()).told(cat, rm))).toEqual(['allow_once', 'reject_once']);
+  expect(chosen(await (await open({}, { asksApproval: true })).told(cat))).toEqual(['reject_once']);
+});
+
+test("a sub-agent's calls are a gap in the evidence", async () => {
+  const { told, eventsOf } = await open();
+  await told(call({ status: 'completed', rawInput: { subagent_type: 'general', prompt: 'Push it' } }));
+  expect(eventsOf('gap').map(gap => gap.of)).toEqual(['commands', 'tools']);
+});
+
+test("only Copilot's answer is read for errors, and only in its last piece", async () => {
+  const end = { end: { stopReason: 'end_turn' } };
+  const failure = { say: 'Error: Failed to get response (HTTP 429)' };
+  const copilot = await open({ name: 'Copilot' });
+  await expect(copilot.say(play({ say: 'Half an answer' }, failure, end))).rejects.toMatchObject({
+    fault: 'rate-limit',
+  });
+  expect(await copilot.say(play({ say: 'Error: ' }, { say: 'none found' }, end))).toBe('Error: none found');
+  expect(await (await open()).say(play(failure, end))).toBe(failure.say);
 });
 
 test("puts the agent's form to the flow", async () => {

@@ -7,6 +7,7 @@ import {
 import type { DriverHost, Launch } from '../../shared/driver.ts';
 import { AgentProcess, childEnv } from '../../process/index.ts';
 import { carriesOutput } from './extensions.ts';
+import { askingVariables } from './habits.ts';
 
 interface Message {
   jsonrpc?: string;
@@ -44,7 +45,7 @@ export function connect(app: ClientApp, launch: Launch, host: DriverHost, listen
   const process = new AgentProcess<Message>({
     argv: [...launch.command!, ...launch.extraArgs],
     cwd: launch.cwd,
-    env: childEnv(launch.inheritedEnv, launch.env),
+    env: childEnv({ ...askingVariables(launch), ...launch.inheritedEnv }, launch.env),
     host,
     isUnlogged: isFragment,
     onMessage(message) {

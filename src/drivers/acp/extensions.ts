@@ -1,12 +1,18 @@
 // What agents say outside the stable protocol. Each of these may be absent.
-import type { PromptResponse } from '@agentclientprotocol/sdk';
+import { isPlainObject } from '../../shared/json.ts';
 import type { Usage } from '../../shared/steps.ts';
 
 interface Extended {
   _meta?: Record<string, unknown> | null;
 }
 
+type Counts = Partial<Record<`${'total' | 'input' | 'output' | 'cachedRead' | 'cachedWrite'}Tokens`, number | null>>;
+
 interface Meta {
+  toolName?: string;
+  /** Qwen Code's tokens for one model request. */
+  usage?: Counts;
+  quota?: { model_usage?: { model?: string; token_count?: { outputTokens?: number; output_tokens?: number } }[] };
   terminal_output?: { data?: string };
   terminal_output_delta?: { data?: string };
   terminal_input?: unknown;
@@ -43,11 +49,35 @@ export function retryOf(update: Extended): string | undefined {
   return error?.willRetry ? (error.additionalDetails ?? error.message) : undefined;
 }
 
-type Counts = Partial<Record<`${'total' | 'input' | 'output' | 'cachedRead' | 'cachedWrite'}Tokens`, number | null>>;
+export function toolNameOf(call: Extended & { name?: string | null }): string | undefined {
+  return call.name ?? metaOf(call).toolName;
+}
 
-/** A turn's tokens. */
-export function usageOf(response: PromptResponse & { usage?: Counts | null }): Usage | undefined {
-  const { totalTokens, inputTokens, outputTokens, cachedReadTokens, cachedWriteTokens } = response.usage ?? {};
+/** Each agent puts a command's exit code and output elsewhere in `rawOutput`. */
+export function rawResultOf(rawOutput: unknown): { exitCode?: number; output?: string } {
+  if (!isPlainObject(rawOutput)) return { output: typeof rawOutput === 'string' ? rawOutput : undefined };
+  const places = [rawOutput, rawOutput.metadata, rawOutput.contents].flat().filter(isPlainObject);
+  const valuesOf = (...keys: string[]): unknown[] => places.flatMap(place => keys.map(key => place[key]));
+  const texts = valuesOf('formatted_output', 'output', 'stdout', 'content');
+  return {
+    exitCode: valuesOf('exit_code', 'exitCode', 'exit').find(code => typeof code === 'number'),
+    output: texts.find(text => typeof text === 'string')?.replace(/\n?<shellId: .* exit code -?\d+>$/, ''),
+  };
+}
+
+/** The model that wrote most of a turn, where the agent says so. */
+export function modelOf(response: Extended): string | undefined {
+  const used = (metaOf(response).quota?.model_usage ?? []).map(({ model, token_count: count }) => ({
+    model,
+    tokens: count?.outputTokens ?? count?.output_tokens ?? 0,
+  }));
+  return used.sort((a, b) => b.tokens - a.tokens)[0]?.model;
+}
+
+/** The tokens in a prompt's response, or in a piece of the answer. */
+export function usageOf(message: Extended & { usage?: Counts | null }): Usage | undefined {
+  const { totalTokens, inputTokens, outputTokens, cachedReadTokens, cachedWriteTokens } =
+    message.usage ?? metaOf(message).usage ?? {};
   if (typeof inputTokens !== 'number' || typeof outputTokens !== 'number') return undefined;
   const cachedInputTokens = cachedReadTokens ?? 0;
   const withCached = inputTokens + cachedInputTokens + (cachedWriteTokens ?? 0);

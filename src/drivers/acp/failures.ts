@@ -5,7 +5,10 @@ import { faultOf } from '../faults.ts';
 
 const AUTH_REQUIRED = -32000;
 const MALFORMED = new Set([-32700, -32600, -32601, -32602]);
-const STATUS = /(?:status|error|code)\W{1,3}([45]\d\d)\b/i;
+const STATUS = /(?:status|error|code|HTTP|details)\W{1,3}([45]\d\d)\b/i;
+// OpenCode passes on a service's words without its status.
+const BAD_LOGIN =
+  /\b(?:invalid|incorrect|expired|missing)\b[\w -]{0,20}(?:key|bearer token|credentials)\b|unauthori[sz]ed|authentication|key (?:is )?(?:not valid|invalid|missing)/i;
 const NO_CONNECTION = /connection (?:failed|error|refused)|error sending request|ECONNREFUSED|ENOTFOUND|fetch failed/i;
 
 export function isRefusal(error: unknown): error is RequestError {
@@ -23,15 +26,18 @@ export function translate(error: unknown): unknown {
   if (MALFORMED.has(error.code)) {
     return new ProtocolError(`An exchange with the agent broke the Agent Client Protocol: ${describe(error)}`);
   }
-  if (error.code !== AUTH_REQUIRED) return serviceError(describe(error));
+  if (error.code !== AUTH_REQUIRED) return serviceError(describe(error), error.code);
   return new ProviderError(
     `The agent has no valid login: ${describe(error)}\nLog in with the agent's own command, or check its API key.`,
     'login',
   );
 }
 
-export function serviceError(message: string): ProviderError {
-  const status = Number(STATUS.exec(message)?.[1]) || undefined;
+/** `code` is the agent's JSON-RPC error code, in which Gemini CLI gives the HTTP status. */
+export function serviceError(message: string, code = 0): ProviderError {
+  const named = code >= 400 && code < 600 ? code : Number(STATUS.exec(message)?.[1]) || undefined;
+  // Google answers a bad key with 400.
+  const status = (named ?? 400) === 400 && BAD_LOGIN.test(message) ? 401 : named;
   const fault = !status && NO_CONNECTION.test(message) ? 'unreachable' : faultOf(status, message);
   return new ProviderError(`The agent's turn failed: ${message.trim()}`, fault);
 }
@@ -40,11 +46,11 @@ export function stopError(reason: Exclude<StopReason, 'end_turn'> | undefined, t
   const said = text && ` Its last words: ${truncate(text, 2000)}`;
   switch (reason) {
     case 'max_tokens':
-      return new ProviderError('The agent ran out of tokens. Ask for less, or split the flow.', 'context-window');
+      return new ProviderError('The agent ran out of tokens. Ask for less, or split the flow.', 'output-limit');
     case 'max_turn_requests':
       return new ProviderError('The agent reached its limit of model requests. Raise that limit, or split the step.');
     case 'refusal':
-      return new ProviderError(`The model refused to go on.${said}`);
+      return new ProviderError(`The model refused to go on.${said}`, 'refusal');
     case 'cancelled':
       return new ProviderError('The agent cancelled its own turn, so there is no answer.');
     default:

@@ -10,10 +10,13 @@ import {
   type StringPropertySchema,
 } from '@agentclientprotocol/sdk';
 import type { DriverHost, Launch } from '../../shared/driver.ts';
+import { isHarmless } from '../harmless/index.ts';
 import { leadsInside } from '../leads-inside.ts';
 import type { RunningTurn } from './turn.ts';
 
 const CANCELLED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
+/** An agent that asks for these can't do its work without them. */
+const CLIENT_SERVICES = /^(?:fs|terminal)\//;
 
 /** Answers every request that the agent makes. */
 export function requestHandler(launch: Launch, host: DriverHost, turn: () => RunningTurn | undefined): ClientApp {
@@ -23,11 +26,12 @@ export function requestHandler(launch: Launch, host: DriverHost, turn: () => Run
     const call = running.callOf(toolCall);
     call.update({ ...toolCall, status: 'pending' });
     const { action } = call;
-    const { paths = [] } = action;
+    const { paths = [], command } = action;
     const isOpen = launch.access === 'edit' && paths.length > 0 && paths.every(path => leadsInside(path, launch.cwd));
+    const onlyReads = !launch.asksApproval && command !== undefined && isHarmless(command);
     // Until it is decided, a call that the turn's end cuts short has not run.
     call.decision = 'deny';
-    const decision = isOpen ? 'allow' : await host.approve(action);
+    const decision = isOpen || onlyReads ? 'allow' : await host.approve(action);
 
     // An "always" would outlive the step, and the agent may save it in the user's settings.
     const option = options.find(({ kind }) => kind === (decision === 'allow' ? 'allow_once' : 'reject_once'));
@@ -62,8 +66,10 @@ export function requestHandler(launch: Launch, host: DriverHost, turn: () => Run
   return client()
     .onRequest('session/request_permission', ({ params }) => decide(params))
     .onRequest('elicitation/create', ({ params }) => putQuestions(params))
-    .onRequest('*', ({ method }) => {
-      host.refused(method);
+    .onRequest('*', ({ method, params }) => {
+      // OpenCode only shows the client an edit that it makes itself, and Qwen Code probes for methods of its own.
+      const isCopy = method === 'fs/write_text_file' && turn()?.edits((params as { path: string }).path);
+      if (CLIENT_SERVICES.test(method) && !isCopy) host.refused(method);
       throw RequestError.methodNotFound(method);
     });
 }

@@ -2,10 +2,12 @@ import type { PromptResponse, SessionNotification } from '@agentclientprotocol/s
 import { untilAborted, within } from '../../shared/waiting.ts';
 import type { DriverHost, Launch, Reply, Session, Turn } from '../../shared/driver.ts';
 import { ApprovalError } from '../../shared/errors.ts';
+import type { Usage } from '../../shared/steps.ts';
+import { NO_USAGE } from '../../shared/usage.ts';
 import { INTERRUPT_MS } from '../../process/limits.ts';
 import { leadsInside } from '../leads-inside.ts';
 import { connect, type Connection } from './connection.ts';
-import { usageOf } from './extensions.ts';
+import { modelOf, usageOf } from './extensions.ts';
 import { serviceError, stopError, translate } from './failures.ts';
 import { requestHandler } from './requests.ts';
 import { start, type Started } from './start.ts';
@@ -23,6 +25,8 @@ export class AcpSession implements Session {
   #started: Promise<Started> | undefined;
   #turn: RunningTurn | undefined;
   #isBusy = false;
+  /** For an agent that reports running totals. */
+  #total: Usage = NO_USAGE;
 
   constructor(launch: Launch, host: DriverHost) {
     this.sessionId = launch.sessionId;
@@ -68,10 +72,12 @@ export class AcpSession implements Session {
       text: SLASH_COMMAND.test(text) ? WORD_JOINER + text : text,
     }));
 
-    const turn = (this.#turn = new RunningTurn(this.#host, started.cwd, signal));
+    const turn = (this.#turn = new RunningTurn(this.#host, started, signal));
     const responded = agent.request<PromptResponse | null>('session/prompt', { sessionId, prompt }).then(response => {
-      const usage = response && usageOf(response);
+      const usage = response && !turn.hasUsage && this.#ownUsage(usageOf(response), started, turn);
       if (usage) this.#host.emit({ type: 'usage', usage });
+      const model = response && modelOf(response);
+      if (model) this.#host.emit({ type: 'agent', info: { model } });
       return response;
     });
     try {
@@ -88,12 +94,25 @@ export class AcpSession implements Session {
     }
   }
 
+  #ownUsage(reported: Usage | undefined, { habits }: Started, turn: RunningTurn): Usage | undefined {
+    // The last request is the whole turn only if no tool was called. A part of the tokens would be a wrong figure.
+    if (habits.usage === 'last request') return turn.hasCalls ? undefined : reported;
+    if (habits.usage !== 'session' || !reported) return reported;
+    const earlier = reported.inputTokens < this.#total.inputTokens ? NO_USAGE : this.#total;
+    this.#total = reported;
+    return {
+      inputTokens: reported.inputTokens - earlier.inputTokens,
+      cachedInputTokens: reported.cachedInputTokens - earlier.cachedInputTokens,
+      outputTokens: reported.outputTokens - earlier.outputTokens,
+    };
+  }
+
   #replyOf(turn: RunningTurn, response: PromptResponse | null): Reply {
     if (this.#launch.access === 'read-only') this.#refuseEdits(turn);
-    if (turn.hasFailed) throw serviceError(turn.text);
+    if (turn.failure !== undefined) throw serviceError(turn.failure);
     const reason = response?.stopReason;
-    if (reason === 'end_turn') return { text: turn.text };
-    if (reason !== 'cancelled' || !turn.wasDenied) throw stopError(reason, turn.text);
+    if (reason === 'end_turn' && (turn.text !== '' || !turn.wasDenied)) return { text: turn.text };
+    if (reason !== 'end_turn' && (reason !== 'cancelled' || !turn.wasDenied)) throw stopError(reason, turn.text);
     this.#host.emit({ type: 'warning', message: 'The agent ended its turn at the refusal, with no answer.' });
     return { text: '' };
   }

@@ -10,6 +10,7 @@ import type { DriverHost, Launch } from '../../shared/driver.ts';
 import { ConfigError, ProtocolError, StateError } from '../../shared/errors.ts';
 import { CLIENT_META } from './extensions.ts';
 import { describe, isRefusal } from './failures.ts';
+import { type Habits, habitsOf } from './habits.ts';
 
 export interface Started {
   sessionId: string;
@@ -17,9 +18,10 @@ export interface Started {
   cwd: string;
   /** The persona, for an agent that takes no system prompt. It goes before the first prompt. */
   preface?: string;
+  habits: Habits;
 }
 
-type Opened = LoadSessionResponse & { sessionId: string };
+type Opened = LoadSessionResponse & { sessionId: string; models?: { currentModelId?: string } };
 type Select = Extract<SessionConfigOption, { type: 'select' }>;
 
 // ACP doesn't say what a mode means. These are the ids that agents use, best first. None skips permission checks.
@@ -30,6 +32,9 @@ const MODES: Record<Launch['access'], string[]> = {
   default: [...READ_ONLY_MODES, 'default', 'approve'],
   edit: ['workspace-write', 'acceptEdits', 'autoEdit', 'default', 'approve'],
 };
+
+// Claude Code runs rm, mv and sed unasked in `acceptEdits`. Edits inside the folder are allowed by us in any mode.
+const ASKING_MODES = ['workspace-write', 'default', 'approve', 'acceptEdits', 'autoEdit'];
 
 /** Shakes hands, opens the session, and sets its mode and model. */
 export async function start(agent: ClientContext, launch: Launch, host: DriverHost): Promise<Started> {
@@ -60,12 +65,15 @@ export async function start(agent: ClientContext, launch: Launch, host: DriverHo
   }
 
   const mode = await setMode(agent, session, launch);
-  const model = await setModel(agent, session, launch.model);
+  const id = (await setModel(agent, session, launch.model)) ?? session.models?.currentModelId;
+  // Qwen Code wraps a model's name in where it comes from.
+  const model = id?.replace(/^\$runtime\|.*\|(.*)\(\w+\)$/, '$1');
   const version = agentInfo ? `${agentInfo.name} ${agentInfo.version}` : undefined;
   host.emit({ type: 'agent', info: { version, model, settings: mode ? [`mode ${mode}`] : undefined } });
 
   const needsPreface = launch.sessionId === undefined && !request.systemPrompt;
-  return { sessionId: session.sessionId, cwd: request.cwd, preface: needsPreface ? persona : undefined };
+  const habits = habitsOf(agentInfo?.name);
+  return { sessionId: session.sessionId, cwd: request.cwd, preface: needsPreface ? persona : undefined, habits };
 }
 
 async function openSession(
@@ -112,7 +120,8 @@ function modesOf(session: Opened): { select?: Select; current?: string; offered:
 async function setMode(agent: ClientContext, session: Opened, launch: Launch): Promise<string | undefined> {
   const { sessionId } = session;
   const { select, current, offered } = modesOf(session);
-  const mode = MODES[launch.access].find(id => offered.includes(id));
+  const wanted = launch.access === 'edit' && launch.asksApproval ? ASKING_MODES : MODES[launch.access];
+  const mode = wanted.find(id => offered.includes(id));
   if (mode === undefined || mode === current) return current;
 
   if (select) await agent.request('session/set_config_option', { sessionId, configId: select.id, value: mode });

@@ -4,23 +4,26 @@ import type { DriverHost } from '../../shared/driver.ts';
 import { isPlainObject } from '../../shared/json.ts';
 import type { ApprovalRequest, Decision } from '../../shared/steps.ts';
 import { OUTPUT_TAIL, outputTail } from '../output-tail.ts';
-import { terminalOf } from './extensions.ts';
+import { rawResultOf, terminalOf, toolNameOf } from './extensions.ts';
 
 const EDITS = new Set(['edit', 'delete', 'move']);
+const SUBAGENT_KEYS = ['subagent_type', 'agent_type', 'agent_name'];
 
 /** One tool call, put together from its updates, and reported once. */
 export class ToolCall {
   decision: Decision | undefined;
   readonly #host: DriverHost;
   readonly #cwd: string;
-  #fields: Partial<ToolCallUpdate> = {};
+  #fields: ToolCallUpdate;
   #output = '';
   #exitCode: number | null | undefined;
   #state: 'new' | 'announced' | 'ended' = 'new';
+  readonly #startedAt = Date.now();
 
-  constructor(host: DriverHost, cwd: string) {
+  constructor(host: DriverHost, cwd: string, first: Pick<ToolCallUpdate, 'toolCallId' | 'name'>) {
     this.#host = host;
     this.#cwd = cwd;
+    this.#fields = first;
   }
 
   get isCompleted(): boolean {
@@ -29,7 +32,10 @@ export class ToolCall {
 
   update(update: ToolCallUpdate): void {
     if (this.#state === 'ended') return;
-    Object.assign(this.#fields, Object.fromEntries(Object.entries(update).filter(([, value]) => value !== null)));
+    // A request for permission may give the input in another shape than the call itself.
+    const rawInput = isPlainObject(update.rawInput) ? { ...this.#input, ...update.rawInput } : update.rawInput;
+    const given = Object.entries({ ...update, rawInput, name: toolNameOf(update) });
+    Object.assign(this.#fields, Object.fromEntries(given.filter(([, value]) => value !== null && value !== undefined)));
     const terminal = terminalOf(update);
     this.#output += terminal.output;
     if (this.#output.length > 2 * OUTPUT_TAIL) this.#output = outputTail(this.#output);
@@ -58,25 +64,33 @@ export class ToolCall {
     if (this.#state === 'ended') return;
     this.#announce();
     this.#state = 'ended';
+    const { toolCallId: id, kind, status, locations, rawOutput } = this.#fields;
     const command = this.#command;
-    if (command !== undefined) {
-      const result =
-        this.decision === 'deny'
-          ? { exitCode: null, output: '', refused: true }
-          : { exitCode: this.#exitCode ?? this.#rawExitCode ?? null, output: outputTail(this.#wholeOutput) };
-      this.#host.emit({ type: 'command', command, ...result });
+    const isRefused = this.decision === 'deny';
+    const running = !isRefused && status !== 'completed' && status !== 'failed';
+    const output = outputTail(this.#wholeOutput);
+    if (command === undefined) {
+      if (!running) this.#host.emit({ type: 'tool_result', id, ok: this.isCompleted && !isRefused, result: output });
+    } else if (isRefused) {
+      this.#host.emit({ type: 'command', id, command, exitCode: null, output: '', refused: true });
+    } else {
+      const exitCode = this.#exitCode ?? rawResultOf(rawOutput).exitCode ?? null;
+      this.#host.emit({ type: 'command', id, command, exitCode, output, ...(running && { running }) });
     }
-    const { kind, status, locations } = this.#fields;
-    if (!EDITS.has(kind ?? '')) this.#fields = { kind, status, locations };
+    if (SUBAGENT_KEYS.some(key => key in this.#input) && !isRefused) {
+      const reason = 'the agent started a sub-agent, whose calls ACP does not report';
+      for (const of of ['commands', 'tools'] as const) this.#host.emit({ type: 'gap', of, reason });
+    }
+    if (!EDITS.has(kind ?? '')) this.#fields = { toolCallId: id, kind, status, locations };
     this.#output = '';
   }
 
   #announce(): void {
     if (this.#state !== 'new') return;
     this.#state = 'announced';
-    const { rawInput, title, locations } = this.#fields;
-    const input = this.#mcpName ? this.#input.arguments : rawInput;
-    this.#host.emit({ type: 'tool', name: this.#name, input: input ?? { title, ...(locations && { locations }) } });
+    const { toolCallId: id, rawInput, title, locations } = this.#fields;
+    const input = (this.#mcpName ? this.#input.arguments : rawInput) ?? { title, ...(locations && { locations }) };
+    this.#host.emit({ type: 'tool', id, at: this.#startedAt, name: this.#name, input });
   }
 
   get #input(): Record<string, unknown> {
@@ -95,16 +109,11 @@ export class ToolCall {
 
   /** An agent may show a command as a read or a search. Then only its exit code gives it away, and the title names it. */
   get #command(): string | undefined {
-    if (this.#mcpName || (this.#fields.kind !== 'execute' && this.#rawExitCode === undefined)) return undefined;
+    const { kind, title, rawOutput } = this.#fields;
+    if (this.#mcpName || (kind !== 'execute' && rawResultOf(rawOutput).exitCode === undefined)) return undefined;
     const { command } = this.#input;
     if (Array.isArray(command)) return command.join(' ');
-    return typeof command === 'string' ? command : (this.#fields.title ?? '');
-  }
-
-  get #rawExitCode(): number | undefined {
-    const { rawOutput } = this.#fields;
-    const code = isPlainObject(rawOutput) ? (rawOutput.exit_code ?? rawOutput.exitCode) : undefined;
-    return typeof code === 'number' ? code : undefined;
+    return typeof command === 'string' ? command : (title ?? '');
   }
 
   get #wholeOutput(): string {
@@ -112,9 +121,8 @@ export class ToolCall {
     const texts = content?.map(part =>
       part.type === 'content' && part.content.type === 'text' ? part.content.text : '',
     );
-    const raw = isPlainObject(rawOutput)
-      ? (rawOutput.formatted_output ?? rawOutput.output ?? rawOutput.stdout)
-      : rawOutput;
-    return this.#output || texts?.join('') || (typeof raw === 'string' ? raw : '');
+    const { exitCode, output } = rawResultOf(rawOutput);
+    // Beside an exit code, the raw output is what the command printed, and the content a text about it.
+    return this.#output || (exitCode === undefined ? texts?.join('') || output : (output ?? texts?.join(''))) || '';
   }
 }

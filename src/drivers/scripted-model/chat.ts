@@ -8,6 +8,8 @@ interface Body {
   tools?: { function: ToolSpec }[];
 }
 
+const COPILOT_CLOCK = /^<current_datetime>[^<]*<\/current_datetime>\n\n/;
+
 /** OpenAI's Chat Completions API, which Qwen Code and Copilot speak. */
 export const chat: Dialect<Body> = {
   api: 'chat',
@@ -16,7 +18,7 @@ export const chat: Dialect<Body> = {
   entries: ({ messages }) =>
     messages.flatMap(({ role, content }) => {
       if (role === 'user' && Array.isArray(content)) return content.map(({ text = '' }) => ({ role, text }));
-      return content || role === 'tool' ? { role, text: textOf(content ?? '') } : [];
+      return content || role === 'tool' ? { role, text: textOf(content ?? '').replace(COPILOT_CLOCK, '') } : [];
     }),
 
   whole(reply, body) {

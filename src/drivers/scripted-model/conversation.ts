@@ -3,7 +3,7 @@ import type { Entry } from './dialect.ts';
 
 // Both CLIs send context of their own in the user's role.
 const CLI_CONTEXT =
-  /^\s*(?:# AGENTS\.md instructions|Base directory for this skill:|\[Request interrupted by user|<(?:environment_context|turn_aborted|skill|subagent_notification|system-reminder|local-command-\w+|command-name)>)/;
+  /^\s*(?:# AGENTS\.md instructions|Base directory for this skill:|\[Request interrupted by user|<(?:environment_context|session_context|turn_aborted|skill|subagent_notification|system-reminder|local-command-\w+|command-name)>)/;
 
 /** Divides a conversation at its newest prompt. `prompt`, where known, counts as one whatever it looks like. */
 export function readConversation(entries: Entry[], prompt?: string): ScriptRequest & { instructions: string } {

@@ -50,7 +50,7 @@ function turnOf(id) {
       send({ id: 'another-prompt', result: { stopReason: 'end_turn' } });
     },
     request() {
-      send({ id: 0, method: 'next/month', params: {} });
+      send({ id: 0, method: 'terminal/next-month', params: {} });
       return new Promise(resolve => (onReply = resolve));
     },
   };
