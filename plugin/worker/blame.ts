@@ -2,10 +2,11 @@
 import { statfsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import type { TakenStep } from '../../src/flow/runtime.ts';
+import { NO_SPACE } from '../../src/shared/faults.ts';
 import type { Outcome } from '../../src/shared/report.ts';
 import { isProgramStep, type StepRecord } from '../../src/shared/steps.ts';
 import type { Attempt } from './attempt.ts';
-import { isAfterClose, isFatal, isOutage, isPlayable, NO_SPACE } from './faults.ts';
+import { isAfterClose, isFatal, isOutage, isPlayable } from './faults.ts';
 
 const FULL_BYTES = 1024 ** 2;
 /** A program that ran out of space may have removed what it wrote, as a package manager does. */

@@ -1,5 +1,5 @@
 // What an error means for a trial. It is read from fields, since Vitest has serialised the error by now.
-import { isAgentFault } from '../../src/shared/faults.ts';
+import { isAgentFault, NO_SPACE } from '../../src/shared/faults.ts';
 import type { TestError } from '../protocol.ts';
 
 interface Fault extends TestError {
@@ -14,7 +14,6 @@ interface Fault extends TestError {
 
 const MAX_CAUSES = 10;
 
-export const NO_SPACE = /\b(ENOSPC|EDQUOT)\b|no space left on device|disk quota exceeded/i;
 const MACHINE_CODES = /\b(EIO|EMFILE|ENFILE|ENOMEM)\b/;
 
 /** The fault isn't the agent's, so the trial says nothing about it. */

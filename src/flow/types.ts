@@ -26,7 +26,7 @@ export type Result<T, Async> = Async extends true ? Promise<T> : T;
 export interface Step<Async extends boolean = false> {
   /** Sends a prompt, and gives the answer's text. */
   (prompt: string, options?: StepOptions): Result<string, Async>;
-  /** Asks for yes or no. Under Vitest, a `false` that nothing looks at fails the flow. */
+  /** Asks for yes or no. A `false` that nothing looks at fails the flow. */
   check(this: void, question: string, options?: StepOptions): Result<boolean, Async>;
   /** Asks for yes or no, and throws a `CheckError` with the agent's reason on no. */
   assert(this: void, question: string, options?: StepOptions): Result<void, Async>;

@@ -6,3 +6,6 @@ export const PROVIDER_FAULTS = ['login', 'quota', 'rate-limit', 'unreachable', '
 export function isAgentFault(fault: string | undefined): boolean {
   return AGENT_FAULTS.some(each => each === fault);
 }
+
+/** How Node and other programs say that a disk is full. */
+export const NO_SPACE = /\b(ENOSPC|EDQUOT)\b|no space left on device|disk quota exceeded/i;
