@@ -1,5 +1,5 @@
 // Which call or request a statement without a key makes after a resume.
-import { expect, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { interaction, node, scene } from '../../src/scenes/index.ts';
 import { config, createProject } from '../support/project.ts';
@@ -71,6 +71,34 @@ test('a loop that saves through a helper goes on with a new call', async () => {
       },
   );
   expect(output).toBe(2);
+});
+
+test('a call in a helper before the loop is not repeated, though save is in a helper too', async () => {
+  const output = await resumeOnce(
+    stop =>
+      async function run({ call, save, resumed }) {
+        const plan = () => call.next();
+        const mark = round => save('at', round);
+        const planned = await plan();
+        for (let round = resumed?.state ?? 0; round < 2; round++) await mark(round + 1).then(stop);
+        return planned;
+      },
+  );
+  expect(output).toBe(1);
+});
+
+test('a call that shares an unknown callback with save is in doubt', async () => {
+  const locked = async work => work();
+  const resumed = resumeOnce(
+    stop =>
+      async function run({ call, save, resumed }) {
+        await locked(async () => {
+          await call.next();
+          await save('at', resumed?.state ?? 0).then(stop);
+        });
+      },
+  );
+  await expect(resumed).rejects.toThrow(/the same calls or new ones:\n {2}- "next" \(root\/next#0\)/);
 });
 
 test('a statement is the same one, whatever else the event loop was doing', async () => {
@@ -175,26 +203,63 @@ test('points keep their order, however long an async schema takes', async () => 
   expect(output).toBe(0);
 });
 
-test('a scene that is mended before its resume repeats no covered call', async () => {
-  const source = mend => `
-    import { createRunner, node, scene } from 'agenttaskflow/scenes';
-    import { z } from 'zod';
-    ${mend ? 'type Added = string;\n' : ''}
-    const runner = createRunner(scene('root', {
-      checkpoint: { version: 1, points: { at: z.number() } },
-      members: { plan: node('plan', { run: () => console.log('planning') }) },
-      run: async ({ call, save, resumed }) => {
-        const start: number = resumed?.state ?? 0;
-        await call.plan();
-        await save('at', start);
-        ${mend ? '' : 'throw new Error("bug");'}
-      },
-    }));
-    await ${mend ? "runner.resume('run')" : "runner.run(undefined, { runId: 'run' })"};`;
-  const project = createProject({ 'scene.ts': source(false) });
-  expect((await project.atf(['scene.ts'])).output).toMatch(/^planning\n[^]*bug/);
-  project.write({ 'scene.ts': source(true) });
-  expect(await project.atf(['scene.ts'])).toMatchObject({ exitCode: 0, output: '' });
+describe('a scene that is edited before its resume', () => {
+  const PLAN = `const start: number = resumed?.state ?? 0;
+    const outline = () => call.plan('outline', );
+    if (start >= 0) await outline()
+    const book = await call.plan({ start: 0 })`;
+
+  async function resumeEdited(plan, redo = 'undefined') {
+    const source = (lines, go) => `
+      import { createRunner, node, scene } from 'agenttaskflow/scenes';
+      import { z } from 'zod';
+      const runner = createRunner(scene('root', {
+        checkpoint: { version: 1, points: { at: z.number() } },
+        members: { plan: node('plan', { run: () => console.log('planning') }) },
+        run: async ({ call, save, resumed }) => {
+          ${lines}
+          await save('at', 0);
+          if (!resumed) throw new Error('bug');
+        },
+      }));
+      await runner.${go};`;
+    const project = createProject({ 'scene.ts': source(PLAN, "run(undefined, { runId: 'run' })") });
+    expect((await project.atf(['scene.ts'])).output).toMatch(/^planning\nplanning\n[^]*bug/);
+    project.write({ 'scene.ts': source(plan, `resume('run', { redo: ${redo} })`) });
+    return project.atf(['scene.ts']);
+  }
+
+  test('repeats no call after a mend, new formatting, comments and new names', async () => {
+    const edited = `type Added = string;
+      const first = (resumed?.state ?? 0), work = { call };
+      console.assert(first === 0);
+      const sketch = () => {
+        return work.call /* the planner */
+          .plan("outline");
+      };
+      if (first >= 0) {
+        await sketch();
+      }
+      try { await (call.plan({
+        'start': 0,
+      })); } finally {}`;
+    expect(await resumeEdited(edited)).toMatchObject({ exitCode: 0, output: '' });
+  });
+
+  const withTwin = `${PLAN}; if (start < 0) await call.plan({ start: 0 });`;
+
+  test('has a call in doubt that now has a twin, which no catch can pass over', async () => {
+    const { output, exitCode } = await resumeEdited(withTwin.replace('0 })', '0 }).catch(() => {})'));
+    expect(output).toMatch(/StateError[^]*in doubt[^]*"plan" \(root\/plan#1\)/);
+    expect([exitCode, output.includes('planning')]).toEqual([1, false]);
+  });
+
+  test.each([
+    ["'keep'", ''],
+    ['true', 'planning\n'],
+  ])('settles that doubt when redo gives %s', async (answer, output) => {
+    expect(await resumeEdited(withTwin, `() => ${answer}`)).toMatchObject({ exitCode: 0, output });
+  });
 });
 
 test('each cell of a matrix has its own run under one id, and resumes it', async () => {

@@ -125,10 +125,13 @@ test('after a crash a request reads unknown until another process answers it, on
   const ask = asking(send);
   async function run(work) {
     expect(await askAndWait(work)).toEqual({ status: 'unknown' });
+    expect(await work.deps.ask.wait('k', { timeoutMs: 1 })).toEqual({ status: 'unknown' });
+    const waiting = work.deps.ask.wait('k', { timeoutMs: Infinity });
     await expect(runner.answer('run', ask, 'k', 'yes')).rejects.toMatchObject({ code: 'value' });
     await expect(runner.answer('run', ask, 'other', true)).rejects.toBeInstanceOf(StateError);
     await runner.answer('run', ask, 'k', true);
     await expect(runner.answer('run', ask, 'k', false)).rejects.toMatchObject({ code: 'conflict' });
+    expect(await waiting).toEqual({ status: 'answered', reply: true });
     return askAndWait(work);
   }
   const runner = runnerOf(scene('root', { deps: { ask }, checkpoint, run }), {

@@ -6,18 +6,10 @@ import { StateError } from '../../src/shared/errors.ts';
 import { fileStore, memoryStore } from '../../src/store/frame-stores.ts';
 import { group, memory, node, role, scene } from '../../src/scenes/index.ts';
 import { tempDir } from '../support/project.ts';
-import { failureOf, filesIn, gate, openStore, play, runnerOf } from './support.ts';
+import { crashedRun, crashOnce, failureOf, filesIn, gate, openStore, play, runnerOf } from './support.ts';
 
 const checkpoint = { version: 1 };
 const crash = () => Promise.reject(new Error('crash'));
-/** Fails the first time that it is called. */
-const crashOnce = () => vi.fn().mockImplementationOnce(crash);
-
-async function crashed(spec, options) {
-  const runner = runnerOf(scene('root', spec), options);
-  await expect(runner.run(options?.input, { runId: 'run' })).rejects.toThrow('crash');
-  return runner;
-}
 
 describe.each([
   ['file', () => ((dir = tempDir()) => fileStore(runId => join(dir, runId)))()],
@@ -90,7 +82,7 @@ test.each([undefined, 'memory'])('a loop goes on from its last point, with store
 test('a run that starts over from the top repeats no call that a point covers', async () => {
   const stop = crashOnce();
   const step = vi.fn(() => 'made');
-  const runner = await crashed({
+  const runner = await crashedRun({
     checkpoint: { version: 1, points: { made: z.string() } },
     members: { step: node('step', { run: step }) },
     async run({ call, save }) {
@@ -105,7 +97,7 @@ test('a run that starts over from the top repeats no call that a point covers', 
 test('a call on the way to a loop is not repeated, and the loop goes on with new calls', async () => {
   const stop = crashOnce();
   const [plan, step] = [vi.fn(() => 2), vi.fn(({ id }) => id)];
-  const runner = await crashed({
+  const runner = await crashedRun({
     checkpoint: { version: 1, points: { ids: z.array(z.string()) } },
     members: { plan: node('plan', { run: plan }), step: node('step', { run: step }) },
     async run({ call, save, resumed }) {
@@ -121,7 +113,7 @@ test('a call on the way to a loop is not repeated, and the loop goes on with new
 
 test('a call after a point never gets the value of its twin from before the point', async () => {
   const verdict = vi.fn().mockReturnValueOnce('passes').mockReturnValue('fails');
-  const runner = await crashed({
+  const runner = await crashedRun({
     checkpoint: { version: 1, points: { changed: z.null() } },
     members: { verify: node('verify', { checkpoint, run: verdict }) },
     async run({ call, save, resumed }) {
@@ -138,7 +130,7 @@ test('a call after a point never gets the value of its twin from before the poin
 test('saving a point again on resume does not pass over the calls that came after it', async () => {
   const stop = crashOnce();
   const step = vi.fn(() => 'made');
-  const runner = await crashed({
+  const runner = await crashedRun({
     checkpoint: { version: 1, points: { ready: z.number() } },
     members: { step: node('step', { checkpoint, run: step }) },
     async run({ call, save, resumed }) {
@@ -155,7 +147,7 @@ test('a child that had returned hands back its value, and only its acceptance ru
   const ran = vi.fn(({ input }) => input);
   const accept = crashOnce().mockImplementation(length => length * 2);
   const child = node('child', { checkpoint, output: z.string().transform(text => text.length), run: ran });
-  const runner = await crashed({ checkpoint, members: { child }, run: ({ call }) => call.child('abc', { accept }) });
+  const runner = await crashedRun({ checkpoint, members: { child }, run: ({ call }) => call.child('abc', { accept }) });
   expect((await runner.resume('run')).output).toBe(6);
   expect(ran).toHaveBeenCalledOnce();
 });
@@ -163,7 +155,7 @@ test('a child that had returned hands back its value, and only its acceptance ru
 test('a call in doubt is named, and runs again only when redo says so', async () => {
   const ran = vi.fn(({ input }) => (input === 'b' && ran.mock.calls.length === 2 ? crash() : input));
   const all = group.each('all', node('item', { run: ran }), { checkpoint, concurrency: 1 });
-  const runner = await crashed({ checkpoint, members: { all }, run: ({ call }) => call.all(['a', 'b', 'c']) });
+  const runner = await crashedRun({ checkpoint, members: { all }, run: ({ call }) => call.all(['a', 'b', 'c']) });
   const before = filesIn(runner.stateDir);
 
   for (const redo of [undefined, () => false, () => 'yes']) {
@@ -181,8 +173,8 @@ test('a call in doubt is named, and runs again only when redo says so', async ()
 
 test('a call that was accepted after the last point is in doubt, and so is a root without a checkpoint', async () => {
   const spec = { members: { child: node('child', { run() {} }) }, run: ({ call }) => call.child().then(crash) };
-  await expect((await crashed({ ...spec, checkpoint })).resume('run')).rejects.toThrow('"child" (root/child#0)');
-  await expect((await crashed(spec)).resume('run')).rejects.toThrow('"root" (root)');
+  await expect((await crashedRun({ ...spec, checkpoint })).resume('run')).rejects.toThrow('"child" (root/child#0)');
+  await expect((await crashedRun(spec)).resume('run')).rejects.toThrow('"root" (root)');
 });
 
 test('nothing inside a call that has returned is in doubt', async () => {
@@ -192,14 +184,14 @@ test('nothing inside a call that has returned is in doubt', async () => {
     members: { leaf: node('leaf', { run: () => 7 }) },
     run: w => w.call.leaf(),
   });
-  const runner = await crashed({ checkpoint, members: { inner }, run: ({ call }) => call.inner().finally(stop) });
+  const runner = await crashedRun({ checkpoint, members: { inner }, run: ({ call }) => call.inner().finally(stop) });
   expect((await runner.resume('run')).output).toBe(7);
 });
 
 test('a child that is called again with a different input is refused', async () => {
   let input = 0;
   const members = { child: node('child', { checkpoint, run() {} }) };
-  const runner = await crashed({ checkpoint, members, run: ({ call }) => call.child(input++).then(crash) });
+  const runner = await crashedRun({ checkpoint, members, run: ({ call }) => call.child(input++).then(crash) });
   const error = await failureOf(runner.resume('run'));
   expect(error).toBeInstanceOf(StateError);
   expect(error.message).toMatch('root/child#0 was called before with a different input');
@@ -209,7 +201,7 @@ test('a call that is redone may get a different input', async () => {
   let input = 0;
   const stop = crashOnce();
   const members = { child: node('child', { run: work => work.input }) };
-  const runner = await crashed({ checkpoint, members, run: ({ call }) => call.child(input++).finally(stop) });
+  const runner = await crashedRun({ checkpoint, members, run: ({ call }) => call.child(input++).finally(stop) });
   expect((await runner.resume('run', { redo: () => true })).output).toBe(1);
 });
 
@@ -264,7 +256,7 @@ describe('resume refuses before anything runs, and leaves the run untouched', ()
   test.each([
     ['a missing frame', files => rmSync(files[1]), 'is missing'],
     ['a missing last frame', files => rmSync(files.at(-1)), 'is missing'],
-    ['an altered frame', files => edit(files[1], 'agent', 'other'), 'frame 1 was altered'],
+    ['an altered frame', files => edit(files[1], '"type"', '"kind"'), 'frame 1 was altered'],
     ['an altered last frame', files => edit(files.at(-1), 'root', 'toor'), 'was altered'],
     ['half a frame', files => edit(files[2], /.{20}$/, ''), 'frame 2 is damaged'],
     ['reordered frames', files => swap(files[1], files[2]), 'frame 1 is missing or out of order'],

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { createRunner, role, scene } from '../../src/scenes/index.ts';
 import { tempDir } from '../support/project.ts';
 
@@ -10,10 +10,24 @@ export function runnerOf(root, options = {}) {
   return { ...createRunner(root, { ...options, stateDir }), stateDir };
 }
 
-/** Runs a scene made of `spec`, with its `deps` registered, and gives the result. */
-export function play(spec, { input, signal, ...options } = {}) {
+/** A runner of the scene made of `spec`, with its `deps` registered. */
+export function runnerWith(spec, options) {
   const resources = Object.values(spec.deps ?? {}).filter(dependency => dependency.only);
-  return runnerOf(scene('root', spec), { resources, ...options }).run(input, { signal });
+  return runnerOf(scene('root', spec), { resources, ...options });
+}
+
+export function play(spec, { input, signal, ...options } = {}) {
+  return runnerWith(spec, options).run(input, { signal });
+}
+
+/** Fails the first time that it is called. */
+export const crashOnce = () => vi.fn().mockRejectedValueOnce(new Error('crash'));
+
+/** The runner of a run with the id `run`, which has crashed. */
+export async function crashedRun(spec, { input, signal, ...options } = {}) {
+  const runner = runnerWith(spec, options);
+  await expect(runner.run(input, { runId: 'run', signal })).rejects.toThrow(/crash|cancelled/);
+  return runner;
 }
 
 export function failureOf(promise) {

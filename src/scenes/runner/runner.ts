@@ -7,7 +7,8 @@ import { callerDir } from '../../flow/call-site.ts';
 import { defaultStateDir } from '../../flow/plan.ts';
 import { activeRuntime } from '../../flow/script-runtime.ts';
 import { openSharedRun } from '../../flow/shared-run.ts';
-import * as is from '../../options/rules.ts';
+import { validate } from '../../options/rules.ts';
+import { rulesOf } from '../../options/table.ts';
 import { runFolder } from '../../store/folders.ts';
 import { SceneHistory, sumSpent } from '../../store/scene-history.ts';
 import { fileStore, memoryStore, type CheckpointStore } from '../../store/frame-stores.ts';
@@ -66,7 +67,7 @@ const OPTIONS = ['resources', 'workspace', 'budget', 'stateDir', 'store', 'recor
 export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {}): Runner<I, O> {
   const { resources = [], workspace, budget, store: chosen, records, onRecord, onEvent } = options;
   const wiring = wire(root, resources, findProblems(options));
-  if (budget !== undefined) is.validateValue('budget', budget, is.budget);
+  validate({ budget }, rulesOf('budget'));
   const shape = describeShape(wiring, workspace);
   const agents = wiring.suppliers.flatMap(supplier => supplier.agent ?? []);
   const base = callerDir();
