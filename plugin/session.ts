@@ -10,6 +10,7 @@ import { type Baseline, readBaseline } from '../src/results/gate/baseline.ts';
 import { type Paths, type Plan, resolvePaths } from './options.ts';
 import { type FlowWorker, POOL_NAME } from './pool/flow-worker.ts';
 import { configureCell, isCellConfig, keepFlowsOut } from './projects.ts';
+import { reportOnSignals } from './signals.ts';
 import { nameCellsInJUnit, showSteps, UiSteps } from './step-output.ts';
 import { SuiteRun } from './suite-run.ts';
 import { silenceIsolationAdvice } from './vitest-internals/config.ts';
@@ -55,6 +56,7 @@ class Session {
   #specifications: readonly TestSpecification[] = [];
   #baseline: Baseline | undefined;
   #run: SuiteRun | undefined;
+  #restoreSignals: (() => void) | undefined;
 
   constructor(vitest: Vitest, plan: Plan) {
     const { root } = vitest.config;
@@ -99,6 +101,7 @@ class Session {
   }
 
   #begin(): SuiteRun {
+    this.#restoreSignals ??= reportOnSignals(this.#vitest);
     return new SuiteRun({
       plan: this.#plan,
       paths: this.#paths,
@@ -136,6 +139,8 @@ class Session {
     this.#live.endRun();
     const problems = [...((await run?.finish()) ?? []), ...this.#listenerErrors];
     this.#listenerErrors.clear();
+    this.#restoreSignals?.();
+    this.#restoreSignals = undefined;
     return problems;
   }
 

@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import type { MessagePort } from 'node:worker_threads';
 import type { PoolOptions, TestSpecification } from 'vitest/node';
 import { type ErrorData, messageOf } from '../src/shared/error-data.ts';
@@ -22,6 +23,8 @@ import { runTrials } from './trials/scheduler.ts';
 
 /** From here on, writing logs costs more than the thread that takes it over. */
 const MANY_FILES = 16;
+/** From here on, a second thread for flows gains more than its start costs, even if no flow ever waits. */
+const VERY_MANY_FILES = 100;
 
 export interface RunContext {
   plan: Plan;
@@ -50,8 +53,8 @@ export class SuiteRun {
   readonly #recordingNotes: RecordingNotes[] = [];
   readonly #closing = new Set<Promise<void>>();
   readonly #problems = new Set<string>();
-  /** The flows that are waiting for an agent or a program. */
-  readonly #inTurn = new Set<string>();
+  /** The flows that are waiting for an agent or a program, each with the time it began, oldest first. */
+  readonly #inTurn = new Map<string, number>();
 
   constructor(context: RunContext) {
     const { plan, paths } = context;
@@ -79,7 +82,11 @@ export class SuiteRun {
         testCode,
       },
       cancelled: this.#cancelled,
-      hasTurnsInFlight: () => this.#inTurn.size > 0,
+      initialCount: context.specifications.length > VERY_MANY_FILES && availableParallelism() > 1 ? 2 : 1,
+      longestTurnMs: () => {
+        const [began] = this.#inTurn.values();
+        return began && Date.now() - began;
+      },
       connect: (thread, port, bell) => this.#connect(thread, port, bell),
     });
   }
@@ -113,7 +120,7 @@ export class SuiteRun {
   }
 
   #observe(event: StepEvent, flow: FlowRef): void {
-    if (event.type === 'input') this.#inTurn.add(flow.id);
+    if (event.type === 'input') this.#inTurn.set(flow.id, Date.now());
     else if (event.type === 'step_end') this.#inTurn.delete(flow.id);
     this.#context.observe(event, flow);
   }

@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import type { PoolOptions, TestProject, WorkerRequest } from 'vitest/node';
 import { entryPath } from '../../src/shared/entries.ts';
@@ -9,8 +10,12 @@ import { watchIdleCores } from './idle-cores.ts';
 const LOOK_EVERY_MS = 30;
 /** A core, or a machine, counts as idle from this share of the time. */
 const MOSTLY = 0.7;
-/** When no file has begun or ended for this long, flows are waiting, however busy other programs keep the machine. */
+/** A turn that lasts this long is waiting for a model, so more threads help however busy the machine is. */
+const LONG_TURN_MS = 600;
+/** When no file has begun or ended for this long, flows are waiting for something else, such as `setup`. */
 const STALL_MS = 1000;
+/** How long a worker waits for a thread while agents take quick turns on a busy machine. */
+const WAIT_FOR_AGENTS_MS = 3000;
 /** Vitest gives up on a worker that takes 90 s to start. */
 const LONGEST_WAIT_MS = 10_000;
 
@@ -31,8 +36,10 @@ export interface Thread {
 export interface ThreadHooks {
   suite: SuiteSetup;
   cancelled: Int32Array;
-  /** Never true of an instant agent, whose turn is over before a timer can ask. */
-  hasTurnsInFlight(): boolean;
+  /** How many threads start without a sign that flows wait. */
+  initialCount: number;
+  /** How long the oldest running turn has lasted. An instant agent's turn is over before a timer can ask. */
+  longestTurnMs(): number | undefined;
   /** Serves a new thread's calls, and gives what to do when the thread has ended. */
   connect(thread: Thread, port: MessagePort, bell: Int32Array): () => void;
 }
@@ -45,21 +52,23 @@ interface Waiter {
 
 /**
  * Starts threads only when they would help. A flow that waits for a model blocks its thread, so each agent at work
- * needs one. But a thread costs more than dozens of quick flows, so more start only while flows wait and
- * cores are idle.
+ * needs one. But a thread costs more than dozens of quick flows, so more start only while flows wait: at once
+ * where cores are idle, and otherwise when it is clear that they wait for more than the CPU.
  */
 export class Threads {
   readonly #hooks: ThreadHooks;
   readonly #all = new Set<Thread>();
   readonly #idle: Thread[] = [];
   readonly #waiting: Waiter[] = [];
-  #parked = 0;
-  #limit = 1;
+  /** The threads that only wait for trials, each with how many flows it waits for. */
+  readonly #parked = new Map<ThreadUser, number>();
+  #limit: number;
   #progressedAt = 0;
   #growthTimer: NodeJS.Timeout | undefined;
 
   constructor(hooks: ThreadHooks) {
     this.#hooks = hooks;
+    this.#limit = hooks.initialCount;
   }
 
   /** A trial goes first. Another file might only wait for its own trials, on yet another thread. */
@@ -85,12 +94,16 @@ export class Threads {
     this.#progressedAt = Date.now();
   }
 
-  /** Runs `work`, during which one thread does nothing but wait for others. */
-  async parked<T>(work: () => Promise<T>): Promise<T> {
-    this.#parked++;
+  /** Runs `work`, during which the thread of `user` doesn't count towards the limit. */
+  async parked<T>(user: ThreadUser, work: () => Promise<T>): Promise<T> {
+    this.#parked.set(user, (this.#parked.get(user) ?? 0) + 1);
     // By then the first trials are in the queue.
     setImmediate(() => this.#dispatch());
-    return work().finally(() => this.#parked--);
+    return work().finally(() => {
+      const flows = this.#parked.get(user)! - 1;
+      if (flows > 0) this.#parked.set(user, flows);
+      else this.#parked.delete(user);
+    });
   }
 
   async close(): Promise<void> {
@@ -100,7 +113,7 @@ export class Threads {
   }
 
   #dispatch(): void {
-    while (this.#waiting.length > 0 && (this.#idle.length > 0 || this.#all.size - this.#parked < this.#limit)) {
+    while (this.#waiting.length > 0 && (this.#idle.length > 0 || this.#all.size - this.#parked.size < this.#limit)) {
       const waiter = this.#waiting.shift()!;
       waiter.resolve(this.#reuse(waiter.options) ?? this.#start(waiter.options));
     }
@@ -126,9 +139,14 @@ export class Threads {
       const { idle, all } = idleCores();
       const waitedMs = Date.now() - Math.min(...this.#waiting.map(({ since }) => since));
       const stillMs = Math.min(waitedMs, Date.now() - this.#progressedAt);
-      if (stillMs > STALL_MS || waitedMs > LONGEST_WAIT_MS) this.#limit = Infinity;
-      else if (this.#hooks.hasTurnsInFlight())
-        this.#limit += idle > all * MOSTLY ? Infinity : Math.floor(idle / MOSTLY);
+      const turnMs = this.#hooks.longestTurnMs();
+      if (stillMs > STALL_MS || waitedMs > LONGEST_WAIT_MS) {
+        this.#limit = Infinity;
+      } else if (turnMs !== undefined) {
+        const wantsAll = idle > all * MOSTLY || turnMs > LONG_TURN_MS || waitedMs > WAIT_FOR_AGENTS_MS;
+        const oneForEachCore = Math.max(availableParallelism(), 2);
+        this.#limit = wantsAll ? Infinity : Math.max(this.#limit + Math.floor(idle / MOSTLY), oneForEachCore);
+      }
       this.#dispatch();
     }, LOOK_EVERY_MS);
   }

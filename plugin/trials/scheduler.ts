@@ -48,7 +48,9 @@ export async function runTrials(
     }
   }
 
-  await threads.parked(() => Promise.all(Array.from({ length: Math.min(planned, services.concurrency) }, runInTurn)));
+  await threads.parked(visible, () =>
+    Promise.all(Array.from({ length: Math.min(planned, services.concurrency) }, runInTurn)),
+  );
   return results;
 }
 
