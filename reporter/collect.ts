@@ -1,5 +1,6 @@
 // Turns Vitest's results into flows and problems.
 import type { SerializedError, TestCase, TestModule } from 'vitest/node';
+import { NO_SPACE } from '../src/shared/faults.ts';
 import type { FlowRecord, SourceLocation } from '../src/shared/report.ts';
 import type { FlowId } from '../src/results/report/identity.ts';
 import type { Problem } from '../src/results/report/model.ts';
@@ -28,6 +29,19 @@ export function toProblem(error: SerializedError, testModule?: TestModule, prefi
     diff: typeof diff === 'string' ? masker.text(plainText(diff)) : undefined,
     location: testModule && locate(error, testModule),
   };
+}
+
+/** A full disk fails every log that is written, and is said once. */
+export function toOwnProblems(messages: readonly string[]): Problem[] {
+  const { fullDisk = [], others = [] } = Object.groupBy(
+    messages.map(message => toProblem({ message })),
+    ({ message }) => (NO_SPACE.test(message) ? 'fullDisk' : 'others'),
+  );
+  const nextStep = 'Do not merge yet. Free some disk space, then run the flows again.';
+  return [
+    ...others,
+    ...fullDisk.slice(0, 1).map(problem => ({ ...problem, outcome: 'inconclusive' as const, nextStep })),
+  ];
 }
 
 export function describeError({ name, message }: SerializedError): string {

@@ -1,14 +1,15 @@
 // Lays text out in a terminal's columns, where a CJK character or an emoji takes two.
 import { styleText } from 'node:util';
 import stringWidth from 'string-width';
+import { join } from '../src/results/report/phrases.ts';
 
 export type Style = Parameters<typeof styleText>[0];
 
-/** One entry of a table: its text, and a dimmed detail. */
+/** One entry of a table: its text, and dimmed details. */
 export interface Entry {
   text: string;
   style?: Style;
-  detail?: string;
+  details?: string[];
 }
 
 const MIN_NAME_WIDTH = 24;
@@ -16,15 +17,26 @@ const GAP = '   ';
 // Asked once, because `styleText` would look at the stream and the environment for every piece of text.
 const HAS_COLOR = styleText('red', 'x') !== 'x';
 
-/** Puts each detail beside its text or, where `columns` is too narrow for that, under it. Only the first column is cut. */
+/**
+ * Puts the details beside their text, or where `columns` is too narrow for that, on one line under it, or else on a
+ * line each. Only the first column is cut.
+ */
 export function layOutTable(table: readonly Entry[][], columns: number): string[] {
-  const detailOf = ({ detail }: Entry, indent = ''): Entry => ({ text: detail ? indent + detail : '', style: 'dim' });
-  const beside = table.map(row => row.flatMap(entry => [entry, detailOf(entry)]));
-  const below = table.flatMap(row => [row, row.map(entry => detailOf(entry, '  '))]);
+  const dim = (texts: readonly string[] = [], indent = ''): Entry => ({
+    text: join(texts) && indent + join(texts),
+    style: 'dim',
+  });
+  const beside = table.map(row => row.flatMap(entry => [entry, dim(entry.details)]));
+  const below = table.flatMap(row => [row, row.map(entry => dim(entry.details, '  '))]);
+  const stacked = table.flatMap(row => {
+    const details = row.map(entry => entry.details?.filter(Boolean) ?? []);
+    const length = Math.max(...details.map(texts => texts.length));
+    return [row, ...Array.from({ length }, (_, line) => details.map(texts => dim(texts.slice(line, line + 1), '  ')))];
+  });
   const excess = (rows: readonly Entry[][]): number =>
     widthsOf(rows).reduce((sum, width) => sum + GAP.length + width) - columns;
 
-  const rows = excess(beside) <= 0 ? beside : below;
+  const rows = [beside, below].find(layout => excess(layout) <= 0) ?? stacked;
   const widths = widthsOf(rows);
   widths[0] = Math.min(widths[0]!, Math.max(MIN_NAME_WIDTH, widths[0]! - excess(rows)));
   const lines = rows.map(row => row.map((entry, column) => pad(entry, widths[column]!)).join(GAP));

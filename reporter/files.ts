@@ -40,7 +40,12 @@ function* jsonPieces({ flows, ...run }: Report<FlowSummary>, trials: readonly st
 /** The program comes first and the trials follow in the matrix's order, so the page works while the browser still reads. */
 function* pagePieces(summary: Report<FlowSummary>, trials: readonly string[]): Iterable<string> {
   const data = (id: string, json: string): string => `<script type="application/json" id="${id}">${json}</script>\n`;
-  yield PAGE_HEAD + data('report', toJson(summary));
+  const shown = {
+    ...summary,
+    comparisons: [],
+    flows: summary.flows.map(flow => ({ ...flow, costSamples: undefined })),
+  };
+  yield PAGE_HEAD + data('report', toJson(shown));
   yield `<script>${readFileSync(entryPath('page'), 'utf8')}</script>\n`;
   for (const { cells } of byUrgency(toRows(summary.flows.map((flow, index) => ({ ...flow, index }))))) {
     for (const { index } of cells.values()) yield data(`trials-${index}`, trials[index]!);

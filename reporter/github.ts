@@ -26,7 +26,9 @@ export function renderAnnotations(report: Report, root: string, annotated: Reado
     ...flows
       .filter(flow => flow.outcome === 'failed' && !flow.errors.some(error => annotated.has(error)))
       .map(annotateFlow),
-    ...problems.filter(problem => !annotated.has(problem)).map(problem => ({ ...problem, title: 'Flows' })),
+    ...problems
+      .filter(problem => !problem.outcome && !annotated.has(problem))
+      .map(problem => ({ ...problem, title: 'Flows' })),
     ...(gate?.outcome === 'failed' ? [{ title: 'Baseline', message: gate.messages.join('\n') }] : []),
   ];
   return annotations.map(annotation => toCommand(annotation, root));

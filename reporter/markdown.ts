@@ -1,9 +1,13 @@
+import {
+  describeBaseline,
+  describeChange,
+  describeMeasures,
+  describeSuiteCosts,
+} from '../src/results/report/baseline-phrases.ts';
 import { describePrices, describeRanking } from '../src/results/report/comparison-phrases.ts';
 import { failingStep, trialToShow } from '../src/results/report/failure.ts';
 import type { CellSummary, FlowResult, FlowSummary, Ranking, Report } from '../src/results/report/model.ts';
 import {
-  describeBaseline,
-  describeChange,
   describeFlow,
   describeOutcomes,
   describeReliability,
@@ -58,7 +62,8 @@ export function renderMarkdown(report: Report): string {
       'Problems',
       fit(problems, ({ message }) => bullet(message), ROOM.problems),
     ),
-    gate && section(`Baseline: ${gate.outcome}`, fit(gate.messages, bullet, ROOM.gate)),
+    gate &&
+      section(`Baseline: ${gate.outcome}`, fit([...gate.messages, ...describeSuiteCosts(gate)], bullet, ROOM.gate)),
     renderTable(report),
     ranking && section('Cells compared', renderRanking(ranking)),
     section('What went wrong', fit(failures, renderFailure, ROOM.failures)),
@@ -130,7 +135,12 @@ function renderResult(flow: FlowSummary | undefined): string {
   if (!flow) return '';
   const details =
     flow.cost.trials > 0
-      ? [describeBaseline(flow), flow.perTrial && formatCost(flow.perTrial), describeReliability(flow)]
+      ? [
+          describeBaseline(flow),
+          inline(describeMeasures(flow)),
+          flow.perTrial && formatCost(flow.perTrial),
+          describeReliability(flow),
+        ]
       : [inline(flow.note ?? '', 200)];
   const small = details.map(detail => (detail ? `<br><sub>${detail}</sub>` : '')).join('');
   return `${ICONS[markOf(flow)]} ${describeResult(flow)}${renderSources(flow)}${small}`;

@@ -16,7 +16,7 @@ import { TrialsInMemory } from '../src/results/report/fit.ts';
 import { type RanFlow, summarizeFlow } from '../src/results/report/summarize.ts';
 import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
 import { plural } from '../src/shared/text/format.ts';
-import { collectFlows, collectProblems, describeError, idOf, recordOf, toProblem } from './collect.ts';
+import { collectFlows, collectProblems, describeError, idOf, recordOf, toOwnProblems, toProblem } from './collect.ts';
 import { cellOf, usesReporter } from './projects.ts';
 import { publish } from './publish.ts';
 import { ReportFolder } from './report-folder.ts';
@@ -122,8 +122,8 @@ export class FlowsReporter implements Reporter {
     if (!hasFlows && ownProblems.length === 0) return this.#folder?.discard();
 
     const run = this.#describeRun(modules, selection);
-    const messages = [...ownProblems, ...this.#problemsOfRun(modules, unhandledErrors, reason)];
-    run.problems.push(...messages.map(message => toProblem({ message })));
+    const others = this.#problemsOfRun(modules, unhandledErrors, reason).map(message => toProblem({ message }));
+    run.problems.push(...toOwnProblems(ownProblems), ...others);
     publish(
       this.#vitest,
       buildReport(run, this.#readBaseline(), this.#gateOptions),

@@ -1,11 +1,15 @@
 import { plural, truncate } from '../src/shared/text/format.ts';
 import { plainLine, plainText } from '../src/shared/text/plain.ts';
+import {
+  describeBaseline,
+  describeChange,
+  describeMeasures,
+  describeSuiteCosts,
+} from '../src/results/report/baseline-phrases.ts';
 import { describePrices, describeRanking } from '../src/results/report/comparison-phrases.ts';
 import type { CellSummary, FlowSummary, Ranking, Report } from '../src/results/report/model.ts';
 import {
   DEFAULT_CELL,
-  describeBaseline,
-  describeChange,
   describeFlow,
   describeOutcomes,
   describeResult,
@@ -67,7 +71,12 @@ export function renderTerminal(report: Report, { columns, wrap }: TerminalOption
     Compared: ranking
       ? [...describeRanking(ranking).flatMap(text => say(text)), ...renderRanking(ranking, columns)]
       : [],
-    Baseline: gate ? [line(gate.outcome, COLORS[gate.outcome]), ...gate.messages.flatMap(text => say(text))] : [],
+    Baseline: gate
+      ? [
+          line(gate.outcome, COLORS[gate.outcome]),
+          ...[...gate.messages, ...describeSuiteCosts(gate)].flatMap(text => say(text)),
+        ]
+      : [],
     // A problem of one short line is the cause, above.
     Problems:
       problemLines.join() === verdict.causes[0]
@@ -109,7 +118,7 @@ function renderRanking({ standings, measure }: Ranking, columns: number): string
     {
       text: formatRate(standing.rate),
       style: standing.behind && 'yellow',
-      detail: describePrices(standing, measure),
+      details: [describePrices(standing, measure)],
     },
   ]);
   return [...layOutTable(table, columns - INDENT), ...firstOf(standings, MAX.ranked, () => [])];
@@ -121,7 +130,7 @@ function renderTable({ cells, flows }: Report, columns: number): string[] {
   const table: Entry[][] = [
     [{ text: 'Flow', style: 'bold' }, ...cells.map(headEntry)],
     ...rows.map(row => [
-      { text: plainLine(row.name), detail: plainLine(row.file) },
+      { text: plainLine(row.name), details: [plainLine(row.file)] },
       ...cells.map(cell => flowEntry(row.cells.get(cell.name), cell)),
     ]),
     [{ text: 'All trials', style: 'bold' }, ...cells.map(totalEntry)],
@@ -136,7 +145,7 @@ function headEntry(cell: CellSummary): Entry {
   return {
     text: plainLine(headingOf(cell)),
     style: 'bold',
-    detail: cell.sources.length === 1 ? sourcesToFlag(cell).join() : '',
+    details: cell.sources.length === 1 ? sourcesToFlag(cell) : [],
   };
 }
 
@@ -147,10 +156,14 @@ function flowEntry(flow: FlowSummary | undefined, cell: CellSummary): Entry {
   return {
     text: `${SYMBOLS[markOf(flow)]} ${describeResult(flow)}`,
     style: COLORS[markOf(flow)],
-    detail: join([describeBaseline(flow), flow.perTrial && formatCost(flow.perTrial), ...sources]),
+    details: [
+      join([describeBaseline(flow), ...sources]),
+      plainLine(describeMeasures(flow)),
+      flow.perTrial ? formatCost(flow.perTrial) : '',
+    ],
   };
 }
 
 function totalEntry({ rate, cost }: CellSummary): Entry {
-  return { text: `  ${formatRate(rate)}`, style: 'bold', detail: cost.trials > 0 ? formatCost(cost) : '' };
+  return { text: `  ${formatRate(rate)}`, style: 'bold', details: cost.trials > 0 ? [formatCost(cost)] : [] };
 }

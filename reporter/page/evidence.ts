@@ -11,12 +11,11 @@ const HOOK_TONES = { allow: '', block: 'failed', failed: 'inconclusive' };
 const QUESTION_TOOLS = ['AskUserQuestion', 'request_user_input'];
 
 export function renderEvidence(step: ReportedStep): Child {
-  const { approvals, changes, commands = [], diff, gaps, hooks, questions = [], skills, tests, tools } = step;
+  const { approvals, changes, commands = [], diff, gaps, hooks, questions = [], skills, tools } = step;
   const isShownElsewhere = ({ id, name }: ToolRecord): boolean =>
     (id !== undefined && commands.some(command => command.id === id)) ||
     (questions.length > 0 && QUESTION_TOOLS.includes(name));
   return [
-    part('Tests', tests && renderTests(tests)),
     list('Questions', questions, ({ question, options, answer }) =>
       html(
         'div',
@@ -51,7 +50,7 @@ function item(label: HTMLElement, text: string, detail?: string): HTMLElement {
   return html('div', { class: 'line' }, label, html('code', {}, marked(text)), detail && quiet(marked(detail)));
 }
 
-function renderTests({ passed, failed, missing }: TestResults): Child {
+export function renderTests({ passed, failed, missing }: TestResults): Child {
   return [
     failed.map(name => item(tag('failed', 'failed'), name)),
     missing.map(name => item(tag('did not run', 'inconclusive'), name)),

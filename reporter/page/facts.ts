@@ -1,7 +1,9 @@
 // The top of a flow's pane: its result, and the facts of the trial that is shown.
 import type { TrialRecord } from '../../src/shared/report.ts';
-import { plural } from '../../src/shared/text/format.ts';
+import { plural, truncate } from '../../src/shared/text/format.ts';
+import { COST_FORMATS, formatGrowth } from '../../src/results/report/baseline-phrases.ts';
 import { costOf } from '../../src/results/report/cost.ts';
+import { isAgentTurn } from '../../src/results/report/failure.ts';
 import type { FlowSummary } from '../../src/results/report/model.ts';
 import {
   describeAgent,
@@ -11,6 +13,7 @@ import {
   formatCounts,
   formatPercent,
   formatPValue,
+  formatScore,
   headingOf,
   join,
   markOf,
@@ -18,6 +21,7 @@ import {
 import { type Child, html } from './dom.ts';
 import { errorBox, icon, quiet, rateBar, sourceTags } from './parts.ts';
 
+const COST_NAMES = { tokens: 'Tokens', usd: 'Dollars', durationMs: 'Time' };
 const SHOWN_K = [1, 2, 3, 5, 10];
 
 export function renderFlowResult(flow: FlowSummary, trials: readonly TrialRecord[]): HTMLElement {
@@ -43,8 +47,10 @@ export function renderFlowResult(flow: FlowSummary, trials: readonly TrialRecord
       (planned > 1 || baseline) && rateBar(rate, baseline),
       quiet(join(terms)),
       note && html('p', {}, note),
+      markOf(flow) === 'lower' && html('p', {}, 'Lower than the baseline, but within chance.'),
       warnings.map(warning => html('p', { class: 'warning' }, warning)),
     ),
+    renderMeasures(flow),
     renderReliability(flow),
     errors.map(error => errorBox(outcome === 'failed' ? outcome : 'inconclusive', error)),
   );
@@ -52,11 +58,19 @@ export function renderFlowResult(flow: FlowSummary, trials: readonly TrialRecord
 
 export function renderFacts(trial: TrialRecord): Child {
   const { agent, cut, logs, recording, runId, source, steps, stepsLeftOut, workspace } = trial;
-  const roles = new Map(steps.flatMap(step => (step.role ? [[step.role, step.agent ?? agent] as const] : [])));
+  const roles = new Map(
+    steps.flatMap(step => (step.role && isAgentTurn(step) ? [[step.role, step.agent ?? agent] as const] : [])),
+  );
   const facts: (readonly [string, string | false | undefined])[] = [
     ['Agent', roles.size === 0 && describeAgent(agent, trial)],
     ...[...roles].map(([role, player]) => [role, describeAgent(player, trial)] as const),
     ['Answers', recording ? `${source}, ${describeRecording(recording)}` : source],
+    [
+      'Scores',
+      Object.entries(trial.scores ?? {})
+        .map(([name, score]) => `${name} ${formatScore(score)}`)
+        .join(', '),
+    ],
     ['Took', !stepsLeftOut && formatCost(costOf(trial))],
     logs ? ['Logs', logs] : ['Run', runId],
     ['Workspace', workspace],
@@ -69,6 +83,23 @@ export function renderFacts(trial: TrialRecord): Child {
     html('dl', { class: 'facts' }, items),
     cut && html('p', { class: 'warning' }, `${loss} in this report. The logs have everything.`),
   ];
+}
+
+/** Scores and costs, beside the baseline's. */
+function renderMeasures({ scores = [], baseline }: FlowSummary): Child {
+  const rows = [
+    ...scores.map(({ name, mean }) => {
+      const shift = baseline?.scores?.find(score => score.name === name);
+      const figures = [shift?.now ?? mean, ...(shift ? [shift.before] : [])].map(formatScore);
+      return figureRow(truncate(name, 30), figures, name, shift?.worse);
+    }),
+    ...(baseline?.costs ?? []).map(shift => {
+      const figures = [...[shift.now, shift.before].map(COST_FORMATS[shift.name]), formatGrowth(shift)];
+      return figureRow(COST_NAMES[shift.name], figures, undefined, shift.worse);
+    }),
+  ];
+  const head = figureRow('Per trial', baseline ? ['now', 'baseline'] : ['mean']);
+  return rows.length > 0 && html('table', { class: 'figures' }, head, rows);
 }
 
 function renderReliability({ passAtK = [], passHatK = [] }: FlowSummary): Child {
@@ -86,10 +117,10 @@ function renderReliability({ passAtK = [], passHatK = [] }: FlowSummary): Child 
   );
 }
 
-function figureRow(name: string, texts: readonly string[], title?: string): HTMLElement {
+function figureRow(name: string, texts: readonly string[], title?: string, isWorse = false): HTMLElement {
   return html(
     'tr',
-    { title },
+    { title, class: isWorse && 'failed' },
     html('th', { scope: 'row' }, name),
     texts.map(text => html('td', {}, text)),
   );

@@ -1,13 +1,7 @@
 import { truncate } from '../../src/shared/text/format.ts';
+import { describeBaseline, describeMeasures } from '../../src/results/report/baseline-phrases.ts';
 import type { CellSummary, FlowSummary } from '../../src/results/report/model.ts';
-import {
-  describeBaseline,
-  describeResult,
-  formatCost,
-  formatRate,
-  headingOf,
-  markOf,
-} from '../../src/results/report/phrases.ts';
+import { describeResult, formatCost, formatRate, headingOf, markOf } from '../../src/results/report/phrases.ts';
 import { type FlowRow, report, rows } from './data.ts';
 import { type Child, html } from './dom.ts';
 import { icon, quiet, rateBar, sourceTags } from './parts.ts';
@@ -84,6 +78,7 @@ function renderResult(flow: FlowSummary, route: Route): HTMLElement {
       sourceTags(flow),
     ),
     (planned > 1 || baseline) && rateBar(rate, baseline),
+    html('div', { class: 'measures' }, describeMeasures(flow)),
     quiet(perTrial ? formatCost(perTrial) : note),
     warnings && html('div', { class: 'warning' }, truncate(warnings[0]!, 100)),
   );

@@ -1,3 +1,4 @@
+import { describeSuiteCosts } from '../../src/results/report/baseline-phrases.ts';
 import { describePrices, describeRanking } from '../../src/results/report/comparison-phrases.ts';
 import { formatRate, markOf, MARKS } from '../../src/results/report/phrases.ts';
 import { renderChart } from './chart.ts';
@@ -50,7 +51,7 @@ export class Overview {
       html(
         'div',
         {},
-        report.problems.map(problem => errorBox('failed', problem)),
+        report.problems.map(problem => errorBox(problem.outcome ?? 'failed', problem)),
         html('div', { class: 'toolbar' }, this.#search, filters),
         this.#matrix,
       ),
@@ -87,7 +88,8 @@ export class Overview {
 function renderGate(): Child {
   const { gate } = report;
   if (!gate) return undefined;
-  const findings = gate.findings ?? gate.messages.map(message => ({ message, outcome: 'passed' as const }));
+  const remarks = [...(gate.findings ? [] : gate.messages), ...describeSuiteCosts(gate)];
+  const findings = [...(gate.findings ?? []), ...remarks.map(message => ({ message, outcome: 'passed' }))];
   const items = findings.map(({ message, outcome }) => {
     // A finding reads "what was found: in which flows".
     const [finding, details] = message.split(/: (.*)/s) as [string, string?];

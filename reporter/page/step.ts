@@ -4,7 +4,7 @@ import { formatTokens } from '../../src/shared/text/format.ts';
 import { asProblem } from '../../src/results/report/failure.ts';
 import { describeAgent, formatUsd, join } from '../../src/results/report/phrases.ts';
 import { type Child, disclosure, html } from './dom.ts';
-import { renderEvidence } from './evidence.ts';
+import { renderEvidence, renderTests } from './evidence.ts';
 import { block, errorBox, json, part, quiet } from './parts.ts';
 import { isFound, marked } from './search.ts';
 
@@ -33,6 +33,7 @@ export function renderStep(step: ReportedStep, trial: TrialRecord, href: string,
         sent !== prompt && disclosure({ open: isFound(sent) && !isFound(prompt) }, 'As sent', () => block(sent)),
       ],
     ),
+    part('Tests', step.tests && renderTests(step.tests)),
     attempts.length > 0 ? attempts.map(renderAttempt) : part(isProgram ? 'Output' : 'Answer', text && block(text)),
     part('Value', kind !== 'text' && value !== undefined && json(value)),
     part('Reason', reason && block(reason)),

@@ -1,7 +1,6 @@
 import type { ReportedStep, TrialRecord } from '../../src/shared/report.ts';
-import { isProgramStep } from '../../src/shared/steps.ts';
 import { formatDuration, plural, truncate } from '../../src/shared/text/format.ts';
-import { asProblem, failingStep } from '../../src/results/report/failure.ts';
+import { asProblem, failingStep, isAgentTurn } from '../../src/results/report/failure.ts';
 import { formatScore } from '../../src/results/report/phrases.ts';
 import { type Child, disclosure, html } from './dom.ts';
 import { errorBox, icon, percentOf, quiet, tag } from './parts.ts';
@@ -24,7 +23,7 @@ export function renderTimeline(trial: TrialRecord, options: TimelineOptions): HT
   const tone = trial.outcome === 'inconclusive' ? 'inconclusive' : 'failed';
   const failing = failingStep(trial);
   // When a program or a judge fails, the fault is usually in the agent's last turn.
-  const cause = steps.slice(0, failing + 1).findLastIndex(({ kind }) => !isProgramStep(kind) && kind !== 'judge');
+  const cause = steps.slice(0, failing + 1).findLastIndex(isAgentTurn);
   let open = options.open ?? [...new Set([failing, cause])].filter(index => index >= 0);
   const start = steps.reduce((first, step) => Math.min(first, step.startedAt), Infinity);
   const span = steps.reduce((last, step) => Math.max(last, step.startedAt + step.durationMs - start), 1);

@@ -1,6 +1,7 @@
 // The top of the first screen: why the run has its outcome, what to do, and the flows to look at.
+import { describeChange } from '../../src/results/report/baseline-phrases.ts';
 import type { FlowSummary } from '../../src/results/report/model.ts';
-import { describeChange, markOf, notesOn } from '../../src/results/report/phrases.ts';
+import { markOf, notesOn } from '../../src/results/report/phrases.ts';
 import { report, rows } from './data.ts';
 import { type Child, disclosure, html } from './dom.ts';
 import { icon, tag } from './parts.ts';
@@ -15,12 +16,7 @@ export function renderVerdict(): HTMLElement {
   return html(
     'section',
     { class: `card verdict ${report.outcome}`, 'aria-label': 'Verdict' },
-    html(
-      'div',
-      {},
-      causes.map(cause => html('p', { class: 'cause' }, cause)),
-      html('p', {}, html('strong', {}, 'Next: '), nextStep),
-    ),
+    html('div', {}, html('p', { class: 'cause' }, causes[0]), html('p', {}, html('strong', {}, 'Next: '), nextStep)),
     flows.length > 0 &&
       html(
         'div',
@@ -31,6 +27,7 @@ export function renderVerdict(): HTMLElement {
     html(
       'footer',
       {},
+      causes.slice(1).map(cause => html('p', {}, html('strong', {}, 'Also: '), cause)),
       notesOn(report).map(note => html('p', { class: 'note' }, note)),
     ),
   );

@@ -31,7 +31,7 @@ export function buildReport(run: Run, baseline?: Baseline, options: GateOptions 
   const byCell = Map.groupBy(flows, flow => flow.cell);
   const cells = cellNames.filter(cell => byCell.has(cell));
   const outcomes = flows.map(flow => flow.outcome);
-  if (problems.length > 0) outcomes.push('failed');
+  for (const problem of problems) outcomes.push(problem.outcome ?? 'failed');
   if (gate && gate.outcome !== 'deferred') outcomes.push(gate.outcome);
   const findings: Omit<Report, 'verdict'> = {
     format: 1,

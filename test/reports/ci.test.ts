@@ -27,7 +27,7 @@ function workflowArgs(flag, variables = {}) {
 
 /** A report without what differs between any two runs: times, ids, and the order in which trials ended. */
 function essenceOf(report) {
-  const varying = new Set(['date', 'durationMs', 'startedAt', 'runId', 'errors']);
+  const varying = new Set(['date', 'durationMs', 'startedAt', 'runId', 'logs', 'errors']);
   const inOrder = trials => trials.toSorted((a, b) => a.outcome.localeCompare(b.outcome));
   return JSON.parse(
     JSON.stringify(report, (key, value) =>
@@ -133,7 +133,7 @@ describe.each(VITEST_VERSIONS)('shards on Vitest %i', vitest => {
     cpSync(join(runner.dir, 'blobs'), join(merger.dir, 'blobs'), { recursive: true });
     const merged = await merger.vitest(workflowArgs('--merge-reports'), onGitHub(merger));
     expect(merged.exitCode, merged.output).toBe(0);
-    expect(merger.read('job.md')).toContain('Flows passed\n\n2 passed.');
+    expect(merger.read('job.md')).toContain('Flows passed\n\n1 flow passed, and none failed.');
 
     merger.write({ 'blobs/stale.json': merger.read('blobs/codex-1.json') });
     const doubled = await merger.vitest(workflowArgs('--merge-reports'));

@@ -2,16 +2,12 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { chromium } from 'playwright-core';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { writeReports } from '../../reporter/files.ts';
 import { toTree } from '../../reporter/page/tree.ts';
 import { tempDir } from '../support/project.ts';
+import { eventually, hasBrowser, useBrowser } from './browser.ts';
 import { bugFixSteps, entry, flow, hostileReport, report, step } from './sample.ts';
-import { findChromium } from './tools.ts';
-
-const executablePath = findChromium();
 
 function matrixReport() {
   const error = { name: 'CheckError', message: 'Centuries are still wrong', stepId: '0003' };
@@ -40,10 +36,8 @@ test('the interleaved steps of a scene gather under their calls, and a repeated 
   ]);
 });
 
-describe.skipIf(!executablePath)('report.html', () => {
-  let browser;
-  beforeAll(async () => void (browser = await chromium.launch({ executablePath })));
-  afterAll(() => browser.close());
+describe.skipIf(!hasBrowser)('report.html', () => {
+  const { open, newPage } = useBrowser();
 
   test('keeps the labels of cells that never pass apart, and off the axis', async () => {
     const page = await open(report(['a', 'b', 'c'].map(cell => flow('one', 'FF', { cell }))));
@@ -56,24 +50,6 @@ describe.skipIf(!executablePath)('report.html', () => {
     expect(Math.max(...labels)).toBeLessThanOrEqual(axis);
   });
 
-  /** Opens a report, and fails the test if the page throws, breaks its own content policy or loads anything. */
-  async function open(result, options = {}) {
-    const dir = tempDir('réport dir-');
-    writeReports(dir, result, '');
-    const page = await browser.newPage(options);
-    const faults = [];
-    page.on('pageerror', error => faults.push(error.message));
-    page.on('console', message => faults.push(message.text()));
-    page.on('request', request => request.url().includes('/report.html') || faults.push(request.url()));
-    onTestFinished(async () => {
-      await page.close();
-      expect(faults).toEqual([]);
-    });
-    await page.goto(pathToFileURL(join(dir, 'report.html')).href);
-    return page;
-  }
-
-  const eventually = read => expect.poll(read, { timeout: 20_000 });
   const rowNames = page => page.locator('tbody th > :first-child').allInnerTexts();
   const focused = page => page.locator(':focus').innerText();
 
@@ -88,7 +64,7 @@ describe.skipIf(!executablePath)('report.html', () => {
       finish ??= () => response.end(text.slice(cut));
     }).listen(0, '127.0.0.1');
     await once(server, 'listening');
-    const page = await browser.newPage();
+    const page = await newPage();
     onTestFinished(() => page.close().then(() => server.close().closeAllConnections()));
     const stepsOf = () =>
       page.evaluate("document.querySelector('main h2').textContent + document.querySelectorAll('.step').length");

@@ -33,20 +33,24 @@ function reasonsToStop({ flows, problems, gate }: Findings): Reason[] {
   const worse = failed.filter(gotWorse);
   const broken = failed.filter(isBroken);
   const others = failed.filter(flow => !gotWorse(flow) && !isBroken(flow));
-  const inconclusive = flows.filter(flow => flow.outcome === 'inconclusive');
+  const inconclusive = flows.filter(flow => flow.outcome === 'inconclusive' && !isInDoubt(flow));
   const fromGate = (outcome: string, nextStep: string): Reason[] =>
     (gate?.findings ?? [])
       .filter(finding => finding.outcome === outcome && !finding.aboutFlows)
       .map(finding => ({ cause: finding.message, nextStep: finding.nextStep ?? nextStep }));
   const about = (some: FlowResult[], what: string, nextStep: string): Reason[] =>
     some.length > 0 ? [{ cause: `${nameFlows(some, flows)} ${what}`, nextStep }] : [];
-  const moreProblems = problems.length > 1 ? ` (and ${plural(problems.length - 1, 'more problem')})` : '';
+  const fromProblems = (outcome: string): Reason[] => {
+    const [first, ...rest] = problems.filter(problem => (problem.outcome ?? 'failed') === outcome);
+    if (!first) return [];
+    const cause = firstLine(first.message) + (rest.length > 0 ? ` (and ${plural(rest.length, 'more problem')})` : '');
+    return [
+      { cause, nextStep: first.nextStep ?? 'Do not merge. Fix this problem of the run, then run the flows again.' },
+    ];
+  };
 
   return [
-    ...problems.slice(0, 1).map(({ message, nextStep }) => ({
-      cause: firstLine(message) + moreProblems,
-      nextStep: nextStep ?? 'Do not merge. Fix this problem of the run, then run the flows again.',
-    })),
+    ...fromProblems('failed'),
     ...about(
       broken,
       `met a fault of the suite, not of the agent${quoteError(broken)}`,
@@ -59,23 +63,32 @@ function reasonsToStop({ flows, problems, gate }: Findings): Reason[] {
     ),
     ...about(others, `failed${quoteError(others)}`, 'Do not merge. Read the failing steps and fix the cause.'),
     ...fromGate('failed', 'Do not merge. Fix what the baseline shows, or save a new one with "atf baseline".'),
+    ...fromProblems('inconclusive'),
     ...about(
       inconclusive,
       `had too few counted trials for a verdict${quoteError(inconclusive)}`,
       'Do not merge yet. Once the fault is gone, run the flows again; ATF_RESUME=1 keeps the trials that counted.',
     ),
+    ...about(
+      flows.filter(isInDoubt),
+      'may have got worse, and the run could add no more trials to tell.',
+      'Do not merge yet. Run the flows again with ATF_RESUME=1, and a higher "budget" if that ran out.',
+    ),
     ...fromGate('inconclusive', 'Do not merge yet. Run the flows again.'),
   ];
 }
 
-function reasonToPass({ flows, gate, shard }: Findings): Reason {
+function reasonToPass({ flows, gate, scope, shard }: Findings): Reason {
   const passed = flows.filter(flow => flow.outcome === 'passed');
   const lower = flows.filter(isLower);
   const caveat = lower.length > 0 ? ` ${nameFlows(lower, flows)} fell below the baseline, but within chance.` : '';
   const cause = `${countFlows(passed)} passed, and none failed.${caveat}`;
   if (shard || gate?.outcome === 'deferred')
     return { cause, nextStep: 'Merge the reports of all shards for a verdict.' };
-  return { cause, nextStep: `This may merge${lower.length > 0 ? ', after a look at what fell' : ''}.` };
+  const isPartial = scope.matrix.some(cell => !scope.unfiltered.includes(cell));
+  const answer = isPartial ? 'As far as these flows show, this may merge' : 'This may merge';
+  const look = lower.length > 0 ? ', after a look at what fell' : '';
+  return { cause, nextStep: `${answer}${look}.${isPartial ? ' Filters left part of the suite out.' : ''}` };
 }
 
 function gotWorse(flow: FlowResult): boolean {
@@ -84,6 +97,11 @@ function gotWorse(flow: FlowResult): boolean {
 
 function isLower(flow: FlowResult): boolean {
   return flow.outcome === 'passed' && flow.lower === true;
+}
+
+/** The gate wanted more trials, and all that the flow had did count. */
+function isInDoubt({ outcome, baseline, inconclusive, planned, trials }: FlowResult): boolean {
+  return outcome === 'inconclusive' && baseline !== undefined && inconclusive === 0 && trials.length >= planned;
 }
 
 function isBroken({ trials }: FlowResult): boolean {

@@ -1,4 +1,5 @@
 import type { TrialRecord } from '../../shared/report.ts';
+import { isProgramStep, type StepInfo } from '../../shared/steps.ts';
 import type { FlowResult, Problem } from './model.ts';
 
 /** The index of the trial that best explains a flow's result: the first that failed, else the first inconclusive one. */
@@ -15,4 +16,9 @@ export function asProblem({ name, message, location }: NonNullable<TrialRecord['
 export function failingStep({ error, steps }: TrialRecord): number {
   // A test may use several agents, each of which numbers its steps from the start.
   return steps.findLastIndex(step => step.id === error?.stepId);
+}
+
+/** A turn of an agent under test, as opposed to a program or a judge. */
+export function isAgentTurn({ kind }: StepInfo): boolean {
+  return !isProgramStep(kind) && kind !== 'judge';
 }

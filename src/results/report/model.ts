@@ -71,6 +71,8 @@ export interface Problem {
   /** What a failed assertion expected and received. */
   diff?: string;
   location?: SourceLocation;
+  /** A problem of the run fails it, unless it is the machine's fault. */
+  outcome?: 'inconclusive';
   /** What to do about a problem of the run, where there is better advice than to fix it. */
   nextStep?: string;
 }

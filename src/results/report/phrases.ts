@@ -130,17 +130,6 @@ function describeLastAttempt({ rate, outcome, planned, inconclusive, added, stop
   );
 }
 
-/** A flow in the verdict's list, such as `1/6, was 5/6`. */
-export function describeChange(flow: FlowSummary): string {
-  const result = flow.rate.counted > 0 && (flow.baseline || flow.planned > 1) ? formatCounts(flow.rate) : flow.outcome;
-  return join([result, describeBaseline(flow), markOf(flow) === 'lower' && 'within chance'], ', ');
-}
-
-/** Such as `was 19/20`, for a flow that the gate compared. */
-export function describeBaseline({ baseline }: FlowSummary): string {
-  return baseline ? `was ${formatCounts(baseline)}` : '';
-}
-
 /** pass@k and pass^k at a k that is small enough for the trials to estimate. */
 export function describeReliability({ passAtK = [], passHatK = [] }: FlowSummary): string {
   const k = Math.min(3, passAtK.length);
@@ -156,8 +145,9 @@ export function countFlows(flows: readonly FlowId[]): string {
   return plural(toRows(flows).length, 'flow');
 }
 
+/** Names each flow once, with its cells. */
 export function listFlows(flows: readonly FlowId[]): string {
-  return listSome(flows.map(describeFlow));
+  return listSome(toRows(flows).map(row => describeFlow({ ...row, cell: listSome([...row.cells.keys()]) })));
 }
 
 export function listSome(texts: readonly string[]): string {
@@ -187,6 +177,15 @@ export function notesOn({ cells, flows, replay, shard }: Report<FlowSummary>): s
 
   const scripted = flows.filter(flow => flow.sources.includes('scripted'));
   if (scripted.length > 0) notes.push(`${countFlows(scripted)} ran on a scripted model, not a live one.`);
+
+  const extended = flows.filter(flow => flow.added);
+  if (extended.length > 0) {
+    const added = plural(
+      extended.reduce((sum, flow) => sum + flow.added!, 0),
+      'trial',
+    );
+    notes.push(`${added} added on demand, to ${countFlows(extended)}. The cells' pass rates leave them out.`);
+  }
 
   const retried = flows.filter(flow => flow.retries);
   if (retried.length > 0) notes.push(`Retried, so the figures are of the last attempt alone: ${listFlows(retried)}.`);
