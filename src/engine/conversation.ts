@@ -4,11 +4,13 @@ import { join } from 'node:path';
 import { directLauncher } from '../process/direct.ts';
 import { isScripted } from '../options/settings.ts';
 import { within } from '../shared/waiting.ts';
-import type { Capabilities, Driver, DriverHost, Reply, Session, ToolCall, Turn } from '../shared/driver.ts';
+import type { Capabilities, Driver, DriverHost, Launch, Reply, Session, ToolCall, Turn } from '../shared/driver.ts';
 import { messageOf } from '../shared/error-data.ts';
 import { CancelledError, ProviderError, ReplayError, StateError } from '../shared/errors.ts';
 import type { AgentInfo, DriverEvent } from '../shared/events.ts';
 import type { AgentSpec, AgentState, AskRequest, Caller, StepResult } from '../shared/host.ts';
+import type { Launcher } from '../shared/launcher.ts';
+import type { PlacedAgent } from '../isolation/run-boxes.ts';
 import type { Source } from '../shared/steps.ts';
 import type { Workspace } from '../workspace/index.ts';
 import { agentClosedError } from './closed.ts';
@@ -35,6 +37,7 @@ export class Conversation implements SteppingAgent {
   readonly #track: Track | undefined;
   #starting: Promise<Session> | undefined;
   #session: Session | undefined;
+  #placed: PlacedAgent | undefined;
   #info: AgentInfo | undefined;
   #emptyFolder: string | undefined;
   #queue: Promise<unknown> = Promise.resolve();
@@ -64,7 +67,12 @@ export class Conversation implements SteppingAgent {
   }
 
   get state(): AgentState {
-    return { pid: this.#session?.pid, sessionId: this.#session?.sessionId, info: this.#info };
+    return {
+      pid: this.#session?.pid,
+      sessionId: this.#session?.sessionId,
+      info: this.#info,
+      isolation: this.#placed?.launcher.isolation,
+    };
   }
 
   async start(): Promise<Session> {
@@ -135,24 +143,31 @@ export class Conversation implements SteppingAgent {
     const run = this.#run;
     if (emptyFolder) this.#emptyFolder = await mkdtemp(join(tmpdir(), 'atf-judge-'));
     const inWorkspace = this.workspace !== undefined;
-    this.#session = await this.#driver.open(
-      {
-        ...this.#spec,
-        cwd: this.#emptyFolder ?? this.workspace?.dir ?? cwd ?? run.cwd,
-        inheritedEnv: run.inheritedEnv,
-        inWorkspace,
-        access: inWorkspace && access === 'default' ? 'edit' : access,
-        sessionId: (sessionKey === undefined ? undefined : run.savedSession(sessionKey)) ?? sessionId,
-        sessionDir: join(run.store.dir, 'sessions'),
-      },
-      this.#driverHost(),
-    );
+    const launch: Launch = {
+      ...this.#spec,
+      cwd: this.#emptyFolder ?? this.workspace?.dir ?? cwd ?? run.cwd,
+      inheritedEnv: run.inheritedEnv,
+      inWorkspace,
+      access: inWorkspace && access === 'default' ? 'edit' : access,
+      sessionId: (sessionKey === undefined ? undefined : run.savedSession(sessionKey)) ?? sessionId,
+      sessionDir: join(run.store.dir, 'sessions'),
+    };
+    // A replay and a plain model start no program.
+    if (this.source === 'replayed' || launch.provider === 'model') this.#placed = { launch, launcher: directLauncher };
+    this.#placed ??= await (
+      await run.boxes()
+    ).place(launch, {
+      workspace: this.workspace?.dir,
+      isJudge: emptyFolder,
+      privateCopy: async () => (await run.copyCheckout()).dir,
+    });
+    this.#session = await this.#driver.open(this.#placed.launch, this.#driverHost(this.#placed.launcher));
     return this.#session;
   }
 
-  #driverHost(): DriverHost {
+  #driverHost(launcher: Launcher): DriverHost {
     return {
-      launcher: directLauncher,
+      launcher,
       emit: event => {
         if (event.type === 'agent') this.#info = { ...this.#info, ...event.info };
         else if (event.type === 'fallback') this.#info = { ...this.#info, model: event.model };
@@ -165,7 +180,11 @@ export class Conversation implements SteppingAgent {
       approve: async request => this.#listener?.approve(request) ?? 'deny',
       answer: async question => this.#listener?.answer(question),
       refused: request => this.#listener?.refuse(`The agent asked for something that a flow can't give: ${request}.`),
-      privateCopy: async () => this.#emptyFolder ?? (this.workspace ?? (await this.#run.copyCheckout())).dir,
+      privateCopy: async () => {
+        // A box already keeps a read-only agent from writing.
+        if (launcher.isolation !== 'none' || this.workspace || this.#emptyFolder) return this.#placed!.launch.cwd;
+        return (await this.#run.copyCheckout()).dir;
+      },
       load: path => this.#run.services.load(path),
     };
   }
@@ -191,6 +210,7 @@ export class Conversation implements SteppingAgent {
       );
       // A start that hangs, as in a script's top-level await, has no process yet and must not hold up the caller.
       if (closed) await (this.#session ? closed : within(INTERRUPT_GRACE_MS, closed));
+      await this.#placed?.close?.();
       if (this.#emptyFolder) await rm(this.#emptyFolder, { recursive: true, force: true });
     })());
   }

@@ -9,6 +9,8 @@ import { openRunStore, type RunStore } from '../store/store.ts';
 import { createMasker, type Masker } from '../shared/secrets/index.ts';
 import { formatDuration } from '../shared/text/format.ts';
 import type { Workspace, Workspaces } from '../workspace/index.ts';
+import type { Box } from '../isolation/box.ts';
+import type { RunBoxes } from '../isolation/run-boxes.ts';
 import { BudgetTracker } from './budget.ts';
 import { agentClosedError } from './closed.ts';
 import { printableError } from './printable-error.ts';
@@ -49,6 +51,7 @@ export class Run {
   /** The run's own and those of its agents, with the keys under which their paths are saved. */
   readonly #workspaces = new Map<Workspace, string | undefined>();
   readonly #copies: Workspace[] = [];
+  #boxes: Promise<RunBoxes> | undefined;
   #masker: Masker;
   #workspace: Workspace | undefined;
   #hasTakenTurn = false;
@@ -94,6 +97,16 @@ export class Run {
   /** Where the answers of the run's first agent come from, which its other steps are marked with too. */
   get source(): Source {
     return this.#source ?? 'live';
+  }
+
+  boxes(): Promise<RunBoxes> {
+    return (this.#boxes ??= import('../isolation/run-boxes.ts').then(({ RunBoxes }) => new RunBoxes(this.spec)));
+  }
+
+  /** Where checks and servers run: in the box of `workspace`, or in that of the run's own folder. */
+  async box(workspace = this.#workspace): Promise<Box> {
+    const boxes = await this.boxes();
+    return workspace ? boxes.of(workspace.dir) : boxes.ofCwd();
   }
 
   /** A copy of an error that is fit to leave the run. */
@@ -207,6 +220,7 @@ export class Run {
     for (const step of this.#steps.keys()) step.stop(new CancelledError('The run ended while a step was running.'));
     try {
       await Promise.all([...[...this.#agents].map(agent => agent.close()), ...this.#steps.values()]);
+      await (await this.#boxes)?.close();
       for (const [workspace, key] of keepWorkspace ? [] : this.#workspaces) {
         if (key !== undefined) await this.store.saveSession(key, '');
         await workspace.remove();

@@ -15,13 +15,14 @@ export async function execStep(run: Run, request: ExecRequest, caller: Caller): 
     const { cwd, inheritedEnv } = run;
     step.emit({ type: 'input', attempt: 0, text: prompt });
     run.tape?.noteProgram(prompt);
-    const result = await execProgram({ command, args, cwd, inheritedEnv, env, signal: step.signal });
+    const { launcher } = await run.box();
+    const result = await execProgram({ command, args, launcher, cwd, inheritedEnv, env, signal: step.signal });
     const output = step.mask(result.stdout + result.stderr);
     step.record.text = output.slice(-RECORDED_OUTPUT);
     step.record.value = { exitCode: result.exitCode };
     step.emit({ type: 'output', attempt: 0, text: step.record.text });
     if (result.exitCode === 0 || !reject) return result;
-    const shown = output.trim().slice(-SHOWN_OUTPUT);
+    const shown = [output.trim().slice(-SHOWN_OUTPUT), launcher.explain(output)].filter(Boolean).join('\n');
     throw new ExecError(`"${prompt}" exited with code ${result.exitCode}${shown ? `:\n${shown}` : '.'}`, result);
   });
 }

@@ -58,6 +58,19 @@ export const approvals = rule(
 export const display = rule('a Console or false', value => value === false || callback.accepts(Object(value).handle));
 export const version = rule('a number or a string', value => Number.isFinite(value) || isText(value));
 export const workspace = rule("a folder's path, { files: { path: text } } or { git: revision }", isWorkspace);
+export const isolation: Rule = {
+  ...rule('true, false or an object', value => flag.accepts(value) || isPlainObject(value)),
+  keys: {
+    read: texts,
+    write: texts,
+    hide: texts,
+    network: oneOf(['host', 'private']),
+    image: rule("an image's name", value => isText(value) && !(value as string).startsWith('-')),
+    dockerfile: text,
+    workdir: rule('an absolute path other than /', value => isText(value) && /^\/[^/:][^:]*$/.test(value as string)),
+    engine: command,
+  },
+};
 
 /** Throws a `ConfigError` that names the first unknown key or bad value. `path` is where `options` sits in larger ones. */
 export function validate<T>(options: unknown, rules: Rules<T>, path = ''): asserts options is T {
@@ -72,7 +85,7 @@ export function validate<T>(options: unknown, rules: Rules<T>, path = ''): asser
     const found = Object.hasOwn(known, key) ? known[key] : undefined;
     if (!found) throw new ConfigError(`Unknown option "${name}". ${suggest(key, Object.keys(known))}`);
     if (value !== undefined) validateValue(`The option "${name}"`, value, found);
-    if (value !== undefined && found.keys) validate(value, found.keys, name);
+    if (isPlainObject(value) && found.keys) validate(value, found.keys, name);
   }
 }
 

@@ -1,7 +1,10 @@
 // What each option of an agent means. Validation, defaults, merging and every identity of an agent follow from here.
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
 import {
   type AgentOptions,
   type ExecOptions,
+  type Isolation,
   type LaunchOptions,
   modelName,
   PROVIDERS,
@@ -112,6 +115,13 @@ export const OPTIONS: Table = {
     default: false,
   },
   sessionId: { rule: is.text, goesTo: 'driver', identities: ['conversation'] },
+  isolation: {
+    rule: is.isolation,
+    goesTo: 'driver',
+    identities: ['login', 'conversation', 'process'],
+    resolve: resolveIsolation,
+    merge: (under, over) => (typeof under === 'object' && typeof over === 'object' ? { ...under, ...over } : over),
+  },
 
   workspace: {
     rule: is.workspace,
@@ -156,6 +166,15 @@ export const OPTIONS: Table = {
   pass: { rule: is.whole(0), identities: [] },
   stopEarly: { rule: is.flag, identities: [] },
 };
+
+function resolveIsolation(isolation: Isolation, { fromFile }: PathResolvers): Isolation {
+  if (typeof isolation === 'boolean') return isolation;
+  const absolute = (path: string): string => resolve(fromFile(path.replace(/^~(?=$|[/\\])/, () => homedir())));
+  const resolved = { ...isolation };
+  for (const key of ['read', 'write', 'hide'] as const) resolved[key] &&= resolved[key].map(absolute);
+  resolved.dockerfile &&= absolute(resolved.dockerfile);
+  return resolved;
+}
 
 export const ROWS = Object.entries(OPTIONS) as [keyof AgentOptions, Option][];
 

@@ -151,7 +151,10 @@ export class AgentProcess<Message = Record<string, unknown>> {
         const stderr = plainText(this.#stderr).trim();
         const how = signal ? `was ended by ${signal}` : `exited with code ${exitCode}`;
         const said = stderr ? `Its last output on stderr:\n${stderr}` : 'It wrote nothing to stderr.';
-        return new AgentProcessError(`${this.#name} ${how}. ${said}`, { exitCode, signal, stderr });
+        return new AgentProcessError(
+          [`${this.#name} ${how}. ${said}`, this.#options.host.launcher?.explain(stderr)].filter(Boolean).join('\n'),
+          { exitCode, signal, stderr },
+        );
       }
     }
   }

@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, execFile } from 'node:child_process';
 import { statSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import { constants } from 'node:os';
 import { spawn } from 'cross-spawn';
 import { within } from '../shared/waiting.ts';
 import type { Launcher, Program } from '../shared/launcher.ts';
@@ -31,6 +32,7 @@ export class Child {
   #sweep: Promise<void> | undefined;
 
   constructor(options: ChildOptions) {
+    if (options.launcher.isolation === 'sandbox' && process.platform === 'linux') this.#root.isBox = true;
     watch(this.#root);
     this.ended = this.#run(options).finally(() => unwatch(this.#root));
   }
@@ -81,7 +83,11 @@ export class Child {
       return explain(error as Error, options.cwd);
     }
     const exited = new Promise<ChildEnd>(resolve => {
-      child.on('exit', (exitCode, signal) => resolve({ type: 'exit', exitCode, signal }));
+      child.on('exit', (exitCode, signal) => {
+        // A box reports a signal as a shell does.
+        const inner = this.#root.isBox && signalNumbered((exitCode ?? 0) - 128);
+        resolve(inner ? { type: 'exit', exitCode: null, signal: inner } : { type: 'exit', exitCode, signal });
+      });
       child.on('error', error => resolve(explain(error, options.cwd)));
     });
     if (child.pid === undefined) return exited;
@@ -119,6 +125,10 @@ export class Child {
 function explain(error: NodeJS.ErrnoException, cwd: string): ChildEnd {
   if (!isFolder(cwd)) return { type: 'no-folder' };
   return error.code === 'ENOENT' ? { type: 'no-command' } : { type: 'no-start', reason: error.code ?? error.message };
+}
+
+function signalNumbered(number: number): NodeJS.Signals | undefined {
+  return (Object.keys(constants.signals) as NodeJS.Signals[]).find(name => constants.signals[name] === number);
 }
 
 function isFolder(path: string): boolean {

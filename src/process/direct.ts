@@ -7,6 +7,8 @@ export const directLauncher: Launcher = {
   get tempDir() {
     return tmpdir();
   },
+  inherit: env => env,
   wrap: program => program,
   localPath: path => path,
+  explain: () => undefined,
 };

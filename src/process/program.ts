@@ -71,7 +71,9 @@ export async function runProgram(
     case 'no-folder':
       throw new ExecError(`"${command}" could not be started, because the folder ${cwd} does not exist.`);
     case 'no-command':
-      throw new ExecError(`The program "${command}" was not found. Install it, or give its path.`);
+      throw new ExecError(
+        `The program "${command}" was not found. ${launcher.explain(`${command}: not found`) ?? 'Install it, or give its path.'}`,
+      );
     case 'no-start':
       throw new ExecError(`"${command}" could not be started (${end.reason}). Check that it is an executable file.`);
     case 'exit':

@@ -10,6 +10,8 @@ export interface Root {
   /** The name of a variable that only this child, and what inherits from it, has. */
   mark: string;
   pid?: number;
+  /** The child only holds a box open, and its end would kill what is inside before that could end in good order. */
+  isBox?: boolean;
 }
 
 export function newMark(): string {
@@ -52,7 +54,7 @@ export class ProcessTree {
 
   /** Asks every member to end, and kills those that don't. */
   async end(): Promise<void> {
-    const asked = new Set<number>();
+    const asked = new Set(this.#roots.map(({ pid, isBox }) => isBox && pid));
     const started = performance.now();
     for (let pause = 2; ; pause = Math.min(pause * 2, 100)) {
       const { pids, isUnsure } = this.scan();

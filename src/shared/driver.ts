@@ -22,6 +22,10 @@ export interface Launch extends LaunchOptions {
   access: 'default' | 'read-only' | 'edit';
   /** `cwd` is a private workspace, whose own project settings load. */
   inWorkspace: boolean;
+  /** It runs in a box or a container. */
+  isBoxed?: boolean;
+  /** `approvals` is `'auto'`, so in a box the CLI needs no sandbox of its own. */
+  approvesAll?: boolean;
   /** A function decides approvals, so the CLI is set to ask wherever it can. */
   asksApproval: boolean;
   /** A function answers questions, so the CLI is set to put them. */
@@ -34,6 +38,8 @@ export interface Launch extends LaunchOptions {
   persist: boolean;
   /** Where a driver keeps what `persist` needs and the CLI doesn't keep itself. It may not exist yet. */
   sessionDir: string;
+  /** The run saves the session's id under this key, and continues that session when it is opened again. */
+  sessionKey?: string;
   /** Agents with the same launch options may use one process. Drivers that can't ignore it. */
   share: boolean;
 }

@@ -1,7 +1,8 @@
 import type { Capabilities, Launch, ToolCall, ToolResult, ToolSpec } from './driver.ts';
 import type { ErrorData } from './error-data.ts';
 import type { AgentInfo, StepEvent } from './events.ts';
-import type { Budget, Environment, ExecOptions, Prices, WorkspaceOptions } from './options.ts';
+import type { IsolationKind } from './launcher.ts';
+import type { Budget, Environment, ExecOptions, Isolation, Prices, WorkspaceOptions } from './options.ts';
 import type { TapeApi, TapeSpec } from './replay.ts';
 import type {
   AgentStepKind,
@@ -27,6 +28,13 @@ export interface RunSpec extends WorkspaceOptions {
   cwd: string;
   /** The environment of the flow's thread. */
   inheritedEnv: Environment;
+  /** The root of the Vitest project, or a script's working folder. */
+  projectRoot?: string;
+  /** The run is a test's, whose agents inherit no secret that they have no use for. */
+  isTest?: boolean;
+  /** Its agents may not edit `cwd`. */
+  isReadOnly?: boolean;
+  isolation?: Isolation;
   /** What must not have changed when the run continues, by option name. Only hashes are stored. */
   fingerprint: Record<string, Json>;
   /** The `env` option of each agent that is known by now, whose secrets are masked from the first step on. */
@@ -55,8 +63,6 @@ export interface AgentSpec
   driverChannel?: string;
   /** A workspace turns `'default'` into `'edit'`. */
   access: Launch['access'];
-  /** The run saves the session's id under this key, and continues that session when it is opened again. */
-  sessionKey?: string;
 }
 
 export interface OpenedAgent {
@@ -69,6 +75,7 @@ export interface AgentState {
   pid?: number;
   sessionId?: string;
   info?: AgentInfo;
+  isolation?: IsolationKind;
 }
 
 /** The flow that takes a step. */

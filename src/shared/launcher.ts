@@ -16,8 +16,12 @@ export interface Launcher {
   readonly isolation: IsolationKind;
   /** Where to make a folder that the programs need. It has the same path for them as for us, and they can write to it. */
   readonly tempDir: string;
+  /** What the programs get of the flow's variables. */
+  inherit(env: Environment): Environment;
   /** What to start on this machine so that `program` runs there. It throws as `spawn` does, for a missing executable. */
   wrap(program: Program): Program;
   /** Where this machine has the file that the programs know as `path`. */
   localPath(path: string): string;
+  /** A hint for the user, where a program that printed `output` may have failed because of the box. */
+  explain(output: string): string | undefined;
 }

@@ -56,6 +56,26 @@ export interface ExecOptions {
   env?: Environment;
 }
 
+export interface IsolationOptions {
+  /** Files and folders that the box shows although it would hide them. `~/` is the home. */
+  read?: readonly string[];
+  /** Files and folders that programs in the box can change. */
+  write?: readonly string[];
+  hide?: readonly string[];
+  /** `'private'` gives the box ports of its own, and reaches the model and HTTP(S) through a proxy. */
+  network?: 'host' | 'private';
+  /** Runs the agent, `setup` and the checks in a container of this image. */
+  image?: string;
+  /** The path of a Dockerfile to build that image from. Its folder is the build's context. */
+  dockerfile?: string;
+  /** Where the container has the workspace. The image's own working folder by default, or `/workspace`. */
+  workdir?: string;
+  /** `'docker'`, `'podman'`, or an argv array with the engine's own options. Whichever is installed by default. */
+  engine?: string | readonly string[];
+}
+
+export type Isolation = boolean | IsolationOptions;
+
 /** The options that reach the driver. */
 export interface LaunchOptions {
   /** The protocol. `'codex'` by default, and `'claude'` for the exact command `'claude'`. */
@@ -76,6 +96,8 @@ export interface LaunchOptions {
   nativeSchema?: boolean;
   /** Binds an existing CLI conversation when the run first opens. */
   sessionId?: string;
+  /** Keeps the agent and its checks in a box. On by default with a workspace, and for a read-only agent. */
+  isolation?: Isolation;
 }
 
 /** The options that make up a workspace. */

@@ -41,7 +41,11 @@ export async function execProgram(spec: ExecSpec): Promise<ExecResult> {
     launcher,
     cwd,
     // Marked like an agent's own commands, so that `npm test` in a copy of the project can't start these flows again.
-    env: childEnv(withoutPrivate(inheritedEnv), { PWD: cwd, [AGENT_VARIABLE]: '1', ...env }),
+    env: childEnv(withoutPrivate(launcher?.inherit(inheritedEnv) ?? inheritedEnv), {
+      PWD: cwd,
+      [AGENT_VARIABLE]: '1',
+      ...env,
+    }),
     signal,
   });
   return { exitCode, stdout, stderr };

@@ -8,6 +8,7 @@ import { ROOT } from '../support/project.ts';
 const LAYERS = [
   ['shared'],
   ['options', 'answers', 'process', 'store', 'loader', 'console', 'results'],
+  ['isolation'],
   ['workspace'],
   ['drivers'],
   ['replay'],

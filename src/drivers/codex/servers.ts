@@ -28,7 +28,8 @@ export function ownServer(launch: Launch, client: Client): ServerHandle {
 
 /** Joins the server that other conversations with the options of `launch` use, or starts it. */
 export function sharedServer(launch: Launch, client: Client, start: SharedStart = () => ({ launch })): ServerHandle {
-  const key = sharingKey(launch);
+  // Each box has a folder of its own.
+  const key = sharingKey(launch) + client.host.launcher.tempDir;
   let shared = sharedServers.get(key);
   if (!shared?.server.isAlive) sharedServers.set(key, (shared = new SharedServer(key, start(), client)));
   return shared.join(client);

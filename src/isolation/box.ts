@@ -1,0 +1,35 @@
+import type { Launch } from '../shared/driver.ts';
+import type { Launcher } from '../shared/launcher.ts';
+import type { Environment, Isolation } from '../shared/options.ts';
+
+export interface BoxSpec {
+  /** The folder that programs work in. */
+  root: string;
+  /** They can't change it. */
+  readOnly?: boolean;
+  /** The folders of the user's project. They are hidden, unless `showsProject` is set. */
+  project: readonly string[];
+  showsProject?: boolean;
+  /** Where run folders are kept. It is always hidden. */
+  stateDir?: string;
+  /** With absolute paths. */
+  isolation?: Isolation;
+  inheritedEnv: Environment;
+}
+
+/** An agent's way into a box, which also shows it its login and its settings. */
+export interface AgentEntry {
+  launcher: Launcher;
+  close(this: void): void;
+}
+
+/** Where the programs of one workspace run. They share a home, a temporary folder and a network. */
+export interface Box {
+  /** For checks and servers. */
+  readonly launcher: Launcher;
+  forAgent(launch: Launch): Promise<AgentEntry>;
+  /** A box with the same network and a fresh home, whose programs find the folder `copy` at the path of `root`. */
+  forCopy(copy: string): Promise<Box>;
+  /** Its programs must have ended. */
+  close(): Promise<void>;
+}

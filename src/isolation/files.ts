@@ -1,0 +1,51 @@
+import { accessSync, constants, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { delimiter, resolve } from 'node:path';
+import type { Environment } from '../shared/options.ts';
+import { kindOf } from './view.ts';
+
+/** Empty for a file that is missing or that this user may not read. */
+export function textOf(path: string): string {
+  return kindOf(path) === 'file' && mayAccess(path, constants.R_OK) ? new TextDecoder().decode(readFileSync(path)) : '';
+}
+
+export function entriesOf(folder: string): string[] {
+  return kindOf(folder) === 'folder' && mayAccess(folder, constants.R_OK) ? readdirSync(folder) : [];
+}
+
+export function madeFolder(path: string): string {
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+  return path;
+}
+
+export function isExecutable(path: string): boolean {
+  return kindOf(path) === 'file' && mayAccess(path, constants.X_OK);
+}
+
+/** The places where a shell would look for `program`. */
+export function placesOf(program: string, env: Environment, cwd = '/'): string[] {
+  const folders = program.includes('/') ? [''] : (env.PATH ?? '/usr/bin:/bin').split(delimiter);
+  return folders.map(folder => resolve(cwd, folder, program));
+}
+
+/** The absolute paths that a command line, a setting or a message seems to name. */
+export function pathsIn(text: string, home = ''): string[] {
+  const expanded = text.replace(/(?<![\w/])(?:~|\$HOME|\$\{HOME\})(?=\/)/g, () => home).replaceAll('file://', '');
+  // A path may hold spaces, so each run of words that starts with a slash is a candidate.
+  return [...expanded.matchAll(/(?<![\w/.:~-])(?=(\/[^\n\0"'`:,;()[\]]{1,500}))/g)].flatMap(([, rest = '']) => {
+    const words = rest.split(' ', 8);
+    const candidates = words.map((_, count) => words.slice(0, words.length - count).join(' '));
+    return candidates
+      .filter(kindOf)
+      .slice(0, 1)
+      .map(path => resolve(path));
+  });
+}
+
+function mayAccess(path: string, mode: number): boolean {
+  try {
+    accessSync(path, mode);
+    return true;
+  } catch {
+    return false;
+  }
+}

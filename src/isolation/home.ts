@@ -1,0 +1,77 @@
+// A box's home starts empty. Tools are put back read-only, and their settings as copies without credentials.
+import { existsSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Environment } from '../shared/options.ts';
+import { createMasker } from '../shared/secrets/index.ts';
+import { entriesOf, madeFolder, textOf } from './files.ts';
+import { hide, isWithin, read, type Rule } from './view.ts';
+
+const words = (text: string): string[] => text.trim().split(/\s+/);
+
+const TOOLS = words(`
+  .nvm .fnm .volta .bun .deno .pyenv .rbenv .rvm .gem .asdf .cargo .rustup .sdkman .jdks .dotnet .ghcup .opam .nix-profile
+  go/bin miniconda3 miniforge3 anaconda3 .local/bin .local/lib .local/pipx .local/state/fnm_multishells
+  .local/share/pnpm .local/share/fnm .local/share/mise .local/share/uv .local/share/pipx .local/share/gem
+  .local/share/virtualenvs .local/share/claude .config/mise .config/git .tool-versions .gitconfig.local .gitignore_global
+  .cache/ms-playwright .cache/puppeteer .cache/Cypress .agents`);
+
+const CACHES = words(`
+  .npm/_cacache .npm/_npx .cache/node/corepack .local/share/pnpm/store .yarn/berry/cache .bun/install/cache .nvm/.cache
+  .cargo/registry .cargo/git .rustup/tmp .rustup/downloads go/pkg .m2/repository .gradle/caches .gradle/wrapper .nuget/packages`);
+
+const SETTINGS = words(`
+  .gitconfig .npmrc .yarnrc .yarnrc.yml .config/pnpm/rc .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml
+  .cargo/config.toml .config/go/env`);
+
+const CREDENTIALS = words(`
+  .ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pypirc .pgpass .vault-token .password-store .terraform.d
+  .config/gcloud .config/gh .config/glab-cli .config/op .config/git/credentials .cargo/credentials .cargo/credentials.toml
+  .gem/credentials .local/share/gem/credentials .local/share/uv/credentials .local/share/keyrings .m2/settings.xml
+  .gradle/gradle.properties .bash_history .zsh_history .local/state/agenttaskflow`);
+
+const CREDENTIAL_LINE = /^[^=]*(?:token|password|_auth|authident|secret|extraheader)[\w"-]*\s*[=:]/i;
+
+export function credentialRules(home: string): Rule[] {
+  return CREDENTIALS.map(path => hide(join(home, path)));
+}
+
+export function toolRules(home: string): Rule[] {
+  const exceptions = [...CACHES, ...SETTINGS, ...CREDENTIALS];
+  // A folder with a cache in it is shown entry by entry, so that the tool can make the cache where there is none yet.
+  const show = (path: string): Rule[] => {
+    if (exceptions.includes(path)) return [];
+    if (path === '.nvm' || !exceptions.some(other => isWithin(path, other))) return [read(join(home, path))];
+    return entriesOf(join(home, path)).flatMap(name => show(join(path, name)));
+  };
+  return TOOLS.flatMap(show);
+}
+
+/** The folders that tools download to, under the home or where a variable puts them. */
+export function cachesOf(home: string, env: Environment): string[] {
+  const named = Object.entries(env).filter(([name]) => /cache(?:_dir|_folder)?$|store_dir$/i.test(name));
+  return [
+    ...CACHES.map(path => join(home, path)),
+    ...named.map(([, path = '']) => path),
+    ...(env.CARGO_HOME ? [join(env.CARGO_HOME, 'registry'), join(env.CARGO_HOME, 'git')] : []),
+    ...(env.GOPATH ? [join(env.GOPATH, 'pkg')] : []),
+  ].filter(path => path.startsWith('/') && existsSync(path));
+}
+
+/** Fills `folder`, which stands for `home` in a box. */
+export function furnishHome(folder: string, home: string, searchPath = '/usr/bin:/bin'): void {
+  const masker = createMasker();
+  const files = SETTINGS.map(name => {
+    const lines = textOf(join(home, name)).split('\n');
+    let text = lines.filter(line => !CREDENTIAL_LINE.test(line) && !masker.finds(line)).join('\n');
+    // The signing key is hidden.
+    if (name === '.gitconfig' && /gpgsign/i.test(text)) text += '\n[commit]\ngpgsign = false\n[tag]\ngpgsign = false\n';
+    return [name, text] as const;
+  });
+  // The user's own profile may export secrets, and without one a login shell forgets the PATH.
+  const profile = `export PATH='${searchPath.replaceAll("'", "'\\''")}'\n`;
+  for (const [name, text] of [...files, ['.profile', profile], ['.zprofile', profile]] as const) {
+    if (text === '') continue;
+    madeFolder(dirname(join(folder, name)));
+    writeFileSync(join(folder, name), text);
+  }
+}

@@ -1,0 +1,154 @@
+// An agent's own folder in a box. A refreshed login is renamed into that folder, so where there is a login the folder
+// must be the real one: a copy or an overlay would lose the new token, and with it the user's login.
+import { createHash } from 'node:crypto';
+import { existsSync, linkSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import type { Launch } from '../shared/driver.ts';
+import type { AgentFolder } from './agents.ts';
+import { entriesOf, madeFolder, textOf } from './files.ts';
+import { hide, kindOf, read, realPath, replace, type Rule, write } from './view.ts';
+
+export interface OpenedFolder {
+  rules: Rule[];
+  close(): void;
+}
+
+const OTHER_SETTINGS =
+  /^(?:plugins|local|packages|bin|\.claude\.json|\.env)$|\.(?:md|toml|sh|py|[cm]?js)$|settings.*\.json$/;
+const LOGIN_FILE = /(?:auth|credentials|creds|^config)\.json/;
+/** Folders that the CLIs make as they go. They are there beforehand, so that each box can have its own. */
+const HISTORY = [
+  'shell-snapshots',
+  'shell_snapshots',
+  'file-history',
+  'session-env',
+  'todos',
+  'plans',
+  'backups',
+  'memories',
+  'log',
+  'tmp',
+];
+
+/** How many open boxes cover each entry that is only there to be covered. */
+const placeholders = new Map<string, number>();
+
+/** `own` is a private folder, for what replaces the agent's history. */
+export function openAgentFolder(folder: AgentFolder, launch: Launch, own: string): OpenedFolder {
+  if (launch.persist) madeFolder(folder.path);
+  const path = realPath(folder.path);
+  if (path === undefined) return { rules: [], close() {} };
+  const isSetting = (name: string): boolean => folder.settings.includes(name) || OTHER_SETTINGS.test(name);
+  const hasLogin = entriesOf(path).some(name => folder.login.test(name) && LOGIN_FILE.test(name));
+  const held = hasLogin
+    ? [...folder.settings, ...HISTORY, folder.transcripts, SAVED].map(name => join(path, name)).filter(hold)
+    : [];
+
+  const rules = [hasLogin ? write(folder.path) : replace(folder.path, madeFolder(own))];
+  for (const name of entriesOf(path)) {
+    const entry = join(path, name);
+    if (isSetting(name)) rules.push(read(entry), ...linkedEntries(entry).map(read));
+    else if (hasLogin && !folder.login.test(name))
+      rules.push(replace(entry, emptyLike(entry, join(madeFolder(own), name))));
+  }
+  const saved = launch.persist || launch.sessionId ? openTranscripts(path, folder.transcripts, launch) : undefined;
+  return {
+    rules: [...rules, ...(saved?.rules ?? [])],
+    close() {
+      saved?.close();
+      held.forEach(release);
+    },
+  };
+}
+
+/** For Seatbelt, which can put nothing in another thing's place: what exists of other conversations is hidden. */
+export function agentFolderInPlace({ path, settings, transcripts }: AgentFolder, { sessionId, cwd }: Launch): Rule[] {
+  const ownName = cwd.replace(/[^a-zA-Z0-9]/g, '-');
+  const today = new Date().toLocaleDateString('sv').replaceAll('-', '/');
+  const others = (folder: string): Rule[] =>
+    entriesOf(folder).flatMap(name => {
+      const entry = join(folder, name);
+      if (sessionId !== undefined && name.includes(sessionId)) return [];
+      const isWrittenTo = name === ownName || today.startsWith(relative(join(path, transcripts), entry));
+      return isWrittenTo ? others(entry) : [hide(entry)];
+    });
+  const resumed =
+    sessionId === undefined ? [] : filesIn(join(path, transcripts)).filter(file => file.includes(sessionId));
+  return [
+    write(path),
+    ...[...settings, 'plugins'].map(name => read(join(path, name))),
+    ...['history.jsonl', 'file-history', 'archived_sessions'].map(name => hide(join(path, name))),
+    ...others(join(path, transcripts)),
+    ...resumed.map(file => write(join(path, transcripts, file))),
+  ];
+}
+
+const SAVED = 'agenttaskflow';
+
+/**
+ * The box gets a folder of transcripts with this conversation alone, whose files join the others when it closes. That
+ * folder is beside the real one and named after the run, so that the conversation survives a crash.
+ */
+function openTranscripts(folder: string, name: string, { sessionDir, sessionKey, sessionId }: Launch): OpenedFolder {
+  const key = createHash('sha256')
+    .update(`${sessionDir}\0${sessionKey ?? crypto.randomUUID()}`)
+    .digest('hex')
+    .slice(0, 16);
+  const [all, own] = [madeFolder(join(folder, name)), madeFolder(join(folder, SAVED, key))];
+  for (const file of sessionId === undefined ? [] : filesIn(all).filter(path => path.includes(sessionId))) {
+    madeFolder(dirname(join(own, file)));
+    if (!existsSync(join(own, file))) linkSync(join(all, file), join(own, file));
+  }
+  return {
+    rules: [replace(all, own)],
+    close() {
+      // Claude Code also keeps a project's memory there, which would instruct the user's own sessions.
+      for (const file of filesIn(own).filter(path => !path.includes('/memory/'))) {
+        madeFolder(dirname(join(all, file)));
+        renameSync(join(own, file), join(all, file));
+      }
+      rmSync(own, { recursive: true, force: true });
+    },
+  };
+}
+
+function filesIn(folder: string): string[] {
+  const entries = kindOf(folder) ? readdirSync(folder, { recursive: true, withFileTypes: true }) : [];
+  return entries.filter(entry => entry.isFile()).map(entry => relative(folder, join(entry.parentPath, entry.name)));
+}
+
+/** People link their skills from a repository of their own. */
+function linkedEntries(folder: string): string[] {
+  const real = realPath(folder);
+  return entriesOf(folder).flatMap(name => {
+    const target = realPath(join(folder, name));
+    return target && dirname(target) !== real ? target : [];
+  });
+}
+
+function emptyLike(entry: string, path: string): string {
+  if (kindOf(entry) === 'folder') madeFolder(path);
+  else writeFileSync(path, '');
+  return path;
+}
+
+const placeholderText = (path: string): string => (path.endsWith('.json') ? '{}' : '');
+
+/** Only what exists can be covered, and an agent must not be able to give the user a new hook or instruction. */
+function hold(path: string): boolean {
+  if (!placeholders.has(path)) {
+    if (entriesOf(dirname(path)).includes(relative(dirname(path), path))) return false;
+    if (/\.\w+$/.test(path)) writeFileSync(path, placeholderText(path), { flag: 'a' });
+    else madeFolder(path);
+  }
+  placeholders.set(path, (placeholders.get(path) ?? 0) + 1);
+  return true;
+}
+
+function release(path: string): void {
+  const holders = placeholders.get(path)! - 1;
+  if (holders > 0) return void placeholders.set(path, holders);
+  placeholders.delete(path);
+  // An empty folder does no harm, and another run's box may rest on it.
+  if (kindOf(path) === 'file' && textOf(path) === placeholderText(path)) rmSync(path, { force: true });
+}

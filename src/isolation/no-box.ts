@@ -1,0 +1,29 @@
+import { join, relative } from 'node:path';
+import { directLauncher } from '../process/index.ts';
+import type { Launcher } from '../shared/launcher.ts';
+import type { Box } from './box.ts';
+
+/** Programs run directly on this machine. */
+export function noBox(root: string, launcher = directLauncher): Box {
+  return {
+    launcher,
+    forAgent: async () => ({ launcher, close() {} }),
+    forCopy: async copy => noBox(copy, movedTo(copy, root, launcher)),
+    async close() {},
+  };
+}
+
+/** Where no folder can take another's place, programs that are meant for `root` start in `copy` instead. */
+export function movedTo(copy: string, root: string, launcher: Launcher): Launcher {
+  const localPath = (path: string): string => {
+    const way = relative(root, path);
+    return way.startsWith('..') ? path : join(copy, way);
+  };
+  return {
+    ...launcher,
+    localPath,
+    wrap({ argv, cwd, env }) {
+      return launcher.wrap({ argv, cwd: localPath(cwd), env: { ...env, PWD: localPath(cwd) } });
+    },
+  };
+}

@@ -1,0 +1,16 @@
+import { dirname, join, resolve } from 'node:path';
+import { textOf } from './files.ts';
+import { isWithin, kindOf, realPath } from './view.ts';
+
+export function ancestorsOf(path: string): string[] {
+  return path === dirname(path) ? [path] : [path, ...ancestorsOf(dirname(path))];
+}
+
+/** The folders that hold a project's files and history: its own, its repository's, and a worktree's main checkout. */
+export function foldersOfProject(dir: string): string[] {
+  const project = realPath(dir) ?? dir;
+  const repository = ancestorsOf(project).find(folder => kindOf(join(folder, '.git')));
+  const gitDir = repository && /^gitdir: (.*)/.exec(textOf(join(repository, '.git')))?.[1];
+  const main = gitDir && resolve(repository, gitDir).replace(/\/\.git\/.*|\/worktrees\/[^/]+$/, '');
+  return [project, repository, main].flatMap(folder => (folder && !isWithin(folder, '/usr/bin') ? folder : []));
+}
