@@ -7,7 +7,7 @@ import { summarizeFlow } from '../../src/results/report/summarize.ts';
 import { exactTest } from '../../src/results/stats/exact.ts';
 import { permutationTest } from '../../src/results/stats/permutation.ts';
 import { anytimeInterval } from '../../src/results/stats/rate.ts';
-import { fisher, sequentialPValue } from '../../src/results/stats/sequential.ts';
+import { chanceOfCrossing, fisher, sequentialPValue } from '../../src/results/stats/sequential.ts';
 import { entry, flow } from './sample.ts';
 
 const SEEDED = { seed: 7, numRuns: 100 };
@@ -40,19 +40,18 @@ describe('the sequential test', () => {
     fc.assert(fc.property(counts, counts, agrees), SEEDED);
   });
 
-  test('gives the highest share of orders that look as bad at some look', () => {
+  test('counts the highest share of orders that cross the boundary at some look', () => {
     const [baselineTrials, looks] = [7, { first: 2, last: 7 }];
-    const [before, now] = [countsOf([1, 1, 1, 1, 1, 1, 1]), countsOf([0, 0])];
-    const looksAsBad = bits =>
+    const boundary = 0.05;
+    const crosses = bits =>
       [2, 3, 4, 5, 6, 7].some(size => {
         const sides = [bits.slice(0, baselineTrials), bits.slice(baselineTrials, baselineTrials + size)];
-        return fisher(...sides.map(countsOf)) <= fisher(before, now) + 1e-12;
+        return fisher(...sides.map(countsOf)) <= boundary;
       });
     const byTotal = Map.groupBy(everyOutcome(baselineTrials + looks.last), sum);
-    const shares = [...byTotal.values()].map(orders => orders.filter(looksAsBad).length / orders.length);
+    const shares = [...byTotal.values()].map(orders => orders.filter(crosses).length / orders.length);
 
-    expect(Math.max(...shares)).toBeGreaterThan(fisher(before, now));
-    expect(sequentialPValue(before, now, looks)).toBeCloseTo(Math.max(...shares), 10);
+    expect(chanceOfCrossing(baselineTrials, looks, boundary)).toBeCloseTo(Math.max(...shares), 10);
   });
 
   test.each([0.3, 0.6, 0.8, 0.95])('holds its level over 30 looks at a true rate of %d', rate => {

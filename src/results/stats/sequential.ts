@@ -47,7 +47,7 @@ export function sequentialPValue(before: Counts, now: Counts, looks: Looks): num
  * trials pass, the baseline's and `last` new ones, every order is equally likely. This is the highest chance for any
  * such total, so it holds for every true pass rate.
  */
-function chanceOfCrossing(baselineTrials: number, { first, last }: Looks, boundary: number): number {
+export function chanceOfCrossing(baselineTrials: number, { first, last }: Looks, boundary: number): number {
   const byTotal = new Float64Array(baselineTrials + last + 1);
   for (let before = 1; before <= baselineTrials; before++) {
     // Both are indexed by the passes so far. The running sum of `urn`, Pólya's, is Fisher's p-value.
