@@ -3,7 +3,7 @@ import type { MessagePort } from 'node:worker_threads';
 import type { ErrorData } from '../src/shared/error-data.ts';
 import type { Caller, HostApi } from '../src/shared/host.ts';
 import type { AgentOptions } from '../src/shared/options.ts';
-import type { FileUse, RecordingId, TapeSpec } from '../src/shared/replay.ts';
+import type { FileUse, RecordingSpec } from '../src/shared/replay.ts';
 import type { TrialRecord } from '../src/shared/report.ts';
 
 /** Options whose functions stay on the main thread, where the configuration was evaluated. */
@@ -23,7 +23,7 @@ export interface SuiteSetup {
   cells: CellSetup[];
   hasMatrix: boolean;
   share: boolean;
-  testCode: TapeSpec['testCode'];
+  testCode: RecordingSpec['testCode'];
 }
 
 export interface ThreadData {
@@ -45,11 +45,11 @@ export interface Assignment {
 }
 
 /** What a trial can't know of record and replay by itself. */
-export interface TrialReplay extends Required<Pick<RecordingId, 'owner' | 'trials'>> {
+export interface TrialReplay extends Required<Pick<RecordingSpec, 'startedBy' | 'trials' | 'group'>> {
   /** What `'auto'` means, which is the same for all trials of a flow. */
   auto: 'replay' | 'record';
   /** No agent may start. */
-  isRehearsal: boolean;
+  isDryRun: boolean;
   /** How many trials the recording holds, when they replay. */
   recorded?: number;
 }
@@ -101,8 +101,6 @@ export interface TrialResult {
   /** The flow skipped itself, with this note. */
   skipped?: string;
   snapshots: SnapshotCall[];
-  /** Its conversations, which the visible test saves if the flow passes. */
-  tapes?: number[];
 }
 
 export interface TrialsRequest {

@@ -2,7 +2,7 @@
 import { enableCompileCache, flushCompileCache } from 'node:module';
 import { parentPort, workerData } from 'node:worker_threads';
 import type { Assignment, ThreadData } from '../protocol.ts';
-import { runFiles } from '../vitest-internals/rehearsal.ts';
+import { runFiles } from '../vitest-internals/held-results.ts';
 import { connectThread, thread } from '../worker/thread.ts';
 import { skipEmptyFlushes } from './stdio.ts';
 

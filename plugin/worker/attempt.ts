@@ -7,7 +7,7 @@ import type { FlowRecord, TrialRecord } from '../../src/shared/report.ts';
 import type { AgentHandle, RunHandle } from '../../src/flow/handles.ts';
 import type { Settings } from '../../src/options/settings.ts';
 import type { TakenStep, TestScope } from '../../src/flow/runtime.ts';
-import type { Taping } from '../../src/flow/taping.ts';
+import type { RecordedConversation } from '../../src/replay/policy.ts';
 import type { SnapshotCall, TestError } from '../protocol.ts';
 import { failTest } from '../vitest-internals/results.ts';
 
@@ -34,7 +34,7 @@ export class Attempt implements TestScope {
   readonly signal: AbortSignal;
   readonly steps: TakenStep[] = [];
   readonly secretEnvs: Set<Environment> = new Set();
-  readonly tapings: Set<Taping> = new Set();
+  readonly conversations: Set<RecordedConversation> = new Set();
   /** In a trial: the snapshots that it took. */
   readonly snapshots: SnapshotCall[] = [];
   readonly cleanUps: ((failed: boolean) => void)[] = [];
@@ -113,7 +113,7 @@ export class Attempt implements TestScope {
 
   use(run: RunHandle): void {
     this.run = run;
-    if (run.taping) this.tapings.add(run.taping);
+    if (run.recording) this.conversations.add(run.recording);
     for (const env of run.envs) this.secretEnvs.add(env);
   }
 

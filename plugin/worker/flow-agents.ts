@@ -3,7 +3,7 @@ import { openOwnAgent } from '../../src/flow/own-agent.ts';
 import { identityKey } from '../../src/options/identity.ts';
 import type { Settings } from '../../src/options/settings.ts';
 import type { FlowAgent } from '../../src/flow/step.ts';
-import { drive, type Task } from '../../src/flow/task.ts';
+import type { Task } from '../../src/flow/task.ts';
 import type { Attempt } from './attempt.ts';
 import { thread } from './thread.ts';
 
@@ -33,7 +33,7 @@ export class FlowAgents {
     attempt.cleanUps.push(failed => {
       held.failed ||= failed;
       if (!needsOwn) return;
-      if (run.taping) void drive(run.taping.closing(failed));
+      if (run.recording) run.recording.isOver = true;
       release(held);
     });
     return held.agent;

@@ -11,7 +11,7 @@ import type { HostApi } from '../../src/shared/host.ts';
 import type { AgentOptions, Environment } from '../../src/shared/options.ts';
 import type { CallSite } from '../../src/flow/call-site.ts';
 import type { FlowDefinition, Runtime } from '../../src/flow/runtime.ts';
-import type { Taping } from '../../src/flow/taping.ts';
+import type { RecordedConversation } from '../../src/replay/policy.ts';
 import type { Task } from '../../src/flow/task.ts';
 import { fromFile, mergeOptions } from '../../src/options/settings.ts';
 import { ConfigError } from '../../src/shared/errors.ts';
@@ -99,17 +99,17 @@ export abstract class FlowFile implements Runtime {
     return this.#unused.isUnused(site, onlyAsStatement);
   }
 
-  tape(options: AgentOptions): Taping {
-    return this.replay.tape(options);
+  beginRecorded(options: AgentOptions): RecordedConversation {
+    return this.replay.begin(options);
   }
 
   /** Under `auto` it is the whole file that starts over. */
-  runTaped<T>(_settings: unknown, _call: unknown, run: () => Task<T>): Task<T> {
+  runRecorded<T>(_settings: unknown, _call: unknown, run: () => Task<T>): Task<T> {
     return run();
   }
 
   agentOpened(source: Source): void {
-    if (source !== 'replayed') this.replay.auto.beforeLiveAgent();
+    if (source !== 'replayed') this.replay.dryRun.beforeLiveAgent();
     if (process.env.ATF_AGENT && source === 'live') {
       throw new ConfigError(
         'Live flows are refused here: a flow started this process, and would recurse. Use a script.',

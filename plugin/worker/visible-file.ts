@@ -42,7 +42,6 @@ export class VisibleFile extends FlowFile {
     const replay = this.replay.planTrials(attempt, settings, { planned, stopEarly });
     const trials = { filepath, testId, planned, required, stopEarly, replay };
     const results = yield* wait(host.async('runTrials', trials, { signal: attempt.signal }));
-    this.replay.adoptTrials(attempt, results);
     concludeTrials(attempt, trials, results);
   }
 
@@ -53,7 +52,7 @@ export class VisibleFile extends FlowFile {
     const writer = selected.find(cell => this.flows.length === 0 || this.flows.some(flow => runsIn(flow, cell)));
     interceptSnapshots(snapshot =>
       matchInCell(snapshot, this.currentTest(), (writer?.name ?? this.cell) === this.cell, note =>
-        this.replay.auto.ifItCounts(() => thread().host.notify('noteSnapshot', note)),
+        this.replay.dryRun.ifItCounts(() => thread().host.notify('noteSnapshot', note)),
       ),
     );
   }

@@ -8,7 +8,7 @@ import type { Capabilities, Driver, DriverHost, Launch, Reply, Session, ToolCall
 import { messageOf } from '../shared/error-data.ts';
 import { CancelledError, ProviderError, ReplayError, StateError } from '../shared/errors.ts';
 import type { AgentInfo, DriverEvent } from '../shared/events.ts';
-import type { AgentSpec, AgentState, AskRequest, Caller, StepResult } from '../shared/host.ts';
+import type { AgentSpec, AgentState, AskRequest, Caller, StepResult, WrappedDriver } from '../shared/host.ts';
 import type { Launcher } from '../shared/launcher.ts';
 import type { PlacedAgent } from '../isolation/run-boxes.ts';
 import type { Source } from '../shared/steps.ts';
@@ -18,7 +18,6 @@ import type { AgentListener } from './agent-listener.ts';
 import { type SteppingAgent, takeAgentStep } from './agent-step.ts';
 import type { Run } from './run.ts';
 import type { Step } from './step.ts';
-import type { Track } from '../shared/tape.ts';
 
 /** How long an agent gets to obey an interrupt before it is closed. */
 const INTERRUPT_GRACE_MS = 5000;
@@ -34,7 +33,7 @@ export class Conversation implements SteppingAgent {
   readonly #run: Run;
   readonly #spec: AgentSpec;
   readonly #driver: Driver;
-  readonly #track: Track | undefined;
+  readonly #wrapped: WrappedDriver | undefined;
   #starting: Promise<Session> | undefined;
   #session: Session | undefined;
   #placed: PlacedAgent | undefined;
@@ -59,11 +58,11 @@ export class Conversation implements SteppingAgent {
     this.workspace = workspace;
     this.#run = run;
     this.#spec = spec;
-    this.#track = run.tape?.track(spec, driver);
-    this.#driver = this.#track?.driver ?? driver;
+    this.#wrapped = run.recording?.wrap(spec, driver);
+    this.#driver = this.#wrapped ?? driver;
     this.provider = spec.provider;
     this.capabilities = this.#driver.capabilities;
-    this.source = run.tape?.replays ? 'replayed' : isScripted(spec) ? 'scripted' : 'live';
+    this.source = run.recording?.replays ? 'replayed' : isScripted(spec) ? 'scripted' : 'live';
   }
 
   get state(): AgentState {
@@ -102,7 +101,7 @@ export class Conversation implements SteppingAgent {
   }
 
   attach(listener: AgentListener, request: AskRequest): () => void {
-    const endStep = this.#track?.cue(request);
+    const endStep = this.#wrapped?.beginStep(request);
     this.#listener = listener;
     for (const event of this.#backlog.splice(0)) listener.observe(event);
     return () => {

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { fromErrorData } from '../shared/error-data.ts';
 import { CancelledError, ConfigError, WorkspaceError } from '../shared/errors.ts';
 import type { StepEvent } from '../shared/events.ts';
-import type { AgentSpec, AskRequest, Caller, FlowRef, RunSpec, StepResult } from '../shared/host.ts';
+import type { AgentSpec, AskRequest, Caller, FlowRef, RunSpec, StepResult, RecordingSession } from '../shared/host.ts';
 import type { Environment, WorkspaceSource } from '../shared/options.ts';
 import type { Source } from '../shared/steps.ts';
 import { openRunStore, type RunStore } from '../store/store.ts';
@@ -15,7 +15,6 @@ import { BudgetTracker } from './budget.ts';
 import { agentClosedError } from './closed.ts';
 import { printableError } from './printable-error.ts';
 import { Step, type StepPlan } from './step.ts';
-import type { Tape } from '../shared/tape.ts';
 
 /** The key under which a run saves the path of its own workspace, beside its sessions. */
 const WORKSPACE_KEY = 'workspace:';
@@ -43,7 +42,7 @@ export class Run {
   readonly inheritedEnv: Environment;
   readonly spec: RunSpec;
   /** Set before the first agent is added, if the run is recorded or replayed. */
-  tape: Tape | undefined;
+  recording: RecordingSession | undefined;
   readonly #secretEnvs: Environment[];
   readonly #agents = new Set<RunAgent>();
   readonly #budgets = new Map<string, BudgetTracker>();
@@ -150,7 +149,7 @@ export class Run {
     });
     if (budget && !this.#budgets.has(flow.id)) this.#budgets.set(flow.id, new BudgetTracker(budget, 'flow'));
     // A replay spends nothing. The flow's own budget still holds, so that the flow ends as it would live.
-    const shared = this.tape?.replays ? undefined : this.services.ledger;
+    const shared = this.recording?.replays ? undefined : this.services.ledger;
     return [...ofScene, this.#budgets.get(flow.id), shared].filter(budget => budget !== undefined);
   }
 

@@ -14,7 +14,7 @@ export async function execStep(run: Run, request: ExecRequest, caller: Caller): 
     const { execProgram } = await import('../workspace/exec.ts');
     const { cwd, inheritedEnv } = run;
     step.emit({ type: 'input', attempt: 0, text: prompt });
-    run.tape?.noteProgram(prompt);
+    run.recording?.noteProgram(prompt);
     const { launcher } = await run.box();
     const result = await execProgram({ command, args, launcher, cwd, inheritedEnv, env, signal: step.signal });
     const output = step.mask(result.stdout + result.stderr);

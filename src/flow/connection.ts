@@ -27,7 +27,7 @@ import type { Settings } from '../options/settings.ts';
 import type { AgentHandle, RunHandle } from './handles.ts';
 import type { RunPlan } from './plan.ts';
 import type { Runtime } from './runtime.ts';
-import type { Taping } from './taping.ts';
+import type { RecordedConversation } from '../replay/policy.ts';
 import { type Task, wait } from './task.ts';
 import { LONGEST_TIMEOUT_MS, oneOf, validateValue } from '../options/rules.ts';
 
@@ -99,17 +99,25 @@ export class Connection {
     return result;
   };
 
-  *openRun(plan: RunPlan, taping?: Taping): Task<RunHandle> {
+  *openRun(plan: RunPlan, recording?: RecordedConversation): Task<RunHandle> {
     const inheritedEnv = { ...process.env };
     const info = yield* wait(this.call('openRun', { ...plan, inheritedEnv }, { signal: this.#signal() }));
     const envs = [inheritedEnv, ...plan.agentEnvs];
-    const run = { ...info, hasWorkspace: plan.workspace !== undefined, envs, releases: new Set<() => void>(), taping };
+    const run = {
+      ...info,
+      hasWorkspace: plan.workspace !== undefined,
+      envs,
+      releases: new Set<() => void>(),
+      recording,
+    };
     this.runtime.currentTest()?.use(run);
     return run;
   }
 
   *closeRun(run: RunHandle, failed: boolean): Task<void> {
-    const keepWorkspace = (run.taping ? yield* run.taping.closing(failed) : failed) && run.hasWorkspace;
+    const { recording } = run;
+    if (recording) recording.isOver = true;
+    const keepWorkspace = failed && run.hasWorkspace && !(recording?.willRestart && (yield* recording.willRestart()));
     yield* wait(this.call('closeRun', { run: run.handle, keepWorkspace }));
     for (const release of run.releases) release();
     run.releases.clear();
@@ -128,9 +136,8 @@ export class Connection {
       }
     }
     const { source, ...opened } = yield* wait(
-      this.call('openAgent', { run: run.handle, agent: spec, tape: run.taping?.spec }),
+      this.call('openAgent', { run: run.handle, agent: spec, recording: run.recording?.spec }),
     );
-    run.taping?.opened(run.handle);
     this.runtime.agentOpened(source);
     addEnv(run, spec.env);
     return { ...opened, run, provider, state: {} };
@@ -155,7 +162,7 @@ export class Connection {
       budget,
       sceneBudgets: step.sceneBudgets,
       prices,
-      part: agent.run.taping?.part(),
+      testName: agent.run.recording?.testName?.(),
     };
 
     let value: T | undefined;

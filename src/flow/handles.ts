@@ -2,7 +2,7 @@
 import type { Capabilities } from '../shared/driver.ts';
 import type { AgentState, RunInfo } from '../shared/host.ts';
 import type { Environment } from '../shared/options.ts';
-import type { Taping } from './taping.ts';
+import type { RecordedConversation } from '../replay/policy.ts';
 
 export interface RunHandle extends RunInfo {
   hasWorkspace: boolean;
@@ -10,7 +10,7 @@ export interface RunHandle extends RunInfo {
   envs: Environment[];
   /** Frees what its agents hold on this thread. */
   releases: Set<() => void>;
-  taping?: Taping;
+  recording?: RecordedConversation;
 }
 
 export interface AgentHandle {

@@ -1,13 +1,13 @@
 import type { Connection } from './connection.ts';
 import type { AgentHandle } from './handles.ts';
 import { planAgent, planRun } from './plan.ts';
-import type { Taping } from './taping.ts';
+import type { RecordedConversation } from '../replay/policy.ts';
 import { type Task, wait } from './task.ts';
 
 interface OpenOptions {
   /** The agent's process starts now. */
   start?: boolean;
-  taping?: Taping;
+  recording?: RecordedConversation;
 }
 
 let unfinished = 0;
@@ -15,10 +15,10 @@ let unfinished = 0;
 /** Opens a run with one agent in it, as the connection's settings describe. */
 export function* openOwnAgent(
   connection: Connection,
-  { start = false, taping = tapingFor(connection) }: OpenOptions = {},
+  { start = false, recording = recordingFor(connection) }: OpenOptions = {},
 ): Task<AgentHandle> {
   const { runtime, settings } = connection;
-  const run = yield* connection.openRun(planRun(settings, runtime), taping);
+  const run = yield* connection.openRun(planRun(settings, runtime), recording);
   try {
     const agent = yield* connection.openAgent(run, planAgent(settings, runtime));
     if (start) agent.state = yield* wait(connection.call('startAgent', { agent: agent.handle }));
@@ -35,8 +35,8 @@ export function useOwnAgent<T>(
   options: Pick<OpenOptions, 'start'>,
   use: (agent: AgentHandle) => Task<T>,
 ): Task<T> {
-  function* run(taping?: Taping): Task<T> {
-    const agent = yield* openOwnAgent(connection, { ...options, taping });
+  function* run(recording?: RecordedConversation): Task<T> {
+    const agent = yield* openOwnAgent(connection, { ...options, recording });
     if (unfinished++ === 0) process.once('beforeExit', failUnfinished);
     try {
       return yield* use(agent);
@@ -45,7 +45,7 @@ export function useOwnAgent<T>(
     }
   }
   const { runtime, settings, call } = connection;
-  return settings.replay === 'off' ? run() : runtime.runTaped(settings, call, run);
+  return settings.replay === 'off' ? run() : runtime.runRecorded(settings, call, run);
 }
 
 /** Node exits with 0 when all that is left is a promise that nothing will settle. */
@@ -54,6 +54,6 @@ function failUnfinished(): void {
   process.exitCode ||= 1;
 }
 
-function tapingFor({ runtime, settings, call }: Connection): Taping | undefined {
-  return settings.replay === 'off' ? undefined : runtime.tape(settings, call);
+function recordingFor({ runtime, settings, call }: Connection): RecordedConversation | undefined {
+  return settings.replay === 'off' ? undefined : runtime.beginRecorded(settings, call);
 }

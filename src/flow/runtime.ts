@@ -6,7 +6,7 @@ import type { Source, StepRecord } from '../shared/steps.ts';
 import type { Link } from '../host/client.ts';
 import type { CallSite } from './call-site.ts';
 import type { AgentHandle, RunHandle } from './handles.ts';
-import type { Taping } from './taping.ts';
+import type { RecordedConversation } from '../replay/policy.ts';
 import type { Task } from './task.ts';
 
 export interface FlowDefinition {
@@ -70,7 +70,7 @@ export interface Runtime {
   agentOpened(source: Source): void;
   workspaceKept(dir: string): void;
   /** For a conversation that is about to begin with `replay` on, and whose end we won't see. */
-  tape(settings: Settings, call: Link<HostApi>): Taping;
+  beginRecorded(settings: Settings, call: Link<HostApi>): RecordedConversation;
   /** Runs a whole conversation with `replay` on. It may call `run` again to start over. */
-  runTaped<T>(settings: Settings, call: Link<HostApi>, run: (taping?: Taping) => Task<T>): Task<T>;
+  runRecorded<T>(settings: Settings, call: Link<HostApi>, run: (recording?: RecordedConversation) => Task<T>): Task<T>;
 }

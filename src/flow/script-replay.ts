@@ -2,19 +2,14 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { realpathSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
-import { CancelledError, ConfigError, ReplayError } from '../shared/errors.ts';
-import { type TapeSpec, withoutAdvice } from '../shared/replay.ts';
-import { callerFile } from './call-site.ts';
 import type { Link } from '../host/client.ts';
 import type { Settings } from '../options/settings.ts';
+import { type Decision, decide, type RecordedConversation } from '../replay/policy.ts';
+import { CancelledError, ConfigError, ReplayError } from '../shared/errors.ts';
 import type { HostApi } from '../shared/host.ts';
-import type { Taping } from './taping.ts';
+import type { RecordingSpec } from '../shared/replay.ts';
+import { callerFile } from './call-site.ts';
 import { drive, type Task, wait } from './task.ts';
-
-interface Connection {
-  settings: Settings;
-  call: Link<HostApi>;
-}
 
 /** Numbers the conversations of one name. Those inside a flow count apart, since that flow may start again. */
 interface Scope {
@@ -24,102 +19,70 @@ interface Scope {
 
 const scopes = new AsyncLocalStorage<Scope>();
 const topScope: Scope = { prefix: '', counts: new Map() };
-const untilExit: ScriptTaping[] = [];
+const untilExit: [Link<HostApi>, RecordingSpec][] = [];
 
-class ScriptTaping implements Taping {
-  readonly spec: TapeSpec;
-  /** How the conversation departed from its recording. */
-  problem: string | undefined;
-  readonly #connection: Connection;
-  #tape: number | undefined;
-
-  constructor(connection: Connection, spec: TapeSpec) {
-    this.#connection = connection;
-    this.spec = spec;
+/** Records or replays a whole flow. Under `auto`, one that departs from its recording starts again, live. */
+export function* runRecorded<T>(
+  settings: Settings,
+  call: Link<HostApi>,
+  run: (conversation: RecordedConversation) => Task<T>,
+  spec: RecordingSpec = planRecording(settings),
+): Task<T> {
+  const canRestart = spec.mode === 'auto';
+  const scope: Scope = { prefix: `${spec.startedBy} (${spec.ordinal}) > `, counts: new Map() };
+  function* willRestart(): Task<boolean> {
+    return decide(yield* wait(call('checkReplay', { id: spec.id, passed: false })), { canRestart }).restart;
   }
-
-  opened(tape: number): void {
-    this.#tape = tape;
-  }
-
-  part(): undefined {}
-
-  *closing(failed: boolean): Task<boolean> {
-    if (this.#tape === undefined) return failed;
-    this.problem = (yield* wait(this.#connection.call('checkTape', { tape: this.#tape, passed: !failed }))).problem;
-    const startsAgain = this.problem !== undefined && this.spec.mode === 'auto' && !this.spec.isFinal;
-    return failed && !startsAgain;
-  }
-
-  *end(save: boolean): Task<void> {
-    if (this.#tape === undefined) return;
-    for (const note of yield* wait(this.#connection.call('closeTapes', { tapes: [this.#tape], save }))) say(note);
-  }
-}
-
-/** Runs a flow on its tape. Under `auto`, one that departs from its recording starts again, live. */
-export function runTaped<T>(connection: Connection, run: (taping: Taping) => Task<T>): Task<T> {
-  return attempt(connection, planTape(connection), run);
-}
-
-function* attempt<T>(connection: Connection, spec: TapeSpec, run: (taping: Taping) => Task<T>): Task<T> {
-  const taping = new ScriptTaping(connection, spec);
-  const scope: Scope = { prefix: `${spec.owner} (${spec.ordinal}) > `, counts: new Map() };
   let outcome: { result: T } | { error: unknown };
   try {
-    outcome = { result: yield* wait(scopes.run(scope, () => drive(run(taping)))) };
+    outcome = { result: yield* wait(scopes.run(scope, () => drive(run({ spec, willRestart })))) };
   } catch (error) {
     outcome = { error };
   }
-  yield* taping.end('result' in outcome);
 
-  const error = 'error' in outcome ? outcome.error : undefined;
-  if (taping.problem !== undefined && !(error instanceof CancelledError)) {
-    // Catching the error inside the flow doesn't make the recording fit.
-    if (spec.mode !== 'auto') throw error instanceof ReplayError ? error : new ReplayError(taping.problem);
-    say(`${withoutAdvice(taping.problem)}\n"${spec.owner}" starts again, live.`);
-    return yield* attempt(connection, { ...spec, mode: 'record' }, run);
+  const thrown = 'error' in outcome ? outcome.error : undefined;
+  const { restart, error } = yield* close(call, spec, 'result' in outcome, canRestart);
+  if (thrown instanceof CancelledError) throw thrown;
+  if (restart) {
+    say(`"${spec.startedBy}" starts again, live.`);
+    return yield* runRecorded(settings, call, run, { ...spec, mode: 'record' });
   }
-  if ('error' in outcome) throw error;
+  if (error && !(thrown instanceof ReplayError)) throw error;
+  if ('error' in outcome) throw thrown;
   return outcome.result;
 }
 
 /** For `new Agent`, whose work has no end that we could see. The script's exit code tells how it went. */
-export function tapeUntilExit(connection: Connection): Taping {
-  const taping = new ScriptTaping(connection, { ...planTape(connection), isFinal: true });
-  if (untilExit.push(taping) === 1) process.once('exit', endAll);
-  return taping;
+export function recordUntilExit(settings: Settings, call: Link<HostApi>): RecordedConversation {
+  const spec = { ...planRecording(settings), isFinal: true };
+  if (untilExit.push([call, spec]) === 1) process.once('exit', code => void (code === 0 && drive(closeAll())));
+  return { spec };
 }
 
-function endAll(exitCode: number): void {
-  for (const taping of exitCode === 0 ? untilExit : []) {
-    void drive(taping.closing(false));
-    void drive(taping.end(true));
-    if (taping.problem === undefined) continue;
-    say(`ReplayError: ${taping.problem}`);
+function* closeAll(): Task<void> {
+  for (const [call, spec] of untilExit) {
+    const { error } = yield* close(call, spec, true, false);
+    if (!error) continue;
+    say(String(error));
     process.exitCode = 1;
   }
 }
 
-function planTape({ settings: { replay, name, inputs } }: Connection): TapeSpec {
-  const caller = callerFile();
-  const file = mainFile() ?? caller;
+function* close(call: Link<HostApi>, { id }: RecordingSpec, passed: boolean, canRestart: boolean): Task<Decision> {
+  const decision = decide(yield* wait(call('closeRecording', { id, passed })), { canRestart });
+  decision.notes.forEach(say);
+  return decision;
+}
+
+function planRecording({ replay, name, inputs }: Settings): RecordingSpec {
+  const file = mainFile() ?? callerFile();
   if (file === undefined) throw new ConfigError('Recordings are kept beside a script, so run this code from a file.');
   const { prefix, counts } = scopes.getStore() ?? topScope;
-  const owner = prefix + (name ?? basename(file).replace(/(\.flow)?\.\w+$/, ''));
-  const ordinal = (counts.get(owner) ?? 0) + 1;
-  counts.set(owner, ordinal);
-  const testCode = { globs: [], files: [file] };
-  return {
-    mode: replay as TapeSpec['mode'],
-    file,
-    cell: 'default',
-    owner,
-    ordinal,
-    root: process.cwd(),
-    inputs,
-    testCode,
-  };
+  const startedBy = prefix + (name ?? basename(file).replace(/(\.flow)?\.\w+$/, ''));
+  const ordinal = (counts.get(startedBy) ?? 0) + 1;
+  counts.set(startedBy, ordinal);
+  const place = { file, cell: 'default', root: process.cwd(), testCode: { globs: [], files: [file] } };
+  return { ...place, id: crypto.randomUUID(), mode: replay as RecordingSpec['mode'], startedBy, ordinal, inputs };
 }
 
 /** The script that was started, unless that is a tool which loads the user's files. */

@@ -1,6 +1,6 @@
 import { localLink, threadLink } from '../host/script-links.ts';
 import type { Runtime } from './runtime.ts';
-import { runTaped, tapeUntilExit } from './script-replay.ts';
+import { recordUntilExit, runRecorded } from './script-replay.ts';
 import { UnusedResults } from './unused-results.ts';
 
 const unusedResults = new UnusedResults(process.argv[1], false);
@@ -23,8 +23,8 @@ const scriptRuntime: Runtime = {
   isUnused: (site, onlyAsStatement) => unusedResults.isUnused(site, onlyAsStatement),
   agentOpened() {},
   workspaceKept: dir => void process.stderr.write(`The workspace is kept at ${dir}\n`),
-  tape: (settings, call) => tapeUntilExit({ settings, call }),
-  runTaped: (settings, call, run) => runTaped({ settings, call }, run),
+  beginRecorded: recordUntilExit,
+  runRecorded,
 };
 
 let active = scriptRuntime;

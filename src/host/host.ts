@@ -1,6 +1,6 @@
 import type { ToolCall } from '../shared/driver.ts';
 import type { AgentState, Caller, HostApi, OpenedAgent, RunInfo, RunSpec, StepResult } from '../shared/host.ts';
-import type { TapeCheck } from '../shared/replay.ts';
+import type { ClosedRecording, ReplayCheck } from '../shared/replay.ts';
 import type { ExecResult, Json } from '../shared/steps.ts';
 import { agentClosedError } from '../engine/closed.ts';
 import { Conversation } from '../engine/conversation.ts';
@@ -66,8 +66,9 @@ export class Host implements HostApi {
     const local = await loadDriver(provider);
     const driver = driverChannel === undefined ? local : remoteDriver(driverChannel, local.capabilities);
     const run = found(this.#runs, request.run).run;
-    if (request.tape)
-      run.tape ??= await (await this.#loadRecordings()).open(request.run, run, request.agent, request.tape);
+    if (request.recording) {
+      run.recording ??= await (await this.#loadRecordings()).open(run, request.agent, request.recording);
+    }
     const conversation = await Conversation.open(run, request.agent, driver);
     const handle = ++this.#lastHandle;
     this.#agents.set(handle, { run, conversation });
@@ -109,12 +110,12 @@ export class Host implements HostApi {
     return found(this.#runs, run).run.store.loadCheckpoint(key, inputs);
   }
 
-  async checkTape(request: RequestOf<'checkTape'>): Promise<TapeCheck> {
-    return this.recordings?.checkTape(request) ?? {};
+  async checkReplay(request: RequestOf<'checkReplay'>): Promise<ReplayCheck> {
+    return this.recordings?.checkReplay(request) ?? {};
   }
 
-  async closeTapes(request: RequestOf<'closeTapes'>): Promise<string[]> {
-    return this.recordings?.closeTapes(request) ?? [];
+  async closeRecording(request: RequestOf<'closeRecording'>): Promise<ClosedRecording> {
+    return (await this.#loadRecordings()).closeRecording(request);
   }
 
   async countRecordedTrials(request: RequestOf<'countRecordedTrials'>): Promise<number | undefined> {

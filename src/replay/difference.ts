@@ -1,14 +1,14 @@
 // Says, line by line, how what happens now differs from what was recorded. No lines means no difference.
 import { diffArrays } from 'diff';
 import { plural, truncate } from '../shared/text/format.ts';
-import type { Hashes, Options, Terms } from './format.ts';
+import type { Fingerprint, Hashes, Options } from './format.ts';
 
 const MAX_LINES = 20;
 const MAX_WIDTH = 200;
 /** Options that are stored as a hash, which would tell a reader nothing. */
 const HASHED = /^(?:env\.|file )|^script$/;
 
-export function compareTerms(recorded: Terms, now: Terms): string[] {
+export function compareFingerprints(recorded: Fingerprint, now: Fingerprint): string[] {
   return [...compareOptions(recorded.options, now.options), ...compareFiles(recorded.files, now.files)];
 }
 

@@ -12,16 +12,22 @@ const MAX_MEGABYTES = 50;
 const MAX_BYTES = MAX_MEGABYTES * 1024 * 1024;
 const TOO_LARGE = `it is larger than ${MAX_MEGABYTES} MB`;
 
-/** How the names of all of an owner's recordings begin. The hash keeps owners apart on any file system. */
-export function stemOf(owner: string): string {
-  const words = createMasker(process.env).text(owner).normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
+/** How the file names of one test's recordings begin. The hash keeps tests apart on any file system. */
+export function stemOf(startedBy: string): string {
+  const words = createMasker(process.env).text(startedBy).normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
   const slug = (words.match(/[a-z\d]+/g) ?? ['flow']).join('-').slice(0, 60);
-  return `${slug}-${hash('sha256', owner).slice(0, 8)}`;
+  return `${slug}-${hash('sha256', startedBy).slice(0, 8)}`;
 }
 
 /** A run that left out some of a conversation's flows has a file of its own, so the whole one stays. */
 export function pathOf(id: RecordingId, { partial = false } = {}): string {
-  const parts = [stemOf(id.owner), id.trials && 'trials', id.ordinal > 1 && id.ordinal, partial && 'partial', 'json'];
+  const parts = [
+    stemOf(id.startedBy),
+    id.trials && 'trials',
+    id.ordinal > 1 && id.ordinal,
+    partial && 'partial',
+    'json',
+  ];
   return join(folderOf(id), parts.filter(Boolean).join('.'));
 }
 

@@ -111,11 +111,11 @@ const step = z.strictObject({
   turns: z.array(turn),
 });
 
-const terms = z.strictObject({ options, files: hashes });
+const fingerprint = z.strictObject({ options, files: hashes });
 
 const trial = z.strictObject({
-  /** Absent where they are those of the recording. */
-  terms: terms.optional(),
+  /** The trial's own fingerprint, where it differs from the recording's. */
+  terms: fingerprint.optional(),
   agent: z.object({ version: z.string(), model: z.string(), unavoidableInstructions: strings }).partial().optional(),
   steps: z.array(step),
 });
@@ -126,16 +126,16 @@ const recording = z.strictObject({
   date: z.iso.datetime(),
   /** A hash of the script, for a conversation that can't start again. */
   source: z.string().optional(),
-  ...terms.shape,
+  ...fingerprint.shape,
   /** `null` for a trial that never began this conversation. */
   trials: z.array(trial.nullable()),
 });
 
 export type Recording = z.output<typeof recording>;
 /** What must be the same before the first step for a recording to fit. */
-export type Terms = z.output<typeof terms>;
-export type Options = Terms['options'];
-export type Hashes = Terms['files'];
+export type Fingerprint = z.output<typeof fingerprint>;
+export type Options = Fingerprint['options'];
+export type Hashes = Fingerprint['files'];
 export type RecordedTrial = z.output<typeof trial>;
 export type RecordedStep = z.output<typeof step>;
 export type RecordedTurn = z.output<typeof turn>;

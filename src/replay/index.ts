@@ -1,74 +1,67 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { messageOf } from '../shared/error-data.ts';
-import type { AgentSpec } from '../shared/host.ts';
-import {
-  type CheckTapeRequest,
-  type CloseTapesRequest,
-  folderOf,
-  type RecordingId,
-  type TapeApi,
-  type TapeCheck,
-  type TapeSpec,
-} from '../shared/replay.ts';
-import type { Tape } from '../shared/tape.ts';
+import type { AgentSpec, RecordingSession } from '../shared/host.ts';
+import type { CheckRequest, ClosedRecording, RecordingApi, RecordingId, RecordingSpec } from '../shared/replay.ts';
+import { folderOf, type Mismatch, type ReplayCheck } from '../shared/replay.ts';
+import { plainLine } from '../shared/text/plain.ts';
 import { unlessGone } from '../workspace/paths.ts';
+import { type RecordedRun, RecordingContext } from './context.ts';
+import { compareFingerprints } from './difference.ts';
+import { pathOf, readRecording, writeRecording } from './files.ts';
+import { type Fingerprint, FORMAT, type Recording } from './format.ts';
+import { wayTo } from './inputs.ts';
+import { digestWithImports } from './named-files.ts';
 import { Player } from './player.ts';
 import { Recorder } from './recorder.ts';
-import { plainLine } from '../shared/text/plain.ts';
-import { compareTerms } from './difference.ts';
-import { pathOf, readRecording, writeRecording } from './files.ts';
-import { FORMAT, type Recording, type Terms } from './format.ts';
-import { type Inputs, wayTo } from './inputs.ts';
-import { digestWithImports } from './named-files.ts';
-import { Surroundings, type TapedRun } from './surroundings.ts';
-import { WorkingTree } from './working-tree.ts';
+import type { WorkingTree } from './working-tree.ts';
 
-interface Open<T = Player | Recorder> {
-  spec: TapeSpec;
-  tape: T;
-}
-
-/** The tapes of one host, and the files that they come from and go to. */
-export class Recordings implements TapeApi {
+/** The conversations that one host records or replays, and their files. */
+export class Recordings implements RecordingApi {
   /** The files that were replayed or written. */
   readonly used: Set<string> = new Set();
   readonly saved: Set<string> = new Set();
-  readonly #tapes = new Map<number, Open>();
+  readonly #open = new Map<string, Player | Recorder>();
   readonly #trees = new Map<string, WorkingTree>();
-  /** The trials of a flow read their file once. */
-  #lastCounted: { path: string; recording: Recording | undefined } | undefined;
+  /** Lets the trials of a flow read their file once. */
+  #lastCounted: { path: string; recording: Recording } | undefined;
 
-  async open(handle: number, run: TapedRun, agent: AgentSpec, spec: TapeSpec): Promise<Tape> {
-    const surroundings = new Surroundings(run, spec, inputs => this.#treeOf(run, spec, inputs));
-    const terms = await surroundings.terms(agent).catch((error: unknown) => new Error(messageOf(error)));
-    const player = spec.mode === 'record' ? undefined : this.#load(spec, surroundings, terms);
-    const tape = player && (player.fits || spec.mode === 'replay') ? player : new Recorder(surroundings, terms);
-    this.#tapes.set(handle, { spec, tape });
-    return tape;
+  async open(run: RecordedRun, agent: AgentSpec, spec: RecordingSpec): Promise<RecordingSession> {
+    const context = new RecordingContext(run, spec, this.#trees);
+    const fingerprint = await context.fingerprint(agent).catch((error: unknown) => new Error(messageOf(error)));
+    let session: Player | Recorder | undefined = spec.mode === 'record' ? undefined : this.#load(context, fingerprint);
+    if (!session || (context.mismatch && spec.mode === 'auto')) {
+      context.mismatch = undefined;
+      session = new Recorder(context, fingerprint);
+    }
+    this.#open.set(spec.id, session);
+    return session;
   }
 
-  async checkTape(request: CheckTapeRequest): Promise<TapeCheck> {
-    const tape = this.#tapes.get(request.tape)?.tape;
-    return tape instanceof Player ? tape.check(request) : {};
+  async checkReplay(request: CheckRequest): Promise<ReplayCheck> {
+    const session = this.#open.get(request.id);
+    return session instanceof Player ? session.check(request) : {};
   }
 
-  async closeTapes({ tapes, save, unfinished = [] }: CloseTapesRequest): Promise<string[]> {
-    const recorders = tapes
-      .map(handle => this.#tapes.get(handle))
-      .filter((open): open is Open<Recorder> => save && open?.tape instanceof Recorder);
-    for (const handle of tapes) this.#tapes.delete(handle);
-    return [...Map.groupBy(recorders, ({ spec }) => pathOf(spec)).values()].flatMap(trials => {
-      const { spec, tape } = trials[0]!;
-      const subject = `"${spec.owner}" (${wayTo(spec.root, spec.file)}, ${spec.cell})`;
-      let note: string | undefined;
+  async closeRecording(request: CheckRequest): Promise<ClosedRecording> {
+    const { id, passed, unfinished = [] } = request;
+    const { mismatch } = await this.checkReplay(request);
+    const sessions = [...this.#open.values()].filter(({ context: { spec } }) => (spec.group ?? spec.id) === id);
+    for (const { context } of sessions) this.#open.delete(context.spec.id);
+
+    const closed: ClosedRecording = { wasOpened: sessions.length > 0, mismatch, unsaved: [], notes: [] };
+    const recorders = passed ? sessions.filter(session => session instanceof Recorder) : [];
+    for (const trials of Map.groupBy(recorders, ({ context }) => pathOf(context.spec)).values()) {
+      const { spec, masker } = trials[0]!.context;
+      const about = (text: string): string =>
+        plainLine(masker.text(`"${spec.startedBy}" (${wayTo(spec.root, spec.file)}, ${spec.cell}) ${text}.`));
       try {
-        note = this.#save(trials, unfinished);
+        closed.notes.push(...this.#save(trials, unfinished).map(about));
       } catch (error) {
-        note = `was not recorded: ${messageOf(error)}.`;
+        closed.unsaved.push(about(`was not recorded: ${messageOf(error)}`));
       }
-      return note ? plainLine(tape.surroundings.masker.text(`${subject} ${note}`)) : [];
-    });
+    }
+    return closed;
   }
 
   async countRecordedTrials(id: RecordingId): Promise<number | undefined> {
@@ -78,84 +71,70 @@ export class Recordings implements TapeApi {
     return recording?.trials.length;
   }
 
-  #treeOf(run: TapedRun, { root }: TapeSpec, inputs: Inputs): WorkingTree {
-    let tree = this.#trees.get(inputs.key);
-    if (!tree) this.#trees.set(inputs.key, (tree = new WorkingTree(root, run.spec.cwd, inputs, run.spec.inheritedEnv)));
-    return tree;
-  }
-
-  #load(spec: TapeSpec, surroundings: Surroundings, terms: Terms | Error): Player {
-    const path = this.#choose(spec);
-    const shown = wayTo(spec.root, path);
-    const refused = (reason: string): Player => {
-      const player = new Player(surroundings, shown);
-      player.refuse(reason);
-      return player;
+  #load(context: RecordingContext, now: Fingerprint | Error): Player {
+    const { spec } = context;
+    const path = choosePath(spec);
+    const shown = (context.shownPath = wayTo(spec.root, path));
+    const refuse = (kind: Mismatch['kind'], summary: string, details: string[] = []): Player => {
+      context.refuse({ kind, summary, details });
+      return new Player(context);
     };
     this.used.add(pathOf(spec)).add(path);
-    if (terms instanceof Error) return refused(`"${spec.owner}" can't be replayed: ${terms.message}.`);
+    if (now instanceof Error) return refuse('unsupported', `"${spec.startedBy}" can't be replayed: ${now.message}.`);
     let recording: Recording | undefined;
     try {
       recording = this.#lastCounted?.path === path ? this.#lastCounted.recording : readRecording(path);
     } catch (error) {
-      return refused(`The recording ${shown} is damaged: ${messageOf(error)}.`);
+      return refuse('damaged', `The recording ${shown} is damaged: ${messageOf(error)}.`);
     }
-    if (!recording) return refused(describeMissing(spec, shown));
+    if (!recording) {
+      const summary = `"${spec.startedBy}" has no recording for the cell "${spec.cell}": ${shown} does not exist.`;
+      return refuse('missing', summary, adviseOnMissing(spec, basename(path)));
+    }
 
     const trial = recording.trials[spec.trial ?? 0] ?? undefined;
-    const player = new Player(surroundings, shown, recording.date, trial);
-    const recorded = trial?.terms ?? recording;
-    const difference = compareTerms(recorded, terms);
-    if (difference.length > 0) {
-      const advice = surroundings.adviseOnLineEndings(recorded.files, terms.files);
-      player.depart('the options or the files changed', [...difference, ...advice]);
+    context.compare(trial?.terms ?? recording, now);
+    if (spec.isFinal && spec.mode === 'auto' && recording.source !== sourceOf(spec)) {
+      context.outdated('its script changed');
     }
-    if (spec.isFinal && spec.mode === 'auto' && recording.source !== sourceOf(spec))
-      player.depart('its script changed');
-    if (!trial) player.depart(`it holds no trial ${(spec.trial ?? 0) + 1}`);
-    return player;
+    if (!trial) context.outdated(`it holds no trial ${(spec.trial ?? 0) + 1}`);
+    return new Player(context, recording.date, trial);
   }
 
-  /** A run that leaves flows out may have a recording of its own, which counts until the whole one is made again. */
-  #choose(spec: TapeSpec): string {
-    const [whole, partial] = [pathOf(spec), pathOf(spec, { partial: true })];
-    if (!spec.skipped?.length || !existsSync(partial)) return whole;
-    const recording = readIfSound(whole);
-    const isNewer = (readIfSound(partial)?.date ?? '') >= (recording?.date ?? '');
-    return isNewer && (!recording || holdsAny(recording, spec.skipped)) ? partial : whole;
-  }
-
-  #save(takes: Open<Recorder>[], unfinished: readonly string[]): string | undefined {
-    const { spec } = takes[0]!;
-    const finished = new Map(takes.map(({ spec: { trial = 0 }, tape }) => [trial, tape.finish()]));
-    const { terms } = finished.get(spec.trial ?? 0)!;
+  /** Gives what the user should know of the saved file. */
+  #save(recorders: Recorder[], unfinished: readonly string[]): string[] {
+    const { spec, masker } = recorders[0]!.context;
+    const finished = new Map(recorders.map(recorder => [recorder.context.spec.trial ?? 0, recorder.finish()]));
+    const common = finished.get(spec.trial ?? 0)!.terms;
     const trials = Array.from({ length: Math.max(...finished.keys()) + 1 }, (_, index) => {
       const trial = finished.get(index);
-      return trial ? { ...trial, terms: compareTerms(terms, trial.terms).length > 0 ? trial.terms : undefined } : null;
+      if (!trial) return null;
+      return compareFingerprints(common, trial.terms).length > 0 ? trial : { ...trial, terms: undefined };
     });
 
     const partial = unfinished.length > 0 && holdsAny(readIfSound(pathOf(spec)), unfinished);
     const path = pathOf(spec, { partial });
-    const name = takes[0]!.tape.surroundings.masker.text(spec.owner);
-    writeRecording(path, {
-      format: FORMAT,
-      name,
-      date: new Date().toISOString(),
-      source: sourceOf(spec),
-      ...terms,
-      trials,
-    });
+    const [name, date] = [masker.text(spec.startedBy), new Date().toISOString()];
+    writeRecording(path, { format: FORMAT, name, date, source: sourceOf(spec), ...common, trials });
     this.#lastCounted = undefined;
     this.used.add(pathOf(spec)).add(path);
     this.saved.add(path);
     if (partial)
-      return 'ran without some of the flows that share its conversation, so it was recorded beside the whole.';
-    if (spec.inputs?.length && Object.keys(terms.files).length === 0) return 'has "inputs" that match no file.';
-    return undefined;
+      return ['ran without some of the flows that share its conversation, so it was recorded beside the whole'];
+    return spec.inputs?.length && Object.keys(common.files).length === 0 ? ['has "inputs" that match no file'] : [];
   }
 }
 
-function sourceOf({ isFinal, file }: TapeSpec): string | undefined {
+/** A run that leaves flows out may have a recording of its own, which counts until the whole one is made again. */
+function choosePath(spec: RecordingSpec): string {
+  const [whole, partial] = [pathOf(spec), pathOf(spec, { partial: true })];
+  if (!spec.skipped?.length || !existsSync(partial)) return whole;
+  const recording = readIfSound(whole);
+  const isNewer = (readIfSound(partial)?.date ?? '') >= (recording?.date ?? '');
+  return isNewer && (!recording || holdsAny(recording, spec.skipped)) ? partial : whole;
+}
+
+function sourceOf({ isFinal, file }: RecordingSpec): string | undefined {
   return isFinal ? digestWithImports(file) : undefined;
 }
 
@@ -172,13 +151,11 @@ function holdsAny(recording: Recording | undefined, flows: readonly string[]): b
   return recording?.trials.some(trial => trial?.steps.some(({ flow }) => names.has(flow!))) ?? false;
 }
 
-function describeMissing(spec: TapeSpec, shown: string): string {
+function adviseOnMissing(spec: RecordingSpec, name: string): string[] {
   const cells = dirname(folderOf(spec));
-  const others = (unlessGone(() => readdirSync(cells)) ?? []).filter(cell =>
-    existsSync(join(cells, cell, basename(shown))),
-  );
-  const lines = [`"${spec.owner}" has no recording for the cell "${spec.cell}": ${shown} does not exist.`];
-  if (others.length > 0) lines.push(`It has one for: ${others.join(', ')}.`);
-  if (spec.skipped?.length) lines.push('A flow that continues a conversation replays only after the flows before it.');
-  return lines.join('\n');
+  const others = (unlessGone(() => readdirSync(cells)) ?? []).filter(cell => existsSync(join(cells, cell, name)));
+  return [
+    ...(others.length > 0 ? [`It has one for: ${others.join(', ')}.`] : []),
+    ...(spec.skipped?.length ? ['A flow that continues a conversation replays only after the flows before it.'] : []),
+  ];
 }

@@ -1,7 +1,7 @@
 // Which of a project's files a recording depends on.
 import { dirname, relative, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
-import { RECORDINGS_FOLDER, type TapeSpec } from '../shared/replay.ts';
+import { RECORDINGS_FOLDER, type RecordingSpec } from '../shared/replay.ts';
 import { DEFAULT_STATE_DIR } from '../store/folders.ts';
 
 /** What tests write. */
@@ -33,7 +33,7 @@ export class Inputs {
   readonly #isTestCode: (path: string) => boolean;
   readonly #matches: (path: string) => boolean;
 
-  constructor({ root, file, inputs, testCode }: TapeSpec, cwd: string, stateDir: string) {
+  constructor({ root, file, inputs, testCode }: RecordingSpec, cwd: string, stateDir: string) {
     this.globs = inputs?.map(glob => glob.replace(/^(!?)\.\//, '$1').replace(/\/$/, ''));
     this.bases = inputs ? [...new Set([cwd, dirname(file)])] : [];
     this.key = JSON.stringify([root, cwd, stateDir, testCode, this.globs, this.bases]);

@@ -44,20 +44,25 @@ function digestFolder(folder: string): string {
   return digest(hashes.sort().join('\0'));
 }
 
-/** One hash for a file and, if it is a module, the modules and JSON files that it names by a relative path. */
 export function digestWithImports(entry: string): string {
+  return digest(
+    withImports(entry)
+      .map(path => digestAnyLineEndings(readFileSync(path)))
+      .join(),
+  );
+}
+
+/** A file and, if it is a module, the modules and JSON files that it names by a relative path. */
+export function withImports(entry: string): string[] {
   const paths = new Set(isFile(entry) ? [entry] : []);
-  const digests: string[] = [];
   for (const path of paths) {
-    const content = readFileSync(path);
-    digests.push(digestAnyLineEndings(content));
-    for (const [, specifier] of MODULE.test(path) ? content.toString().matchAll(RELATIVE_IMPORT) : []) {
+    for (const [, specifier] of MODULE.test(path) ? readFileSync(path, 'utf8').matchAll(RELATIVE_IMPORT) : []) {
       const named = resolve(dirname(path), specifier!);
       const found = [...ENDINGS.map(ending => named + ending), named.replace(/js$/, 'ts')].find(isFile);
       if (found && (MODULE.test(found) || found.endsWith('.json'))) paths.add(found);
     }
   }
-  return digest(digests.join());
+  return [...paths];
 }
 
 function isFile(path: string): boolean {

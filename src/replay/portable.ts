@@ -3,7 +3,7 @@ import { destinationOf } from '../workspace/paths.ts';
 
 const PLACES = ['workspace', 'judge', 'run', 'project', 'cwd', 'home', 'node'] as const;
 
-/** Paths that are others on another machine, or in the next run. */
+/** Paths that differ on another machine, or in the next run. */
 export type Places = Partial<Record<(typeof PLACES)[number], string>>;
 
 /** `{{project}}` stands for a folder. Text that really says so is stored with one more `!`, as `{{project!}}`. */

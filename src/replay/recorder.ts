@@ -1,53 +1,211 @@
-import type { Driver } from '../shared/driver.ts';
+import type { Driver, DriverHost, Reply, Session, Turn } from '../shared/driver.ts';
 import { messageOf } from '../shared/error-data.ts';
-import type { AgentInfo } from '../shared/events.ts';
-import type { AgentSpec } from '../shared/host.ts';
-import type { Tape, Track } from '../shared/tape.ts';
-import type { RecordedStep, RecordedTrial, Terms } from './format.ts';
+import { AgentTimeoutError, ProviderError } from '../shared/errors.ts';
+import type { AgentInfo, DriverEvent } from '../shared/events.ts';
+import type { AgentSpec, AskRequest, RecordingSession, WrappedDriver } from '../shared/host.ts';
+import { addUsage, NO_USAGE } from '../shared/usage.ts';
+import type { RecordingContext } from './context.ts';
+import type { Fingerprint, RecordedEvent, RecordedStep, RecordedTrial, RecordedTurn } from './format.ts';
+import { isRecordedError } from './format.ts';
 import { findSecret } from './secrets.ts';
-import type { Surroundings } from './surroundings.ts';
-import { RecordingTrack, type Take } from './recording-track.ts';
 
 /** Lets a conversation run live, and keeps what a replay of it needs. Nothing that goes wrong here disturbs the flow. */
-export class Recorder implements Tape, Take {
+export class Recorder implements RecordingSession {
   readonly replays = false;
-  readonly surroundings: Surroundings;
+  readonly context: RecordingContext;
   readonly steps: RecordedStep[] = [];
   info: AgentInfo = {};
-  readonly #terms: Terms | undefined;
-  readonly #tracks: RecordingTrack[] = [];
+  readonly #fingerprint: Fingerprint | undefined;
+  readonly #drivers: RecordingDriver[] = [];
   #obstacle: string | undefined;
 
-  constructor(surroundings: Surroundings, terms: Terms | Error) {
-    this.surroundings = surroundings;
-    if (terms instanceof Error) this.giveUp(terms);
-    else this.#terms = terms;
+  constructor(context: RecordingContext, fingerprint: Fingerprint | Error) {
+    this.context = context;
+    if (fingerprint instanceof Error) this.giveUp(fingerprint);
+    else this.#fingerprint = fingerprint;
   }
 
-  track(agent: AgentSpec, driver: Driver): Track {
-    const track = new RecordingTrack(this, agent, driver);
-    this.#tracks.push(track);
-    return track;
+  wrap(agent: AgentSpec, live: Driver): WrappedDriver {
+    const driver = new RecordingDriver(this, agent, live);
+    this.#drivers.push(driver);
+    return driver;
   }
 
   noteProgram(commandLine: string): void {
-    this.#obstacle ??= this.surroundings.noteProgram(commandLine);
+    this.#obstacle ??= this.context.noteProgram(commandLine);
   }
 
+  /** Notes why the conversation can't be saved. The first reason counts. */
   readonly giveUp = (reason: unknown): undefined => {
     this.#obstacle ??= messageOf(reason).replace(/\.$/, '');
   };
 
   /** Throws an error that says why, if there is nothing fit to save. */
-  finish(): RecordedTrial & { terms: Terms } {
-    const { masker, portable } = this.surroundings;
-    if (this.#tracks.some(track => track.isBusy)) this.giveUp('a step was still running');
-    const { steps } = this;
-    const obstacle = this.#obstacle ?? findSecret(steps, masker);
-    if (obstacle !== undefined) throw new Error(masker.text(obstacle));
+  finish(): RecordedTrial & { terms: Fingerprint } {
+    const { masker, portable } = this.context;
+    if (this.#drivers.some(driver => driver.isBusy)) this.giveUp('a step was still running');
+    const obstacle = this.#obstacle ?? findSecret(this.steps, masker);
+    if (obstacle !== undefined) throw new Error(obstacle);
     const { version, model, unavoidableInstructions } = this.info;
     const agent = portable.store({ version, model, unavoidableInstructions });
     // What is left to mask is only compared or shown, never given to the flow.
-    return masker.value({ terms: this.#terms!, agent, steps });
+    return masker.value({ terms: this.#fingerprint!, agent, steps: this.steps });
+  }
+}
+
+/** Passes everything on to the live driver of one agent or judge, and notes it. */
+class RecordingDriver implements WrappedDriver {
+  readonly capabilities;
+  isBusy = false;
+  readonly #recorder: Recorder;
+  readonly #agent: AgentSpec;
+  readonly #live: Driver;
+  readonly #isJudge: boolean;
+  #portable;
+  #current: { step: RecordedStep; request: AskRequest } | undefined;
+  /** Where events go: the running turn or, between steps, the start of the next. */
+  #turn: Pick<RecordedTurn, 'events' | 'usage'> = {};
+  #turnStartedAt = 0;
+
+  constructor(recorder: Recorder, agent: AgentSpec, live: Driver) {
+    this.capabilities = live.capabilities;
+    this.#recorder = recorder;
+    this.#agent = agent;
+    this.#live = live;
+    this.#isJudge = agent.emptyFolder === true;
+    this.#portable = recorder.context.portable;
+  }
+
+  readonly open: Driver['open'] = async (launch, host) => {
+    if (this.#isJudge) this.#portable = this.#portable.with({ judge: launch.cwd });
+    const session = await this.#live.open(launch, this.#listenTo(host)).catch((error: unknown) => {
+      this.#recorder.giveUp(`an agent did not start: ${messageOf(error)}`);
+      throw error;
+    });
+    let running: Promise<Reply> | undefined;
+    return {
+      get pid() {
+        return session.pid;
+      },
+      get sessionId() {
+        return session.sessionId;
+      },
+      turn: (turn, signal) => {
+        this.isBusy = true;
+        return (running = this.#record(session, turn, signal).finally(() => (this.isBusy = false)));
+      },
+      close: async () => {
+        await session.close();
+        await running?.catch(() => {});
+      },
+    };
+  };
+
+  beginStep(request: AskRequest): () => void {
+    const began = performance.now();
+    const step: RecordedStep = {
+      flow: request.testName,
+      name: this.#portable.store(request.name),
+      judge: this.#isJudge ? this.#recorder.context.optionsOf(this.#agent) : undefined,
+      idleTimeoutMs: request.idleTimeoutMs,
+      durationMs: 0,
+      turns: [],
+    };
+    this.#recorder.steps.push(step);
+    this.#current = { step, request };
+    return () => {
+      step.durationMs = Math.round(performance.now() - began);
+      if (step.turns.length > 0) this.#turn = {};
+    };
+  }
+
+  async #record(session: Session, turn: Turn, signal: AbortSignal): Promise<Reply> {
+    const { context, giveUp } = this.#recorder;
+    const { step, request } = this.#current!;
+    const early = step.turns.length === 0 ? this.#turn : {};
+    const recorded: RecordedTurn = { ...early, prompt: context.promptOf(turn.input, request.kind) };
+    step.turns.push((this.#turn = recorded));
+    const mayEdit = !this.#isJudge && this.#agent.access !== 'read-only';
+    if (!this.#isJudge) recorded.before = await context.sinceLastTurn().catch(giveUp);
+    if (mayEdit) await context.beforeLiveTurn().catch(giveUp);
+
+    this.#turnStartedAt = Date.now();
+    const [outcome] = await Promise.allSettled([session.turn(turn, signal)]);
+    if (mayEdit) {
+      const usedTools = recorded.events?.some(({ type }) => type === 'tool' || type === 'command') ?? false;
+      recorded.changes = await context.capture(usedTools).catch(giveUp);
+    }
+
+    // A turn that the engine stopped ends for the engine's reason, whatever the agent still said.
+    const reason: unknown = signal.reason;
+    if (reason instanceof AgentTimeoutError || reason instanceof ProviderError) {
+      step.timeoutMs = request.timeoutMs;
+      this.#fail(recorded, reason);
+    } else if (signal.aborted) recorded.interrupted = reason instanceof Error ? reason.name : 'Error';
+    else if (outcome.status === 'rejected') this.#fail(recorded, outcome.reason);
+    else recorded.answer = this.#portable.store(outcome.value.text);
+
+    // Text is stored once it is whole, since a path may come in pieces. The answer itself needs no second copy.
+    const events = recorded.events?.map(event => (event.type === 'text' ? this.#portable.store(event) : event));
+    const last = events?.at(-1);
+    if (last?.type === 'text' && last.text === recorded.answer) events!.pop();
+    recorded.events = events?.length ? events : undefined;
+
+    if (outcome.status === 'rejected') throw outcome.reason;
+    return outcome.value;
+  }
+
+  #fail(turn: RecordedTurn, error: unknown): void {
+    if (!(error instanceof Error && isRecordedError(error.name))) return this.#recorder.giveUp(error);
+    const message = this.#portable.store(error.message);
+    turn.error = { name: error.name, message, fault: error instanceof ProviderError ? error.fault : undefined };
+  }
+
+  #listenTo(host: DriverHost): DriverHost {
+    return {
+      ...host,
+      emit: event => {
+        this.#observe(event);
+        host.emit(event);
+      },
+      approve: async request => {
+        const event = this.#add<'approval'>({ type: 'approval', request, decision: 'deny' });
+        return (event.decision = await host.approve(request));
+      },
+      answer: async question => {
+        const event = this.#add<'question'>({ type: 'question', ...question });
+        const answer = await host.answer(question);
+        event.answer = this.#portable.store(answer);
+        return answer;
+      },
+      refused: request => {
+        this.#add({ type: 'refused', request });
+        host.refused(request);
+      },
+    };
+  }
+
+  #observe(event: DriverEvent): void {
+    const turn = this.#turn;
+    if (event.type === 'agent') {
+      if (!this.#isJudge) Object.assign(this.#recorder.info, event.info);
+    } else if (event.type === 'usage') {
+      turn.usage = addUsage(turn.usage ?? NO_USAGE, event.usage);
+    } else if (event.type === 'tool' || event.type === 'tool_result' || event.type === 'command') {
+      this.#add(event.id === undefined ? event : { ...event, at: (event.at ?? Date.now()) - this.#turnStartedAt });
+    } else if (event.type === 'skill' || event.type === 'hook' || event.type === 'gap' || event.type === 'fallback') {
+      this.#add(event);
+    } else if (event.type === 'text' && this.isBusy) {
+      const last = turn.events?.at(-1);
+      if (last?.type === 'text') last.text += event.text;
+      else (turn.events ??= []).push({ ...event });
+    }
+  }
+
+  #add<Type extends RecordedEvent['type']>(event: RecordedEvent & { type: Type }): RecordedEvent & { type: Type } {
+    const stored = { ...this.#portable.store(event) };
+    if (!this.#isJudge) this.#recorder.context.noteEvent(stored);
+    (this.#turn.events ??= []).push(stored);
+    return stored;
   }
 }

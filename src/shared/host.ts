@@ -1,9 +1,9 @@
-import type { Capabilities, Launch, ToolCall, ToolResult, ToolSpec } from './driver.ts';
+import type { Capabilities, Driver, Launch, ToolCall, ToolResult, ToolSpec } from './driver.ts';
 import type { ErrorData } from './error-data.ts';
 import type { AgentInfo, StepEvent } from './events.ts';
 import type { IsolationKind } from './launcher.ts';
 import type { Budget, Environment, ExecOptions, Isolation, Prices, WorkspaceOptions } from './options.ts';
-import type { TapeApi, TapeSpec } from './replay.ts';
+import type { RecordingApi, RecordingSpec } from './replay.ts';
 import type {
   AgentStepKind,
   ApprovalRequest,
@@ -122,7 +122,7 @@ export interface AskRequest extends StepHeader {
   sceneBudgets?: SceneBudget[];
   prices?: Prices;
   /** The test that asks, as a recording names it. */
-  part?: string;
+  testName?: string;
 }
 
 export interface ExecRequest extends StepHeader, Pick<ExecOptions, 'env'> {
@@ -160,13 +160,27 @@ export interface StepResult<T = unknown> {
   error?: ErrorData;
 }
 
+/** Records or replays every agent of one run. */
+export interface RecordingSession {
+  readonly replays: boolean;
+  /** Takes the place of the driver of the run's agent, or of one of its judges. */
+  wrap(agent: AgentSpec, driver: Driver): WrappedDriver;
+  /** `step.exec` is about to run this. */
+  noteProgram(commandLine: string): void;
+}
+
+export interface WrappedDriver extends Driver {
+  /** The turns that follow belong to this step. Gives what to call when it has ended. */
+  beginStep(request: AskRequest): () => void;
+}
+
 /** Runs conversations for callers on any thread. Requests and results are plain data. */
-export interface HostApi extends TapeApi {
+export interface HostApi extends RecordingApi {
   openRun(request: RunSpec, caller: Caller): Promise<RunInfo>;
   /** Closes the run's agents and frees its lock. Unless `keepWorkspace` is set, the workspace is removed. */
   closeRun(request: { run: number; keepWorkspace?: boolean }): Promise<void>;
-  /** The agent's process starts with its first step, or with `startAgent`. The first agent's `tape` holds for the run. */
-  openAgent(request: { run: number; agent: AgentSpec; tape?: TapeSpec }): Promise<OpenedAgent>;
+  /** The agent's process starts with its first step, or with `startAgent`. The first agent's `recording` holds for the run. */
+  openAgent(request: { run: number; agent: AgentSpec; recording?: RecordingSpec }): Promise<OpenedAgent>;
   startAgent(request: { agent: number }): Promise<AgentState>;
   closeAgent(request: { agent: number }): Promise<void>;
   /** Steps of one agent take turns in the order of arrival. */

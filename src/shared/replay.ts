@@ -1,3 +1,4 @@
+// What the other layers know of record and replay. The code in src/replay loads only when one of them is on.
 import { basename, dirname, join } from 'node:path';
 import type { ReplayMode } from './options.ts';
 import type { TrialRecord } from './report.ts';
@@ -9,19 +10,23 @@ export interface RecordingId {
   /** The flow file or script, beside which it is kept. */
   file: string;
   cell: string;
-  /** The flow or test that begins the conversation. */
-  owner: string;
-  /** Counts the conversations that one owner begins, from 1. */
+  /** The name of the flow, test or hook that begins the conversation. */
+  startedBy: string;
+  /** Counts the conversations that `startedBy` begins, from 1. */
   ordinal: number;
   /** It holds a flow's trials. */
   trials?: { planned: number; stopEarly: boolean };
 }
 
-/** A tape is one conversation while it is being recorded or replayed. Paths are absolute. */
-export interface TapeSpec extends RecordingId {
-  /** With `'auto'` the tape replays if the options and files fit, and records otherwise. */
+/** Asks the host to record or replay a conversation. Paths are absolute. */
+export interface RecordingSpec extends RecordingId {
+  /** Names the conversation in later calls. */
+  id: string;
+  /** For a trial: the id under which all conversations of the flow's trials are closed together. */
+  group?: string;
+  /** With `'auto'` the host replays if the options and files fit, and records otherwise. */
   mode: Exclude<ReplayMode, 'off'>;
-  /** Nothing can start the conversation again, so `'auto'` replays only for the very script that was recorded. */
+  /** The conversation can't be started again, so `'auto'` replays only if the script is unchanged. */
   isFinal?: boolean;
   /** Counts from 0. */
   trial?: number;
@@ -38,45 +43,50 @@ export function folderOf({ file, cell }: Pick<RecordingId, 'file' | 'cell'>): st
   return join(dirname(file), RECORDINGS_FOLDER, basename(file), cell);
 }
 
-export interface TapeCheck {
-  /** How the conversation departed from its recording. */
-  problem?: string;
-  /** What the steps that were replayed took when they were live. */
+/** Why a conversation can't be replayed. Secrets are masked. */
+export interface Mismatch {
+  kind: 'missing' | 'damaged' | 'outdated' | 'unsupported';
+  summary: string;
+  /** Further lines, such as the difference from the recording. */
+  details: readonly string[];
+}
+
+export interface ReplayCheck {
+  mismatch?: Mismatch;
+  /** What the replayed steps took when they were live. */
   replayed?: TrialRecord['recording'];
 }
 
-export interface CheckTapeRequest {
-  /** The handle of its run. */
-  tape: number;
+export interface CheckRequest {
+  id: string;
   /** The test that has ended. Absent once the whole conversation has. */
-  part?: string;
-  /** It passed, so it must have taken every recorded step. */
+  testName?: string;
+  /** A test that passed must have taken every recorded step. */
   passed: boolean;
   /** The tests that were skipped or failed, whose recorded steps may be left over. */
   unfinished?: readonly string[];
 }
 
-export interface CloseTapesRequest extends Pick<CheckTapeRequest, 'unfinished'> {
-  tapes: readonly number[];
-  save: boolean;
+export interface ClosedRecording {
+  /** Whether an agent was ever opened under the id. */
+  wasOpened: boolean;
+  mismatch?: Mismatch;
+  /** For each conversation that passed and could not be saved, the reason. */
+  unsaved: string[];
+  notes: string[];
 }
 
-/** A tape outlives its run, since only the end of the test tells whether it is worth saving. */
-export interface TapeApi {
-  checkTape(request: CheckTapeRequest): Promise<TapeCheck>;
-  /** Gives what the user should know, such as why a conversation was not saved. */
-  closeTapes(request: CloseTapesRequest): Promise<string[]>;
+/** The host keeps a conversation after its run has closed, since only the test's end tells whether to save it. */
+export interface RecordingApi {
+  checkReplay(request: CheckRequest): Promise<ReplayCheck>;
+  /** Checks a replay for the last time, or saves a live conversation that passed. */
+  closeRecording(request: Omit<CheckRequest, 'testName'>): Promise<ClosedRecording>;
   /** How many trials a recording holds, which `stopEarly` may have made fewer than planned. */
   countRecordedTrials(request: RecordingId): Promise<number | undefined>;
 }
 
 /** What one flow file did in one cell. */
 export interface FileUse extends Pick<RecordingId, 'file' | 'cell'> {
-  /** The owners of which this run can't tell what they use, as they were skipped, failed, or ran with replay off. */
+  /** The tests and hooks whose recordings this run can't judge, as they were skipped, failed, or ran with replay off. */
   unsure: string[];
-}
-
-/** The last line of a `problem` says how to record again, which is of no use once that is happening. */
-export function withoutAdvice(problem: string): string {
-  return problem.slice(0, problem.lastIndexOf('\n'));
 }

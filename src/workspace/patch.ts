@@ -86,7 +86,7 @@ function isPlainName(name: string): boolean {
 /** A patch comes from a recording, and so from anyone. It never writes through a link, nor makes one that leads out. */
 export function applyPatch(root: string, patch: readonly PatchEntry[]): void {
   const problem = patchProblem(patch);
-  if (problem) throw new ReplayError(`The recording can't be replayed: ${problem}. Record the flow again.`);
+  if (problem) throw new ReplayError(problem);
   requireRoot(root);
   for (const entry of patch) {
     if (entry.type !== 'deleted' || !reachFolderOf(root, entry.path, false)) continue;
@@ -117,9 +117,7 @@ function reachFolderOf(root: string, path: string, create: boolean): boolean {
     folder = join(folder, name);
     const stats = lstatSync(nativePath(folder), { throwIfNoEntry: false });
     if (stats && !stats.isDirectory()) {
-      throw new ReplayError(
-        `The recording can't be replayed: ${JSON.stringify(path)} lies behind a link or a file. Record the flow again.`,
-      );
+      throw new ReplayError(`${JSON.stringify(path)} lies behind a link or a file`);
     }
     if (!stats && !create) return false;
     if (!stats) mkdirSync(nativePath(folder));

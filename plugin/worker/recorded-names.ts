@@ -1,18 +1,23 @@
 import type { RunnerTask, RunnerTestCase, RunnerTestFile } from 'vitest';
 
-export const FILE_HOOKS = 'hooks of the file';
+const FILE_HOOKS = 'hooks of the file';
 
 /** The names under which the tests of a file, and the hooks of its `describe` blocks, are recorded. No two are equal. */
-export class Owners {
-  readonly names: Map<RunnerTask, string> = new Map();
+export class RecordedNames {
   /** The tests that a filter, `skip` or `only` leaves out. */
   readonly skipped: string[];
+  readonly #names = new Map<RunnerTask, string>();
   readonly #taken = new Map<string, number>();
 
-  constructor(file: RunnerTestFile) {
-    this.names.set(file, FILE_HOOKS);
-    this.#add(file.tasks, '');
+  /** `file` is absent while it is being collected. */
+  constructor(file?: RunnerTestFile) {
+    if (file) this.#names.set(file, FILE_HOOKS);
+    this.#add(file?.tasks ?? [], '');
     this.skipped = this.#tests(test => test.mode === 'skip' || test.mode === 'todo');
+  }
+
+  of(task: RunnerTask | undefined): string {
+    return (task && this.#names.get(task)) ?? FILE_HOOKS;
   }
 
   get unfinished(): string[] {
@@ -23,11 +28,11 @@ export class Owners {
   get mayHaveAgents(): string[] {
     const hadNone = (task: RunnerTask): boolean =>
       task.type === 'test' && task.result?.state === 'pass' && !('flow' in task.meta);
-    return [...this.names].flatMap(([task, name]) => (hadNone(task) ? [] : name));
+    return [...this.#names].flatMap(([task, name]) => (hadNone(task) ? [] : name));
   }
 
   get hookFailed(): boolean {
-    return [...this.names.keys()].some(task => task.type === 'suite' && task.result?.errors?.length);
+    return [...this.#names.keys()].some(task => task.type === 'suite' && task.result?.errors?.length);
   }
 
   #add(tasks: readonly RunnerTask[], prefix: string): void {
@@ -35,12 +40,12 @@ export class Owners {
       const name = task.type === 'suite' ? `hooks of ${prefix}${task.name}` : prefix + task.name;
       const count = (this.#taken.get(name) ?? 0) + 1;
       this.#taken.set(name, count);
-      this.names.set(task, count === 1 ? name : `${name} #${count}`);
+      this.#names.set(task, count === 1 ? name : `${name} #${count}`);
       if (task.type === 'suite') this.#add(task.tasks, `${prefix}${task.name} > `);
     }
   }
 
   #tests(accepts: (test: RunnerTestCase) => boolean): string[] {
-    return [...this.names].flatMap(([task, name]) => (task.type === 'test' && accepts(task) ? name : []));
+    return [...this.#names].flatMap(([task, name]) => (task.type === 'test' && accepts(task) ? name : []));
   }
 }

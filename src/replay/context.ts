@@ -1,28 +1,32 @@
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { ReplayError } from '../shared/errors.ts';
 import type { AgentSpec, AskRequest, RunSpec } from '../shared/host.ts';
-import type { TapeSpec } from '../shared/replay.ts';
+import type { Mismatch, RecordingSpec } from '../shared/replay.ts';
 import type { Masker } from '../shared/secrets/index.ts';
+import { plainText } from '../shared/text/plain.ts';
 import { rootOf } from '../workspace/folders.ts';
 import type { Snapshot, Workspace } from '../workspace/index.ts';
 import { patchProblem } from '../workspace/patch.ts';
 import { pathWithin, unlessGone } from '../workspace/paths.ts';
 import { cacheFinder } from './caches.ts';
 import { toChanges, toPatch } from './changes.ts';
-import type { Hashes, Options, RecordedChange, RecordedEvent, Terms } from './format.ts';
+import { compareFingerprints } from './difference.ts';
+import type { Fingerprint, Hashes, Options, RecordedChange, RecordedEvent } from './format.ts';
 import { changedSince, digest, fold, sorted } from './hashes.ts';
 import { Inputs, wayTo } from './inputs.ts';
 import { optionsOf, withoutUnset } from './options.ts';
+import { replayError } from './policy.ts';
 import { Portable } from './portable.ts';
 import { withoutRunNoise } from './program-output.ts';
-import type { WorkingTree } from './working-tree.ts';
+import { WorkingTree } from './working-tree.ts';
 
 const RUNS_GIT = /(?<![\w.-])git\s/;
 const WRITES_TO_GIT =
   /(?<![\w.-])git\s+(?:-[cC]\s+\S+\s+|--\S+\s+)*(?:add|am|branch|checkout|cherry-pick|commit|config|init|merge|mv|pull|rebase|remote|reset|restore|revert|rm|stash|switch|tag|update-ref)\b/;
 
-/** What a tape needs of its run. */
-export interface TapedRun {
+/** What record and replay need of a run. */
+export interface RecordedRun {
   readonly spec: RunSpec;
   readonly workspace: Workspace | undefined;
   readonly cwd: string;
@@ -31,24 +35,29 @@ export interface TapedRun {
 }
 
 /** Everything around a conversation that its recording depends on: options, folders, files and secrets. */
-export class Surroundings {
+export class RecordingContext {
+  readonly spec: RecordingSpec;
   readonly portable: Portable;
-  readonly #run: TapedRun;
-  readonly #spec: TapeSpec;
+  /** The recording's path, as messages show it. */
+  shownPath = '';
+  /** Once it is set, no further step is replayed. */
+  mismatch: Mismatch | undefined;
+  readonly #run: RecordedRun;
   readonly #inputs: Inputs;
-  readonly #treeOf: (inputs: Inputs) => WorkingTree;
+  readonly #trees: Map<string, WorkingTree>;
   #mark: Snapshot | undefined;
   #hashes: Hashes = {};
   #whole: Hashes = {};
   #gitCommands: string[] = [];
   #agentChangedGit = false;
 
-  constructor(run: TapedRun, spec: TapeSpec, treeOf: (inputs: Inputs) => WorkingTree) {
+  /** `trees` is shared by all conversations, so that each file is read once. */
+  constructor(run: RecordedRun, spec: RecordingSpec, trees: Map<string, WorkingTree>) {
     const { cwd, stateDir } = run.spec;
     this.#run = run;
-    this.#spec = spec;
+    this.spec = spec;
     this.#inputs = new Inputs(spec, cwd, stateDir);
-    this.#treeOf = treeOf;
+    this.#trees = trees;
     this.portable = new Portable({
       workspace: run.workspace && rootOf(run.workspace.dir),
       run: run.store.dir,
@@ -62,39 +71,55 @@ export class Surroundings {
   }
 
   /** Call it once, before the flow has done anything. */
-  async terms(agent: AgentSpec): Promise<Terms> {
+  async fingerprint(agent: AgentSpec): Promise<Fingerprint> {
     const { runId, setup, fingerprint } = this.#run.spec;
     if (runId !== undefined || agent.sessionId !== undefined) {
       throw new Error('"runId" and "sessionId" continue a conversation whose earlier turns no recording holds');
     }
     const { workspace, cwd } = this.#run;
     this.#mark = await workspace?.mark();
-    this.#hashes = workspace ? await this.#startingContent() : await this.#treeOf(this.#inputs).hashes();
+    this.#hashes = workspace ? await this.#startingContent() : await this.#hashTree(this.#inputs);
     const options = withoutUnset({
       ...this.optionsOf(agent),
       cwd: this.portable.store(cwd),
       setup: setup?.length ? this.#store([...setup]) : undefined,
       workflowVersion: fingerprint.workflowVersion as string | number,
-      trials: this.#spec.trials?.planned,
-      stopEarly: this.#spec.trials?.stopEarly || undefined,
+      trials: this.spec.trials?.planned,
+      stopEarly: this.spec.trials?.stopEarly || undefined,
     });
     return { options, files: fold(this.#hashes) };
   }
 
   optionsOf(agent: AgentSpec): Options {
     const { portable, masker } = this;
-    return optionsOf(agent, { root: this.#spec.root, cwd: this.#run.spec.cwd, portable, masker });
+    return optionsOf(agent, { root: this.spec.root, cwd: this.#run.spec.cwd, portable, masker });
   }
 
-  /** Git for Windows changes line endings unasked, and a list of changed files doesn't show that. */
-  adviseOnLineEndings(recorded: Hashes, now: Hashes): string[] {
+  compare(recorded: Fingerprint, now: Fingerprint): void {
+    const difference = compareFingerprints(recorded, now);
+    if (difference.length === 0) return;
+    // Git for Windows changes line endings unasked, and a list of changed files doesn't show that.
     const { workspace } = this.#run;
-    const hasCrlf = (path: string): boolean =>
+    const hasNewCrlf = (path: string): boolean =>
+      path in recorded.files &&
+      recorded.files[path] !== now.files[path] &&
       !path.endsWith('/') &&
       unlessGone(() => readFileSync(join(rootOf(workspace!.dir), path)).includes('\r\n')) === true;
-    const path =
-      workspace && Object.keys(now).find(path => path in recorded && recorded[path] !== now[path] && hasCrlf(path));
-    return path ? [`${path} has CRLF line endings. If git made them, give such files "-text" in .gitattributes.`] : [];
+    const path = workspace && Object.keys(now.files).find(hasNewCrlf);
+    if (path)
+      difference.push(`${path} has CRLF line endings. If git made them, give such files "-text" in .gitattributes.`);
+    this.outdated('the options or the files changed', difference);
+  }
+
+  /** Ends the replay, and gives the error for that. The first mismatch counts. */
+  refuse({ kind, summary, details }: Mismatch): ReplayError {
+    const clean = (text: string): string => plainText(this.masker.text(text));
+    return replayError((this.mismatch ??= { kind, summary: clean(summary), details: details.map(clean) }));
+  }
+
+  outdated(reason: string, difference: readonly string[] = []): ReplayError {
+    const summary = `The recording ${this.shownPath} no longer fits: ${reason}${difference.length > 0 ? ':' : '.'}`;
+    return this.refuse({ kind: 'outdated', summary, details: difference.map(line => `  ${line}`) });
   }
 
   /** A turn's input as a recording holds it. */
@@ -115,7 +140,7 @@ export class Surroundings {
       changed = sorted(changes.map(change => [change.path, digestChange(change)]));
     } else {
       const earlier = this.#hashes;
-      this.#hashes = await this.#treeOf(this.#inputs).hashes();
+      this.#hashes = await this.#hashTree(this.#inputs);
       changed = changedSince(earlier, this.#hashes);
     }
     if (this.#gitCommands.length > 0) changed['.git'] = digest(this.#store(this.#gitCommands.splice(0)).join('\n'));
@@ -123,7 +148,7 @@ export class Surroundings {
   }
 
   /** Call it before a live turn whose changes `capture` is to give. */
-  async watch(): Promise<void> {
+  async beforeLiveTurn(): Promise<void> {
     if (!this.#run.workspace) this.#whole = await this.#wholeTree();
   }
 
@@ -168,7 +193,14 @@ export class Surroundings {
   /** An edit that `inputs` leaves out is as lost in a replay as any other. */
   #wholeTree(): Promise<Hashes> {
     const { cwd, stateDir } = this.#run.spec;
-    return this.#treeOf(new Inputs({ ...this.#spec, inputs: undefined }, cwd, stateDir)).hashes();
+    return this.#hashTree(new Inputs({ ...this.spec, inputs: undefined }, cwd, stateDir));
+  }
+
+  #hashTree(inputs: Inputs): Promise<Hashes> {
+    const { cwd, inheritedEnv } = this.#run.spec;
+    if (!this.#trees.has(inputs.key))
+      this.#trees.set(inputs.key, new WorkingTree(this.spec.root, cwd, inputs, inheritedEnv));
+    return this.#trees.get(inputs.key)!.hashes();
   }
 
   async #startingContent(): Promise<Hashes> {
@@ -182,7 +214,7 @@ export class Surroundings {
     const isCache = cacheFinder(copy);
     let paths = Object.keys(hashes).filter(path => !isCache(path));
     // In a fixture that isn't the project itself, a flow file or a snapshot is something for the agent to work on.
-    if (typeof top === 'string' && (isGit || pathWithin(top, this.#spec.file) !== undefined)) {
+    if (typeof top === 'string' && (isGit || pathWithin(top, this.spec.file) !== undefined)) {
       const originals = paths.map(path => join(top, path));
       const read = (path: string): string => unlessGone(() => readFileSync(join(copy, wayTo(top, path)), 'utf8')) ?? '';
       const chosen =
