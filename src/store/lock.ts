@@ -100,7 +100,7 @@ function removeIfEmpty(folder: string): void {
 let machine: string | undefined;
 
 /** Names the space in which a process id means something: containers may share both a folder and a host name. */
-function thisMachine(): string {
+export function thisMachine(): string {
   const namespace = '/proc/self/ns/pid';
   machine ??= hash('sha256', hostname() + (fs.existsSync(namespace) ? fs.readlinkSync(namespace) : '')).slice(0, 12);
   return machine;

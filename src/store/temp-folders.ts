@@ -1,0 +1,52 @@
+// The folders that runs make outside the project. Each name says which process made it, so that `atf clean` can tell
+// what a stopped one left behind.
+import { hash } from 'node:crypto';
+import { lstatSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { isAbsolute, join } from 'node:path';
+import { namesIn } from './files.ts';
+import { isGone, thisMachine } from './lock.ts';
+
+const NAME = /^atf-(?<kind>[a-z]+)-(?<pid>[\da-z]{5})(?<machine>[\da-f]{4})(?<project>[\da-f]{6})\w{6}$/;
+
+export interface Leftover {
+  path: string;
+  isWorkspace: boolean;
+  /** It is where work is kept across reboots. */
+  isDurable: boolean;
+}
+
+/** For `mkdtemp`. Its length depends on `kind` alone. */
+export function folderPrefix(kind: string, stateDir = ''): string {
+  const pid = process.pid.toString(36).padStart(5, '0');
+  return `atf-${kind}-${pid}${thisMachine().slice(0, 4)}${projectTag(stateDir)}`;
+}
+
+/** Where the workspaces of runs that can be continued go, best first. */
+export function durableParents(env: NodeJS.ProcessEnv): string[] {
+  const { XDG_STATE_HOME = '', HOME = homedir() } = env;
+  const state = isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : join(HOME, '.local', 'state');
+  const shared = process.getuid ? [`/var/tmp/agenttaskflow-${process.getuid()}`] : [];
+  return [join(state, 'agenttaskflow'), ...shared].map(folder => join(folder, 'workspaces'));
+}
+
+/** The folders of this user's processes that have ended. Of workspaces, only those of `stateDir`'s runs. */
+export function findLeftovers(stateDir: string): Leftover[] {
+  const durable = durableParents(process.env);
+  return [...new Set([tmpdir(), '/tmp', ...durable])].flatMap(parent =>
+    namesIn(parent).flatMap(name => {
+      const { kind, pid = '', machine = '', project } = NAME.exec(name)?.groups ?? {};
+      const isWorkspace = kind === 'workspace';
+      if (!kind || !thisMachine().startsWith(machine) || !isGone(Number.parseInt(pid, 36))) return [];
+      if (isWorkspace && project !== projectTag(stateDir)) return [];
+      const path = join(parent, name);
+      const stats = lstatSync(path, { throwIfNoEntry: false });
+      const isOwn = stats?.isDirectory() && stats.uid === (process.getuid?.() ?? stats.uid);
+      return isOwn ? { path, isWorkspace, isDurable: durable.includes(parent) } : [];
+    }),
+  );
+}
+
+function projectTag(stateDir: string): string {
+  return hash('sha256', stateDir).slice(0, 6);
+}
