@@ -57,7 +57,6 @@ export const approvals = rule(
 );
 export const display = rule('a Console or false', value => value === false || callback.accepts(Object(value).handle));
 export const version = rule('a number or a string', value => Number.isFinite(value) || isText(value));
-export const workspace = rule("a folder's path, { files: { path: text } } or { git: revision }", isWorkspace);
 export const isolation: Rule = {
   ...rule('true, false or an object', value => flag.accepts(value) || isPlainObject(value)),
   keys: {
@@ -125,13 +124,6 @@ function shape(keys: Record<string, Rule>, required: string[] = []): Rule {
 function isRecordOf(value: unknown, accepts: Rule['accepts']): boolean {
   // Not `isPlainObject`, which `process.env` is not.
   return typeName(value) === 'an object' && !(value instanceof Map) && Object.values(value as object).every(accepts);
-}
-
-function isWorkspace(value: unknown): boolean {
-  if (!isPlainObject(value)) return isText(value);
-  return (
-    Object.keys(value).length === 1 && (isText(value.git) || isRecordOf(value.files, item => typeof item === 'string'))
-  );
 }
 
 function typeName(value: unknown): string {

@@ -84,6 +84,8 @@ export function toSettings(options: AgentOptions, under: AgentOptions): Settings
   };
   for (const [name, option] of ROWS) {
     if (settings[name] === undefined && 'default' in option) settings[name] = option.default;
+    if (option.configComesLast && under[name] && options[name])
+      settings[name] = option.merge!(options[name], under[name]);
   }
   const { ATF_REPLAY } = process.env;
   if (ATF_REPLAY) {

@@ -12,6 +12,7 @@ import {
   type StepOptions,
   type WorkspaceOptions,
 } from '../shared/options.ts';
+import * as files from './files.ts';
 import * as is from './rules.ts';
 
 /** The questions that "is this the same agent?" can stand for. */
@@ -46,6 +47,8 @@ export interface Option<T = unknown> {
   resolve?(value: T, paths: PathResolvers): T;
   /** Without it, the later layer replaces the earlier. */
   merge?(under: T, over: T): T;
+  /** The config's value is merged over the flow's own, so that cells which differ in it really differ. */
+  configComesLast?: true;
   /** What stands for the value in an identity. `undefined` leaves the option out. */
   comparedAs?(value: T | undefined, options: AgentOptions): unknown;
 }
@@ -124,13 +127,27 @@ export const OPTIONS: Table = {
   },
 
   workspace: {
-    rule: is.workspace,
+    rule: files.workspace,
     goesTo: 'workspace',
     identities: ['conversation', 'checkpoint'],
-    resolve: (workspace, { fromFile }) => (typeof workspace === 'string' ? fromFile(workspace) : workspace),
+    resolve: (workspace, { fromFile }) => files.resolveWorkspace(workspace, fromFile),
     comparedAs: workspace => workspace ?? null,
   },
   setup: { rule: is.texts, goesTo: 'workspace', identities: ['conversation'], belongsTo: 'workspace' },
+  overlay: {
+    rule: files.fileSources,
+    goesTo: 'workspace',
+    identities: ['conversation', 'checkpoint'],
+    resolve: (overlay, { fromFile }) => files.resolveSources(overlay, fromFile),
+    merge: files.mergeSources,
+    configComesLast: true,
+  },
+  ignoreChanges: {
+    rule: files.relativeGlobs,
+    goesTo: 'workspace',
+    identities: ['conversation'],
+    merge: (under, over) => [...under, ...over],
+  },
 
   cwd: { rule: is.text, identities: ['login', 'conversation'], resolve: (cwd, { fromHere }) => fromHere(cwd) },
   stateDir: { rule: is.text, identities: ['conversation'], resolve: (dir, { fromHere }) => fromHere(dir) },

@@ -21,8 +21,23 @@ export function modelName(model: string | LanguageModel | undefined): string | u
   return typeof model === 'object' ? `${model.provider}/${model.modelId}` : model;
 }
 
-/** A fixture folder, inline files, a git revision, or `{ git: 'working-tree' }`. */
-export type WorkspaceSource = string | { files: Record<string, string> } | { git: string };
+/** A fixture folder, inline files, a git revision, or `{ git: 'working-tree' }`. `exclude` takes globs. */
+export type WorkspaceSource =
+  | string
+  | { dir: string; exclude?: readonly string[] }
+  | { files: Record<string, string> }
+  | { git: string; exclude?: readonly string[] };
+
+/** For each path in the workspace: a file or folder to lay over it, the same path at a revision, or `null` to remove it. */
+export type FileSources = Readonly<Record<string, string | { git: string } | null>>;
+
+/** Which files of the project are flows, beyond those with the usual names. Copies of the project leave them out. */
+export interface FlowFiles {
+  root: string;
+  globs: readonly string[];
+  /** The one that is running. */
+  file: string;
+}
 
 export interface Budget {
   /** Turns of an agent or a judge. Corrections belong to their step. */
@@ -54,6 +69,20 @@ export interface ExecOptions {
   timeoutMs?: number;
   /** Secret-looking variables reach the program only when they are named here. */
   env?: Environment;
+}
+
+export interface VerifyOptions extends ExecOptions {
+  /** Laid over the copy. The agent's own folder never holds these files. */
+  hidden?: FileSources;
+  /** The JUnit XML file that the command writes, relative to `step.cwd`. Then tests must have run, and none failed. */
+  junit?: string;
+  /** The names of tests that must have run and passed. It needs `junit`. */
+  tests?: readonly string[];
+}
+
+export interface ServeOptions extends Omit<ExecOptions, 'reject'> {
+  /** The port to wait for, which the program also gets as `PORT`. A free one by default. */
+  port?: number;
 }
 
 export interface IsolationOptions {
@@ -104,8 +133,12 @@ export interface LaunchOptions {
 export interface WorkspaceOptions {
   /** A private folder for the agent to work in. */
   workspace?: WorkspaceSource;
-  /** Commands that run once per workspace source, before any agent. */
+  /** Commands that run once per workspace source, before any agent. They get `env` too. */
   setup?: readonly string[];
+  /** Changes the workspace after `setup`, before the agent starts. A cell's entries are laid after the flow's own. */
+  overlay?: FileSources;
+  /** Globs of files that are no part of `changes`, beyond tools' caches. */
+  ignoreChanges?: readonly string[];
 }
 
 export interface AgentOptions extends LaunchOptions, WorkspaceOptions {

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
-import { posix } from 'node:path';
 import type { Change } from '../shared/steps.ts';
 import { type Entry, type Folders, contentOf, isLink } from './listing.ts';
+import { seenFrom } from './paths.ts';
 import { type Difference, MAX_SAVED_BYTES } from './scan.ts';
 
 /** A difference whose `before` was at the path `from`, if it is a rename. */
@@ -33,11 +33,6 @@ export function findRenames(folders: Folders, differences: Difference[]): Edit[]
 function contentId(folders: Folders, path: string, entry: Entry): string | undefined {
   const content = entry.size > 0 && entry.size <= MAX_SAVED_BYTES ? contentOf(folders, path, entry) : undefined;
   return content && `${isLink(entry)} ${hash('sha256', content)}`;
-}
-
-/** A path as seen from the agent's folder, which is `subfolder` of the workspace's root. */
-export function seenFrom(subfolder: string, path: string): string {
-  return (subfolder ? posix.relative(`/${subfolder}`, `/${path}`) : path).toWellFormed();
 }
 
 export function toChange({ path, from, before, after }: Edit, subfolder: string): Change {

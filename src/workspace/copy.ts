@@ -18,77 +18,74 @@ import {
 import { dirname, resolve } from 'node:path';
 import { errorCode } from '../shared/error-data.ts';
 import { ConfigError } from '../shared/errors.ts';
-import {
-  type Entry,
-  type Folders,
-  type Snapshot,
-  IN_ORIGIN,
-  ROOT,
-  fileSystemTime,
-  isTracked,
-  pack,
-  toEntry,
-} from './listing.ts';
 import { nativePath, pathWithin } from './paths.ts';
+import { MAX_SAVED_BYTES } from './scan.ts';
 import { type Tree, type TreeItem, walkTree } from './tree.ts';
 
 const smallFile = Buffer.allocUnsafeSlow(64 * 1024);
 
-/** Copies a tree into an empty folder. `copied` gets the stats of each new file. */
-export function copyTree(tree: Tree, to: string, copied?: (item: TreeItem, stats?: Stats) => void): void {
-  walkTree({ ...tree, without: [...(tree.without ?? []), to] }, item => {
-    const stats = createItem(item, nativePath(`${to}/${item.path}`));
-    copied?.(item, stats);
-  });
+/** A folder's name to replace in each file. Both names have one length, so binary files stay valid. */
+interface Rename {
+  from: string;
+  to: string;
 }
 
-/** Fills a new workspace, and gives its first snapshot. */
-export function fillWorkspace(tree: Tree, folders: Folders): Snapshot {
-  const statsOf = (path: string): Stats => lstatSync(nativePath(`${folders.root}/${path}`));
-  const subfolders = [ROOT];
-  const files: [string, Entry][] = [];
-  copyTree(tree, folders.root, (item, stats) => {
-    const { path } = item;
-    if (!isTracked(item.type === 'folder' ? `${path}/` : path)) return;
-    if (item.type === 'folder') subfolders.push(path);
-    else if (item.type === 'link') files.push([path, toEntry(statsOf(path), item.target)]);
-    else files.push([path, toEntry(stats!, IN_ORIGIN, item.stats.ctimeMs)]);
-  });
-  const filled = subfolders.map((path): [string, Entry] => [path, toEntry(statsOf(path), '')]);
-  return pack(new Map(filled.concat(files)), fileSystemTime(folders.store));
+interface Created {
+  /** For a file. */
+  stats?: Stats;
+  /** It differs from its original. */
+  isRewritten?: boolean;
+}
+
+/** Copies a tree into a folder that has none of its paths. */
+export function copyTree(tree: Tree, to: string): void {
+  walkTree({ ...tree, without: [...(tree.without ?? []), to] }, item =>
+    createItem(item, nativePath(`${to}/${item.path}`)),
+  );
 }
 
 /** Makes one item at `to`, where nothing may be yet. */
-export function createItem(item: TreeItem, to: string | Buffer): Stats | undefined {
-  if (item.type === 'file') return copyFile(item.source, to, item.stats);
+export function createItem(item: TreeItem, to: string | Buffer, rename?: Rename): Created {
+  if (item.type === 'file') return copyFile(item.source, to, item.stats, rename);
   if (item.type === 'link') symlinkSync(item.target, to);
   else mkdirSync(to, item.stats.mode | 0o700);
-  return undefined;
+  return {};
 }
 
 /** Keeps the file's mode and times, since build tools compare them. */
-function copyFile(source: string, to: string | Buffer, { mode, size, atimeMs, mtimeMs }: Stats): Stats {
+function copyFile(
+  source: string,
+  to: string | Buffer,
+  { mode, size, atimeMs, mtimeMs }: Stats,
+  rename?: Rename,
+): Created {
   const times = [new Date(atimeMs), new Date(mtimeMs)] as const;
-  const content = source.endsWith('/.git/config')
-    ? detachedConfig(source)
-    : size < smallFile.length && readSmall(source);
+  let content = source.endsWith('/.git/config') ? detachedConfig(source) : size < smallFile.length && readSmall(source);
+  if (!content && rename && size <= MAX_SAVED_BYTES) content = readFileSync(nativePath(source));
   if (!content) {
     copyFileSync(nativePath(source), to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
     utimesSync(to, ...times);
-    return lstatSync(to);
+    return { stats: lstatSync(to) };
   }
+  const isRewritten = rename && replaceIn(content, rename);
   // For small files, which most are, this takes fewer system calls than `copyFile`.
   const file = openSync(to, 'wx', mode);
   try {
     writeFileSync(file, content);
     futimesSync(file, ...times);
     const stats = fstatSync(file);
-    if (stats.mode === mode) return stats;
+    if (stats.mode === mode) return { stats, isRewritten };
     fchmodSync(file, mode);
-    return fstatSync(file);
+    return { stats: fstatSync(file), isRewritten };
   } finally {
     closeSync(file);
   }
+}
+
+function replaceIn(content: Buffer, { from, to }: Rename): boolean {
+  const first = content.indexOf(from);
+  for (let at = first; at >= 0; at = content.indexOf(from, at + from.length)) content.write(to, at);
+  return first >= 0;
 }
 
 /** Valid until the next call. `undefined` for a file that has outgrown the buffer since it was measured. */

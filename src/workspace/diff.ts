@@ -1,19 +1,24 @@
 import { isUtf8 } from 'node:buffer';
-import { OMIT_HEADERS, formatPatch, structuredPatch } from 'diff';
 import { plural } from '../shared/text/format.ts';
-import { type Edit, seenFrom } from './changes.ts';
+import type { Edit } from './changes.ts';
+import { renderHunks } from './hunks.ts';
+import { ignoredFinder, isInstalled } from './ignored.ts';
 import { type Entry, type Folders, contentOf, isLink } from './listing.ts';
+import { seenFrom } from './paths.ts';
 
 export const MAX_DIFF_LENGTH = 512 * 1024;
 const MAX_FILE_DIFF_LENGTH = 64 * 1024;
 const MAX_COMPARED_BYTES = 4 * 1024 * 1024;
-/** Finding the shortest diff takes the square of its length in time. */
-const MAX_EDITED_LINES = 2000;
 
 /** A diff in git's format, with every cut marked. */
 export function renderDiff(folders: Folders, edits: Edit[], subfolder: string): string {
-  // A flood of new files, such as a package install, must not push out what happened to the existing ones.
-  const byImportance = [...edits.filter(edit => edit.before), ...edits.filter(edit => !edit.before)];
+  // A package install must not push out the agent's own work, here or where a judge's prompt cuts the diff again.
+  const isIgnored = ignoredFinder(folders.root);
+  const groups = Object.groupBy(edits, ({ path }) =>
+    isInstalled(path) ? 'installed' : isIgnored(path) ? 'ignored' : 'own',
+  );
+  const inOrder = [groups.own ?? [], groups.ignored ?? [], groups.installed ?? []];
+  const byImportance = inOrder.flatMap(group => group.toSorted((a, b) => Number(!a.before) - Number(!b.before)));
   const sections = new Map<Edit, string>();
   let length = 0;
   for (const edit of byImportance) {
@@ -24,7 +29,12 @@ export function renderDiff(folders: Folders, edits: Edit[], subfolder: string): 
   }
   const left = edits.length - sections.size;
   const note = left > 0 ? `[The diff is cut here: it leaves out ${plural(left, 'changed file')}.]\n` : '';
-  return edits.map(edit => sections.get(edit) ?? '').join('') + note;
+  return (
+    inOrder
+      .flat()
+      .map(edit => sections.get(edit) ?? '')
+      .join('') + note
+  );
 }
 
 function renderEdit(folders: Folders, edit: Edit, subfolder: string): string {
@@ -48,21 +58,6 @@ function renderBody(folders: Folders, { path, before, after }: Edit, a: string, 
   if (old.equals(now)) return [];
   if (!isText(old) || !isText(now)) return [`Binary files ${a} and ${b} differ`];
   return [`--- ${a}`, `+++ ${b}`, cut(renderHunks(old.toString(), now.toString()))];
-}
-
-function renderHunks(old: string, now: string): string {
-  const patch =
-    old && now && structuredPatch('', '', old, now, '', '', { context: 3, maxEditLength: MAX_EDITED_LINES });
-  if (patch) return formatPatch(patch, OMIT_HEADERS).slice(0, -1);
-  const [removed, added] = [wholeFile('-', old), wholeFile('+', now)];
-  return [`@@ ${removed.range} ${added.range} @@`, ...removed.lines, ...added.lines].join('\n');
-}
-
-function wholeFile(sign: string, text: string): { range: string; lines: string[] } {
-  if (!text) return { range: `${sign}0,0`, lines: [] };
-  const lines = text.replace(/\n$/, '').split('\n');
-  const ending = text.endsWith('\n') ? [] : ['\\ No newline at end of file'];
-  return { range: `${sign}1,${lines.length}`, lines: [sign + lines.join(`\n${sign}`), ...ending] };
 }
 
 function cut(hunks: string): string {

@@ -8,11 +8,17 @@ import { destinationOf, pathWithin } from './paths.ts';
 // The prefixes have the same length, so that one folder's name can replace another's inside a binary file.
 const PREFIXES = { workspace: 'atf-workspace-', temporary: 'atf-temporary-' };
 
+export type FolderKind = keyof typeof PREFIXES;
+
 /** Outside the project, even where TMPDIR points into it, or the agent would find the project's files above it. */
-export async function makeFolder(kind: keyof typeof PREFIXES, project: string): Promise<string> {
+export async function parentFolder({ cwd: project }: { cwd: string }): Promise<string> {
   const parent = await realpath(tmpdir());
   const inProject = process.platform !== 'win32' && pathWithin(destinationOf(project) ?? project, parent) !== undefined;
-  return mkdtemp(join(inProject ? await realpath('/tmp') : parent, PREFIXES[kind]));
+  return inProject ? realpath('/tmp') : parent;
+}
+
+export function makeFolder(kind: FolderKind, parent: string): Promise<string> {
+  return mkdtemp(join(parent, PREFIXES[kind]));
 }
 
 /** `dir` comes from a file on disk. Only a folder that we made may be worked in, and later removed. */

@@ -1,124 +1,126 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { devNull } from 'node:os';
-import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { childEnv } from '../process/index.ts';
 import { errorCode } from '../shared/error-data.ts';
 import { ConfigError, WorkspaceError } from '../shared/errors.ts';
 import type { Environment } from '../shared/options.ts';
-import { childEnv } from '../process/index.ts';
-import type { Pool } from './pool.ts';
 
-interface CheckOutRequest {
+export const WORKING_TREE = 'working-tree';
+const NO_HOOKS = ['-c', `core.hooksPath=${devNull}`, '-c', 'core.fsmonitor=', '-c', 'core.logAllRefUpdates=false'];
+
+export interface GitContext {
   cwd: string;
-  stateDir: string;
   inheritedEnv: Environment;
-  signal: AbortSignal;
+  signal?: AbortSignal;
 }
 
-type Git = (cwd: string, args: string[], env?: Environment) => Promise<string>;
-
-/** The user's filters and line-ending rules would make one revision differ from machine to machine. */
-const NO_USER_SETTINGS = { GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1' };
-
-/**
- * Makes `root` a new repository with one revision and its ancestors, and no remote. The user's own is only read.
- * Gives the subfolder that matches `cwd`.
- */
-export async function checkOut(revision: string, root: string, request: CheckOutRequest, pool: Pool): Promise<string> {
-  const git = gitWith(request);
-  const { top, subfolder, objectFormat } = await findRepository(git, request.cwd);
-  const isWorkingTree = revision === 'working-tree';
-  const commit = await findCommit(git, top, isWorkingTree ? 'HEAD' : revision);
-  if (!commit && !isWorkingTree) {
-    throw new ConfigError(
-      `workspace: the repository at ${top} has no commit "${revision}". A shallow clone, as in CI, may have to fetch it.`,
-    );
-  }
-
-  const inCopy = (...args: string[]): Promise<string> => git(root, args, NO_USER_SETTINGS);
-  await inCopy('init', '--quiet', '--template=', '--initial-branch=main', `--object-format=${objectFormat}`);
-  // An agent can commit where the user has no identity, and git starts no clean-up behind a copy's back.
-  const settings = { 'user.name': 'Agent', 'user.email': 'agent@example.invalid', 'maintenance.auto': 'false' };
-  for (const [key, value] of Object.entries(settings)) await inCopy('config', key, value);
-  if (commit) {
-    // With the user's settings, which may say that their repository is safe to read.
-    const quietly = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
-    const overrides = ['protocol.version=2', 'protocol.file.allow=always', 'fetch.unpackLimit=1'];
-    await git(root, [...overrides.flatMap(item => ['-c', item]), 'fetch', ...quietly, '--update-shallow', top, commit]);
-    await inCopy('update-ref', 'HEAD', commit);
-    await inCopy('read-tree', ...(isWorkingTree ? [] : ['--reset', '-u']), commit);
-  }
-  if (isWorkingTree) {
-    const only = await listFiles(git, top);
-    await pool.run('copyTree', { root: top, only, without: [request.stateDir], outwardLinks: 'drop' }, root);
-  }
-  if (!existsSync(join(root, subfolder))) {
-    throw new ConfigError(
-      `workspace: { git: '${revision}' } has no files in ${subfolder}, where the agent would work. Set cwd to ${top}.`,
-    );
-  }
-  return subfolder;
+interface RunOptions {
+  /** The repository's top folder by default. */
+  cwd?: string;
+  env?: Environment;
+  input?: Buffer | string;
 }
 
-async function findRepository(
-  git: Git,
-  cwd: string,
-): Promise<{ top: string; subfolder: string; objectFormat: string }> {
-  if (!existsSync(cwd)) throw new ConfigError(`cwd: ${cwd} does not exist.`);
-  const found = await git(cwd, ['rev-parse', '--show-object-format', '--show-toplevel', '--show-prefix']).catch(
-    (error: unknown) => {
-      if (!(error instanceof WorkspaceError)) throw error;
-      throw new ConfigError(
-        `workspace: { git } copies a git repository, and ${cwd} is not in one. That copy is also the default ` +
-          `where approvals could allow an edit. Run "git init", or set workspace to a folder.\n${error.message}`,
-      );
-    },
-  );
-  const [objectFormat = '', top = '', prefix = ''] = found.split('\n');
-  return { top, subfolder: prefix.replace(/\/$/, ''), objectFormat };
+/** A file or link of a commit. */
+export interface GitFile {
+  path: string;
+  mode: string;
+  id: string;
 }
 
-async function findCommit(git: Git, top: string, revision: string): Promise<string | undefined> {
-  const verify = async (name: string): Promise<string> =>
-    (await git(top, ['rev-parse', '--verify', '--end-of-options', name])).trim();
-  try {
-    return await verify(`${await verify(revision)}^{commit}`);
-  } catch (error) {
-    if (error instanceof WorkspaceError) return undefined;
-    throw error;
+/** The user's git repository. No hook of it runs. */
+export class Repository {
+  top = '';
+  /** The way from `top` to the folder that it was opened from. */
+  subfolder = '';
+  objectFormat = '';
+  readonly #context: GitContext;
+
+  /** `problem` words the error for a `cwd` that is in no repository. */
+  static async open(context: GitContext, problem: string): Promise<Repository> {
+    const { cwd } = context;
+    if (!existsSync(cwd)) throw new ConfigError(`cwd: ${cwd} does not exist.`);
+    const repository = new Repository(context);
+    const found = await repository
+      .text(['rev-parse', '--show-object-format', '--show-toplevel', '--show-prefix'], { cwd })
+      .catch((error: unknown) => {
+        throw error instanceof WorkspaceError ? new ConfigError(`${problem}\n${error.message}`) : error;
+      });
+    const [objectFormat, top, prefix = ''] = found.split('\n');
+    return Object.assign(repository, { objectFormat, top, subfolder: prefix.replace(/\/$/, '') });
   }
-}
 
-/** Every file that git doesn't ignore, those of submodules and nested repositories too. */
-async function listFiles(git: Git, top: string): Promise<string[]> {
-  const list = async (...args: string[]): Promise<string[]> =>
-    (await git(top, ['ls-files', '-z', ...args])).split('\0').slice(0, -1);
-  const [staged, others] = await Promise.all([list('--stage'), list('--others', '--exclude-standard')]);
-  const pathOf = (line: string): string => line.slice(line.indexOf('\t') + 1);
-  const nested = [
-    ...staged.filter(line => line.startsWith('160000')).map(pathOf),
-    ...others.filter(path => path.endsWith('/')).map(path => path.slice(0, -1)),
-  ];
-  const files = [staged.map(pathOf), others];
-  for (const folder of nested.filter(path => existsSync(join(top, path, '.git')))) {
-    files.push((await listFiles(git, join(top, folder))).map(path => `${folder}/${path}`));
+  private constructor(context: GitContext) {
+    this.#context = context;
   }
-  return files.flat();
-}
 
-function gitWith({ inheritedEnv, signal }: CheckOutRequest): Git {
-  return async (cwd, args, extra) => {
+  async run(args: string[], { cwd = this.top, env: extra, input }: RunOptions = {}): Promise<Buffer> {
+    const { inheritedEnv, signal } = this.#context;
     const env = childEnv(inheritedEnv, { GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', ...extra });
-    const noHooks = ['-c', `core.hooksPath=${devNull}`, '-c', 'core.fsmonitor=', '-c', 'core.logAllRefUpdates=false'];
     try {
-      return (await promisify(execFile)('git', [...noHooks, ...args], { cwd, env, signal, maxBuffer: Infinity }))
-        .stdout;
+      const options = { cwd, env, signal, maxBuffer: Infinity, encoding: 'buffer' } as const;
+      const running = promisify(execFile)('git', [...NO_HOOKS, ...args], options);
+      // If git stops reading, its exit code says why.
+      running.child.stdin?.on('error', () => {}).end(input);
+      return (await running).stdout;
     } catch (error) {
-      signal.throwIfAborted();
+      signal?.throwIfAborted();
       if (errorCode(error) === 'ENOENT') throw new ConfigError('workspace: { git } needs git, which is not on PATH.');
-      const { stderr, message } = error as Error & { stderr?: string };
-      throw new WorkspaceError(`git failed: ${stderr?.trim() || message}`);
+      const { stderr, message } = error as Error & { stderr?: Buffer };
+      throw new WorkspaceError(`git failed: ${stderr?.toString().trim() || message}`);
     }
-  };
+  }
+
+  async text(args: string[], options?: RunOptions): Promise<string> {
+    return (await this.run(args, options)).toString();
+  }
+
+  /** For a command with `-z`. */
+  async list(args: string[], options?: RunOptions): Promise<string[]> {
+    return (await this.text(args, options)).split('\0').slice(0, -1);
+  }
+
+  async findCommit(revision: string): Promise<string | undefined> {
+    const verify = async (name: string): Promise<string> =>
+      (await this.text(['rev-parse', '--verify', '--end-of-options', name])).trim();
+    try {
+      return await verify(`${await verify(revision)}^{commit}`);
+    } catch (error) {
+      if (error instanceof WorkspaceError) return undefined;
+      throw error;
+    }
+  }
+
+  async requireCommit(revision: string, option: string): Promise<string> {
+    const commit = await this.findCommit(revision);
+    if (commit) return commit;
+    throw new ConfigError(
+      `${option}: the repository at ${this.top} has no commit "${revision}". ` +
+        'A shallow clone, as in CI, may have to fetch it.',
+    );
+  }
+
+  /** Without submodules. */
+  async filesAt(commit: string): Promise<GitFile[]> {
+    return (await this.list(['ls-tree', '-r', '-z', commit])).flatMap(line => {
+      const [, mode = '', id = '', path] = /^(\d+) blob (\w+)\t(.*)$/s.exec(line) ?? [];
+      return path === undefined ? [] : { path, mode, id };
+    });
+  }
+
+  /** The content of each file, in one call to git. */
+  async read(files: readonly GitFile[]): Promise<Buffer[]> {
+    if (files.length === 0) return [];
+    const all = await this.run(['cat-file', '--batch'], { input: files.map(({ id }) => `${id}\n`).join('') });
+    let at = 0;
+    return files.map(({ path }) => {
+      const start = all.indexOf('\n', at) + 1;
+      const size = Number(all.toString('latin1', at, start).split(' ')[2]);
+      if (Number.isNaN(size)) throw new WorkspaceError(`The repository at ${this.top} lacks the content of ${path}.`);
+      at = start + size + 1;
+      return all.subarray(start, start + size);
+    });
+  }
 }

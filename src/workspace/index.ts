@@ -1,5 +1,5 @@
-import { makeFolder, rootOf } from './folders.ts';
-import { EMPTY_SNAPSHOT } from './listing.ts';
+import { Copies } from './copies.ts';
+import { parentFolder, rootOf } from './folders.ts';
 import { pathWithin } from './paths.ts';
 import { Pool } from './pool.ts';
 import { Sources, type WorkspaceRequest } from './sources.ts';
@@ -13,41 +13,39 @@ export type { Workspace, WorkspaceRequest };
 export class Workspaces {
   readonly #pool = new Pool();
   #sources = new Sources(this.#pool);
+  readonly #copies = new Copies(this.#pool);
 
   async create(request: WorkspaceRequest): Promise<Workspace> {
-    const pool = this.#pool;
-    const fingerprint = (): Promise<Record<string, string>> => this.fingerprint({ ...request, signal: undefined });
-    if (request.dir !== undefined) {
-      const root = rootOf(request.dir);
+    const { cwd, inheritedEnv, ignoreChanges, overlay, dir, signal } = request;
+    const [pool, copies] = [this.#pool, this.#copies];
+    const hashSource = (): Promise<Record<string, string>> =>
+      this.#sources.fingerprint({ ...request, signal: undefined });
+    const parts = { pool, copies, project: { cwd, inheritedEnv }, ignoreChanges, hashSource };
+    if (dir !== undefined) {
+      const root = rootOf(dir);
       const folders = { root, origin: root, store: await this.#sources.temporaryFolder(request) };
-      const subfolder = pathWithin(root, request.dir)!;
-      return new Workspace({ pool, folders, subfolder, snapshot: EMPTY_SNAPSHOT, fingerprint });
+      return new Workspace({ ...parts, folders, subfolder: pathWithin(root, dir)! });
     }
 
-    const { tree, subfolder, toRelocate } = await this.#sources.template(request);
+    const { tree, subfolder, source } = await this.#sources.template(request);
     const store = await this.#sources.temporaryFolder(request);
-    const folders = { root: await makeFolder('workspace', request.cwd), origin: tree.root, store };
+    const copy = await copies.make(tree, JSON.stringify(tree), 'workspace', await parentFolder(request));
+    const folders = { root: copy.root, origin: tree.root, store };
+    const workspace = new Workspace({ ...parts, folders, subfolder, source, copy });
     try {
-      const snapshot = await pool.run('fillWorkspace', tree, folders);
-      const workspace = new Workspace({ pool, folders, subfolder, snapshot, fingerprint });
-      if (toRelocate?.length) await pool.run('relocate', toRelocate, tree.root, folders.root);
-      request.signal?.throwIfAborted();
+      if (overlay) await workspace.overlay(overlay, signal);
+      signal?.throwIfAborted();
       return workspace;
     } catch (error) {
-      await pool.run('removeTree', folders.root);
+      await workspace.remove();
       throw error;
     }
-  }
-
-  /** A hash per file of a source. It makes no workspace and runs no `setup`. */
-  fingerprint(request: WorkspaceRequest): Promise<Record<string, string>> {
-    return this.#sources.fingerprint(request);
   }
 
   /** Forgets what was prepared and ends the threads. Workspaces that were not removed stay on disk, untracked. */
   async dispose(): Promise<void> {
     const sources = this.#sources;
     this.#sources = new Sources(this.#pool);
-    await sources.clear().finally(() => this.#pool.close());
+    await Promise.all([sources.clear(), this.#copies.clear()]).finally(() => this.#pool.close());
   }
 }

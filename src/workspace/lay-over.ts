@@ -1,37 +1,128 @@
-import { mkdirSync, statSync, utimesSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { basename, extname, join, posix, resolve } from 'node:path';
 import { ConfigError } from '../shared/errors.ts';
+import { type PathTest, globMatcher } from '../shared/globs.ts';
 import { createItem } from './copy.ts';
-import { joinRelative, destinationOf, nativePath, pathWithin, requireRoot } from './paths.ts';
+import { isInstalled } from './ignored.ts';
+import { type Snapshot, isLink, pathsOf } from './listing.ts';
+import { destinationOf, joinRelative, nativePath, pathWithin, requireRoot, seenFrom, unlessGone } from './paths.ts';
 import { removeTree } from './remove.ts';
-import { type TreeItem, walkTree } from './tree.ts';
+import { type TreeItem, staysWithin, walkTree } from './tree.ts';
 
-/** `step.copy`: lays a file, or a folder's content, over whatever the agent left there. */
-export function layOver(root: string, dir: string, from: string, to = '.'): void {
-  const source = destinationOf(from);
-  if (source === undefined) throw new ConfigError(`step.copy: ${from} does not exist.`);
-  const stats = statSync(source);
-  const goesInside = !stats.isDirectory() && namesFolder(dir, to, from);
-  const path = pathWithin(root, resolve(dir, to, goesInside ? basename(from) : '.'));
-  if (path === undefined) {
-    throw new ConfigError(`step.copy: "${to}" is outside the workspace. Give a path relative to step.cwd.`);
+/** A file, or a link whose content is its target. Its path starts in the agent's folder. */
+export interface LayerFile {
+  path: string;
+  mode: number;
+  content: Uint8Array;
+}
+
+/** The file or folder `from` is laid over the target. With `files`, the target is removed, and they take its place. */
+export type Layer = { target: string } & ({ from: string } | { files: LayerFile[] });
+
+export interface LayOverJob {
+  root: string;
+  /** Where targets start. */
+  subfolder: string;
+  /** What the user wrote, for messages. */
+  option: string;
+  layers: Layer[];
+  /** For files that the agent must not have seen: the folder that its workspace was copied from, and what it got. */
+  seen?: { source: string; start: Snapshot };
+}
+
+/** Paths from the root. */
+export interface Laid {
+  written: string[];
+  removed: string[];
+}
+
+export function isGlob(target: string): boolean {
+  return target.includes('*');
+}
+
+/** Lays files over whatever the agent left there, and never writes through a link that leads out. */
+export function layOver(job: LayOverJob): Laid {
+  requireRoot(job.root);
+  const laid: Laid = { written: [], removed: [] };
+  const wasSeen = job.seen && pathsOf(job.seen.start);
+  for (const layer of job.layers) {
+    if ('from' in layer) layPath(job, layer, laid, wasSeen);
+    else replace(job, layer, laid);
   }
+  return laid;
+}
+
+function layPath(job: LayOverJob, { target, from }: Layer & { from: string }, laid: Laid, wasSeen?: PathTest): void {
+  const { root, option } = job;
+  const source = destinationOf(from);
+  if (source === undefined) throw new ConfigError(`${option}: ${from} does not exist.`);
+  const stats = statSync(source);
+  const goesInside = !stats.isDirectory() && namesFolder(join(root, job.subfolder), target, from);
+  const path = locate(job, goesInside ? `${target}/${basename(from)}` : target);
   if (pathWithin(source, join(root, path)) !== undefined) {
-    throw new ConfigError(`step.copy: ${from} can't be copied onto or into itself.`);
+    throw new ConfigError(`${option}: ${from} can't be copied onto or into itself.`);
   }
   const lay = (item: TreeItem): void => {
     if (item.type === 'folder') return void ensureFolder(root, item.path);
-    const file = `${ensureFolder(root, posix.dirname(item.path))}/${posix.basename(item.path)}`;
-    removeTree(file);
-    createItem(item, nativePath(file));
+    if (item.type === 'file' && wasSeen) requireUnseen(job, source, item, wasSeen);
+    const file = nativePath(makeRoom(root, item.path));
+    createItem(item, file);
     // An older time would let a build tool keep what it made from the file that was there.
-    if (item.type === 'file') utimesSync(nativePath(file), new Date(), new Date());
+    if (item.type === 'file') utimesSync(file, new Date(), new Date());
+    laid.written.push(item.path);
   };
-  if (stats.isDirectory()) {
-    ensureFolder(root, path);
-    return walkTree({ root: source }, item => lay({ ...item, path: joinRelative(path, item.path) }));
+  if (!stats.isDirectory()) return lay({ type: 'file', path, source, stats });
+  ensureFolder(root, path);
+  walkTree({ root: source }, item => lay({ ...item, path: joinRelative(path, item.path) }));
+}
+
+/** Putting a file back where it was copied to is fine. Anywhere else, it only seems hidden. */
+function requireUnseen(job: LayOverJob, from: string, file: { source: string; path: string }, wasSeen: PathTest): void {
+  const { source } = job.seen!;
+  const copiedTo = pathWithin(source, file.source);
+  if (copiedTo === undefined || copiedTo === file.path || !wasSeen(copiedTo)) return;
+  const toExclude = JSON.stringify(seenFrom(job.subfolder, pathWithin(source, from) || copiedTo));
+  throw new ConfigError(
+    `${job.option}: ${from} is not hidden, since the workspace is a copy of ${source} and had ${copiedTo} all along. ` +
+      `Leave it out with workspace: { git, exclude: [${toExclude}] } or { dir, exclude: [${toExclude}] }.`,
+  );
+}
+
+function replace(job: LayOverJob, { target, files }: Layer & { files: LayerFile[] }, laid: Laid): void {
+  const { root, subfolder, option } = job;
+  const matches = globMatcher([target]);
+  const paths = isGlob(target)
+    ? findFiles(root, '', path => matches(seenFrom(subfolder, path)))
+    : [locate(job, target)];
+  if (paths[0] === '') throw new ConfigError(`${option}: "${target}" is the whole workspace. Name a path inside it.`);
+  for (const path of paths) if (unlessGone(() => lstatSync(join(root, path)))) makeRoom(root, path);
+  laid.removed = laid.removed.concat(paths);
+
+  for (const { path: shown, mode, content } of files) {
+    const path = pathWithin(root, resolve(root, subfolder, shown));
+    if (!path || /(?:^|\/)\.git(?:\/|$)/i.test(path)) continue;
+    const file = makeRoom(root, path);
+    const text = isLink({ mode }) && Buffer.from(content).toString();
+    if (text === false) writeFileSync(file, content, { flag: 'wx', mode: mode & 0o100 ? 0o755 : 0o644 });
+    // A commit may be a stranger's, whose link must not bring in the user's private files.
+    else if (staysWithin(root, file, text)) symlinkSync(text, file);
+    laid.written.push(path);
   }
-  lay({ type: 'file', path, source, stats });
+}
+
+/** The project's own files, without those of installed packages. */
+function findFiles(root: string, folder: string, isWanted: PathTest): string[] {
+  return readdirSync(join(root, folder), { withFileTypes: true }).flatMap(entry => {
+    const path = joinRelative(folder, entry.name);
+    if (entry.name === '.git' || isInstalled(path)) return [];
+    return entry.isDirectory() ? findFiles(root, path, isWanted) : isWanted(path) ? path : [];
+  });
+}
+
+function locate({ root, subfolder, option }: LayOverJob, target: string): string {
+  const path = pathWithin(root, resolve(root, subfolder, target));
+  if (path !== undefined) return path;
+  throw new ConfigError(`${option}: "${target}" is outside the workspace. Give a path relative to step.cwd.`);
 }
 
 /** An agent could make a folder under a hidden test's name, so a folder counts only where `to` reads like one. */
@@ -42,9 +133,15 @@ function namesFolder(dir: string, to: string, from: string): boolean {
   return existing !== undefined && statSync(existing).isDirectory();
 }
 
+/** Removes what is at `path`, makes its folders, and gives where the new file goes. */
+export function makeRoom(root: string, path: string): string {
+  const file = `${ensureFolder(root, posix.dirname(path))}/${posix.basename(path)}`;
+  removeTree(file);
+  return file;
+}
+
 /** Gives a real folder inside `root` for `path`. A file, or a link that leads anywhere else, is replaced. */
 function ensureFolder(root: string, path: string): string {
-  requireRoot(root);
   let folder = root;
   for (const name of path.split('/')) {
     const next = join(folder, name);

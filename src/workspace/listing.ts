@@ -34,7 +34,7 @@ export interface Folders {
 }
 
 export const ROOT = '';
-const UNSURE = -1;
+export const UNSURE = -1;
 export const IN_ORIGIN = '';
 export const EMPTY_SNAPSHOT: Snapshot = { texts: '', numbers: new Float64Array() };
 
@@ -85,6 +85,16 @@ export function pack(listing: Listing, since: number): Snapshot {
 
 export function unpack(snapshot: Snapshot): Listing {
   return new Map(entriesOf(snapshot));
+}
+
+export function countOf({ numbers }: Snapshot): number {
+  return numbers.length / NUMBERS;
+}
+
+/** Tells whether a snapshot has a path. It is unpacked on first need. */
+export function pathsOf(snapshot: Snapshot): (path: string) => boolean {
+  let listing: Listing | undefined;
+  return path => (listing ??= unpack(snapshot)).has(path);
 }
 
 export function* entriesOf({ texts, numbers }: Snapshot): Generator<[string, Entry]> {

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { readdirSync, realpathSync } from 'node:fs';
-import { isAbsolute, relative, sep } from 'node:path';
+import { isAbsolute, posix, relative, sep } from 'node:path';
 import { errorCode } from '../shared/error-data.ts';
 import { WorkspaceError } from '../shared/errors.ts';
 
@@ -29,6 +29,11 @@ export function nativePath(path: string): string | Buffer {
 export function pathWithin(root: string, path: string): string | undefined {
   const way = relative(root, path);
   return way === '..' || way.startsWith(`..${sep}`) || isAbsolute(way) ? undefined : way.replaceAll(sep, '/');
+}
+
+/** A path as seen from the agent's folder, which is `subfolder` of the workspace's root. */
+export function seenFrom(subfolder: string, path: string): string {
+  return (subfolder ? posix.relative(`/${subfolder}`, `/${path}`) : path).toWellFormed();
 }
 
 /** Joins two parts of a relative path, either of which may be empty. */

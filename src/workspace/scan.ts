@@ -58,7 +58,7 @@ export function scan(folders: Folders, earlier: Snapshot): { snapshot: Snapshot;
 }
 
 /** The known paths whose inode changed, with what is there now. Adding or removing a name changes its folder's inode. */
-function findTouched(root: string, snapshot: Snapshot): Map<string, Stats | undefined> {
+export function findTouched(root: string, snapshot: Snapshot): Map<string, Stats | undefined> {
   const touched = new Map<string, Stats | undefined>();
   // The content of a removed folder counts as removed, even if a link in its place leads to the same files.
   const lostFolders = new Set<string>();

@@ -1,35 +1,33 @@
 import { existsSync } from 'node:fs';
-import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ConfigError } from '../shared/errors.ts';
-import type { Environment, WorkspaceSource } from '../shared/options.ts';
-import { makeFolder } from './folders.ts';
-import { checkOut } from './git.ts';
+import type { Environment, WorkspaceOptions, WorkspaceSource } from '../shared/options.ts';
+import { makeFolder, parentFolder } from './folders.ts';
+import {
+  type Place,
+  type Project,
+  copyFolderWithHistory,
+  copyRevision,
+  folderTree,
+  needsNewHistory,
+} from './originals.ts';
 import type { Pool } from './pool.ts';
-import { runSetup } from './setup.ts';
+import { type SetupWatcher, runSetup } from './setup.ts';
 import { SharedJobs } from './shared-jobs.ts';
 import type { Tree } from './tree.ts';
 
-export interface WorkspaceRequest {
+export interface WorkspaceRequest extends Project, Omit<WorkspaceOptions, 'workspace'> {
   /** With absolute paths. */
   source: WorkspaceSource;
-  setup?: readonly string[];
-  /** Where `{ git }` finds its repository. */
-  cwd: string;
-  inheritedEnv: Environment;
-  /** Never copied. */
-  stateDir: string;
+  /** The agent's `env` option, which `setup` gets too. */
+  env?: Environment;
+  watchSetup?: SetupWatcher;
   /** The workspace that a continued run had before. */
   dir?: string;
-  signal?: AbortSignal;
 }
 
 /** What workspaces are copied from. */
-interface Template {
+interface Template extends Place {
   tree: Tree;
-  subfolder: string;
-  /** The files that hold the tree's own path. */
-  toRelocate?: string[];
 }
 
 /** Prepares each source once, and owns the temporary folders. It is used until it is cleared. */
@@ -43,70 +41,69 @@ export class Sources {
     this.#pool = pool;
   }
 
-  template(request: WorkspaceRequest): Promise<Template> {
-    const { setup = [], inheritedEnv } = request;
+  async template(request: WorkspaceRequest): Promise<Template> {
+    const { setup = [], env = {}, inheritedEnv, watchSetup } = request;
     if (setup.length === 0) return this.#original(request);
-    return this.#templates.join(JSON.stringify([sourceKey(request), setup]), request.signal, async signal => {
-      const { tree: original, subfolder } = await this.#original({ ...request, signal });
+    const key = JSON.stringify([sourceKey(request), setup, Object.entries(env)]);
+    return this.#templates.join(key, request.signal, async signal => {
+      const { tree: original, ...place } = await this.#original({ ...request, signal });
       const root = await this.temporaryFolder(request);
       await this.#pool.run('copyTree', original, root);
-      const startedAt = await this.#pool.run('fileSystemTime', root);
-      await runSetup(setup, { cwd: join(root, subfolder), inheritedEnv, signal });
-      const tree = await this.#finishedTree(root, 'keep');
-      return { tree, subfolder, toRelocate: await this.#pool.run('findOwnPath', tree, startedAt) };
+      await runSetup(setup, { cwd: join(root, place.subfolder), inheritedEnv, env, signal }, watchSetup);
+      return { ...place, tree: await this.#finished({ root, outwardLinks: 'keep', holdsOwnPath: true }) };
     });
   }
 
-  fingerprint(request: WorkspaceRequest): Promise<Record<string, string>> {
-    const { source, setup = [], signal } = request;
-    const hash = async (signal?: AbortSignal): Promise<Record<string, string>> =>
-      this.#pool.run('hashTree', (await this.#original({ ...request, signal })).tree);
+  /** A hash per file of a source. It makes no workspace and runs no `setup`. */
+  async fingerprint(request: WorkspaceRequest): Promise<Record<string, string>> {
+    const { setup = [], signal } = request;
+    const { tree } = await this.#original(request);
+    const hash = (): Promise<Record<string, string>> => this.#pool.run('hashTree', tree);
     // Such a fixture is copied afresh each time, and may have changed.
-    if (typeof source === 'string' && setup.length === 0) return hash(signal);
+    if (tree.finishedAt === undefined && setup.length === 0) return hash();
     return this.#fingerprints.join(JSON.stringify([sourceKey(request), setup]), signal, hash);
   }
 
-  async temporaryFolder({ cwd }: WorkspaceRequest): Promise<string> {
-    const folder = await makeFolder('temporary', cwd);
+  async temporaryFolder(request: WorkspaceRequest): Promise<string> {
+    const folder = await makeFolder('temporary', await parentFolder(request));
     this.#temporary.push(folder);
     return folder;
   }
 
   async clear(): Promise<void> {
     await Promise.all([this.#templates.clear(), this.#fingerprints.clear()]);
-    for (const folder of this.#temporary) if (existsSync(folder)) await this.#pool.run('removeTree', folder);
+    await Promise.all(this.#temporary.filter(existsSync).map(folder => this.#pool.run('removeTree', folder)));
   }
 
   /** The source as a folder, before `setup`. */
   async #original(request: WorkspaceRequest): Promise<Template> {
-    const { source, stateDir } = request;
-    if (typeof source === 'string') {
-      await requireFixture(source);
-      return { tree: { root: source, without: [stateDir] }, subfolder: '' };
-    }
-    return this.#templates.join(sourceKey(request), request.signal, async signal => {
-      const root = await this.temporaryFolder(request);
-      let subfolder = '';
-      if ('git' in source) subfolder = await checkOut(source.git, root, { ...request, signal }, this.#pool);
-      else await this.#pool.run('writeFiles', root, source.files);
-      return { tree: await this.#finishedTree(root, 'drop'), subfolder };
-    });
+    const [source, pool] = [objectForm(request.source), this.#pool];
+    const once = (make: (root: string, project: Project) => Promise<Place>): Promise<Template> =>
+      this.#templates.join(sourceKey(request), request.signal, async signal => {
+        const root = await this.temporaryFolder(request);
+        const place = await make(root, { ...request, signal });
+        return { ...place, tree: await this.#finished({ root, outwardLinks: 'drop' }) };
+      });
+    if ('git' in source) return once((root, project) => copyRevision(source, root, project, pool));
+    if ('files' in source)
+      return once(root => pool.run('writeFiles', root, source.files).then(() => ({ subfolder: '' })));
+    const tree = folderTree(source, request);
+    if (needsNewHistory(tree)) return once((root, project) => copyFolderWithHistory(tree, root, project, pool));
+    return { tree, subfolder: '', source: tree.root };
   }
 
-  async #finishedTree(root: string, outwardLinks: Tree['outwardLinks']): Promise<Tree> {
-    return { root, outwardLinks, finishedAt: await this.#pool.run('fileSystemTime', root) };
+  async #finished(tree: Tree): Promise<Tree> {
+    return { ...tree, finishedAt: await this.#pool.run('fileSystemTime', tree.root) };
   }
 }
 
-function sourceKey({ source, cwd }: WorkspaceRequest): string {
-  return JSON.stringify(typeof source === 'object' && 'git' in source ? { ...source, cwd } : source);
+function objectForm(source: WorkspaceSource): Exclude<WorkspaceSource, string> {
+  return typeof source === 'string' ? { dir: source } : source;
 }
 
-async function requireFixture(path: string): Promise<void> {
-  const stats = await stat(path).catch(() => undefined);
-  if (stats?.isDirectory()) return;
-  throw new ConfigError(
-    `workspace: ${path} ${stats ? 'is not a folder' : 'does not exist'}. ` +
-      'Name a fixture folder, relative to the file that names it.',
-  );
+function sourceKey(request: WorkspaceRequest): string {
+  const { cwd, flows } = request;
+  const source = objectForm(request.source);
+  if ('dir' in source) return JSON.stringify([source.dir, folderTree(source, request).exclusion]);
+  return JSON.stringify('git' in source ? [source, cwd, flows?.globs.length ? flows.globs : flows?.file] : source);
 }

@@ -1,6 +1,9 @@
 import { type Stats, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { dirname, posix, resolve } from 'node:path';
 import { ConfigError, WorkspaceError } from '../shared/errors.ts';
+import { cacheFinder } from './caches.ts';
+import { type Exclusion, excludedBy } from './exclusion.ts';
+import { type Snapshot, pathsOf } from './listing.ts';
 import { joinRelative, destinationOf, namesIn, nativePath, pathWithin } from './paths.ts';
 
 /** A folder that workspaces are copied from. */
@@ -10,6 +13,14 @@ export interface Tree {
   only?: string[];
   /** Absolute paths to leave out. */
   without?: string[];
+  exclusion?: Exclusion;
+  /** Leaves out tools' caches. The snapshot is from before the agent's work. */
+  withoutCachesSince?: Snapshot;
+  /**
+   * Files may hold the tree's own path, as after `pip install -e .` or CMake. In a copy beside the tree they get the
+   * copy's path, or its tests would run the tree's code.
+   */
+  holdsOwnPath?: boolean;
   /**
    * What becomes of a link that leads out. By default, what it points at is copied.
    * - `'drop'`: a commit may be a stranger's, and must not bring the user's private files in.
@@ -44,6 +55,8 @@ export function walkTree(tree: Tree, visit: (item: TreeItem) => void): void {
   const placed = [root];
   const without = new Set(tree.without?.map(destinationOf));
   const only = tree.only && withFolders(tree.only.map(comparableName));
+  const isExcluded = excludedBy(tree.exclusion);
+  const isCache = tree.withoutCachesSince && cacheFinder(root.real, pathsOf(tree.withoutCachesSince));
 
   function walk(folder: Placed, top: Placed): void {
     for (const name of namesIn(folder.real)) {
@@ -53,6 +66,7 @@ export function walkTree(tree: Tree, visit: (item: TreeItem) => void): void {
         continue;
       const stats = lstatSync(nativePath(source), { throwIfNoEntry: false });
       if (!stats || pointsAtOtherRepository(source, name, stats, top)) continue;
+      if (isExcluded(path) || isCache?.(stats.isDirectory() ? `${path}/` : path)) continue;
       // Both times, because a package store's new hard link moves the first, and an archive may set the second.
       if (Math.min(stats.ctimeMs, stats.mtimeMs) > (tree.finishedAt ?? Infinity)) {
         throw new WorkspaceError(

@@ -1,12 +1,15 @@
 // The heavy work on workspaces, which a pool's threads do so that the host's own stays free for the agents.
+import { globMatcher } from '../shared/globs.ts';
 import type { Change } from '../shared/steps.ts';
+import { cacheFinder } from './caches.ts';
 import { findRenames, toChange } from './changes.ts';
-import { copyTree, fillWorkspace, writeFiles } from './copy.ts';
+import { copyTree, writeFiles } from './copy.ts';
 import { renderDiff } from './diff.ts';
+import { fill, prune } from './fill.ts';
 import { layOver } from './lay-over.ts';
-import { type Folders, type Snapshot, fileSystemTime } from './listing.ts';
+import { type Folders, type Snapshot, fileSystemTime, pathsOf } from './listing.ts';
 import { applyPatch, hashTree, patchSince } from './patch.ts';
-import { findOwnPath, relocate } from './relocate.ts';
+import { seenFrom } from './paths.ts';
 import { removeTree } from './remove.ts';
 import { scan } from './scan.ts';
 
@@ -14,22 +17,23 @@ const tasks = {
   applyPatch,
   copyTree,
   fileSystemTime,
-  fillWorkspace,
-  findOwnPath,
+  fill,
   hashTree,
   layOver,
   patchSince,
-  relocate,
   removeTree,
   writeFiles,
+  prune: (root: string, contents: Snapshot): void => void prune(root, contents),
   mark: (folders: Folders, latest: Snapshot): Snapshot => scan(folders, latest).snapshot,
   changesSince(
     folders: Folders,
     earlier: Snapshot,
-    subfolder: string,
+    { subfolder, ignoreChanges }: { subfolder: string; ignoreChanges: readonly string[] },
   ): { snapshot: Snapshot; changes: Change[]; diff: string } {
     const { snapshot, differences } = scan(folders, earlier);
-    const edits = findRenames(folders, differences);
+    const [isCache, isIgnored] = [cacheFinder(folders.root, pathsOf(earlier)), globMatcher(ignoreChanges)];
+    const counted = differences.filter(({ path }) => !isCache(path) && !isIgnored(seenFrom(subfolder, path)));
+    const edits = findRenames(folders, counted);
     return {
       snapshot,
       changes: edits.map(edit => toChange(edit, subfolder)),

@@ -1,0 +1,66 @@
+import { rename, rmdir } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import type { Filled } from './fill.ts';
+import { type FolderKind, makeFolder } from './folders.ts';
+import { type Snapshot, countOf } from './listing.ts';
+import type { Pool } from './pool.ts';
+import type { Tree } from './tree.ts';
+
+/** A smaller folder is copied anew in no time. */
+export const MIN_REUSED_FILES = 500;
+const MAX_SPARES = 16;
+
+export interface Copy extends Filled {
+  root: string;
+  /** Copies with the same key can take each other's place. */
+  key: string;
+}
+
+/** Makes copies of trees. A large one that is no longer needed is put aside, and later mended in place of a new one. */
+export class Copies {
+  readonly #pool: Pool;
+  readonly #spares: { root: string; key: string; contents: Snapshot }[] = [];
+
+  constructor(pool: Pool) {
+    this.#pool = pool;
+  }
+
+  async make(tree: Tree, key: string, kind: FolderKind, parent: string): Promise<Copy> {
+    const index = this.#spares.findLastIndex(spare => spare.key === key && dirname(spare.root) === parent);
+    const [spare] = index < 0 ? [] : this.#spares.splice(index, 1);
+    let root = spare?.root;
+    try {
+      // Under a new name, since tools and CLIs remember things by a folder's path.
+      root = await (root ? moveToNewName(root, kind) : makeFolder(kind, parent));
+      return { root, key, ...(await this.#pool.run('fill', tree, root, spare?.contents)) };
+    } catch (error) {
+      if (root) await this.#pool.run('removeTree', root);
+      // The spare's last user may have left it beyond repair.
+      if (spare) return this.make(tree, key, kind, parent);
+      throw error;
+    }
+  }
+
+  /** With `holdsHidden`, what was added to the copy goes at once, and not only before its next use. */
+  async release({ root, key, contents }: Copy, holdsHidden: boolean): Promise<void> {
+    if (countOf(contents) < MIN_REUSED_FILES) return this.#pool.run('removeTree', root);
+    try {
+      if (holdsHidden) await this.#pool.run('prune', root, contents);
+      this.#spares.push({ root: await moveToNewName(root, 'temporary'), key, contents });
+    } catch {
+      await this.#pool.run('removeTree', root);
+    }
+    if (this.#spares.length > MAX_SPARES) await this.#pool.run('removeTree', this.#spares.shift()!.root);
+  }
+
+  async clear(): Promise<void> {
+    await Promise.all(this.#spares.splice(0).map(({ root }) => this.#pool.run('removeTree', root)));
+  }
+}
+
+async function moveToNewName(folder: string, kind: FolderKind): Promise<string> {
+  const name = await makeFolder(kind, dirname(folder));
+  await rmdir(name);
+  await rename(folder, name);
+  return name;
+}

@@ -1,0 +1,103 @@
+// Fills a folder from a tree. Where the folder was filled before, only what differs is copied again.
+import { type Stats, chmodSync, lstatSync } from 'node:fs';
+import { basename } from 'node:path';
+import { createItem } from './copy.ts';
+import {
+  type Entry,
+  type Listing,
+  type Snapshot,
+  IN_ORIGIN,
+  ROOT,
+  UNSURE,
+  fileSystemTime,
+  isFolder,
+  isLink,
+  isTracked,
+  pack,
+  toEntry,
+  unpack,
+} from './listing.ts';
+import { joinRelative, namesIn, nativePath, requireRoot } from './paths.ts';
+import { removeTree } from './remove.ts';
+import { findTouched } from './scan.ts';
+import { type Tree, type TreeItem, walkTree } from './tree.ts';
+
+export interface Filled {
+  /** Everything that was copied, `.git` too. A file's `saved` and `savedAt` are its original's inode and change time. */
+  contents: Snapshot;
+  /** What changes are counted from. */
+  start: Snapshot;
+}
+
+/** `earlier` is what an earlier fill left in `root`, which anything may have changed since. */
+export function fill(tree: Tree, root: string, earlier?: Snapshot): Filled {
+  const startedAt = fileSystemTime(root);
+  const { listing, removed } = earlier ? prune(root, earlier) : { listing: new Map() as Listing, removed: undefined };
+  const rename = tree.holdsOwnPath ? { from: basename(tree.root), to: basename(root) } : undefined;
+  // A finished tree hasn't changed, so only what was just removed needs a look.
+  const only = tree.finishedAt === undefined ? undefined : removed;
+  const unseen = new Set(only ? [] : listing.keys());
+  const statsOf = (path: string): Stats => lstatSync(nativePath(`${root}/${path}`));
+
+  function remove(path: string): void {
+    const entry = listing.get(path);
+    if (!entry) return;
+    removeTree(`${root}/${path}`);
+    listing.delete(path);
+    if (isFolder(entry)) for (const inner of listing.keys()) if (inner.startsWith(`${path}/`)) listing.delete(inner);
+  }
+
+  listing.set(ROOT, toEntry(statsOf(ROOT), ''));
+  unseen.delete(ROOT);
+  walkTree({ ...tree, only: only ?? tree.only, without: [...(tree.without ?? []), root] }, item => {
+    const { path } = item;
+    const known = listing.get(path);
+    unseen.delete(path);
+    if (known && isCopyOf(item, known)) return;
+    remove(path);
+    const { stats = statsOf(path), isRewritten } = createItem(item, nativePath(`${root}/${path}`), rename);
+    const entry = toEntry(stats, originalOf(item), item.type === 'file' ? item.stats.ctimeMs : UNSURE);
+    if (isRewritten || entry.savedAt >= startedAt) entry.changedAt = UNSURE;
+    listing.set(path, entry);
+  });
+  for (const path of unseen) remove(path);
+
+  const now = fileSystemTime(root);
+  const tracked: Listing = new Map();
+  for (const [path, entry] of listing) {
+    // Filling a folder has changed its times.
+    if (isFolder(entry)) listing.set(path, toEntry(statsOf(path), entry.saved));
+    if (!isTracked(isFolder(entry) ? `${path}/` : path)) continue;
+    tracked.set(path, isLink(entry) ? entry : { ...listing.get(path)!, saved: IN_ORIGIN });
+  }
+  return { contents: pack(listing, now), start: pack(tracked, now) };
+}
+
+/** Removes all that is new in a filled folder, and all that was written to. Gives what is left. */
+export function prune(root: string, contents: Snapshot): { listing: Listing; removed: string[] } {
+  requireRoot(root);
+  const listing = unpack(contents);
+  const removed: string[] = [];
+  for (const [path, stats] of findTouched(root, contents)) {
+    const [entry, file] = [listing.get(path)!, `${root}/${path}`];
+    if (isFolder(entry) && stats?.isDirectory()) {
+      chmodSync(nativePath(file), entry.mode);
+      for (const name of namesIn(file)) if (!listing.has(joinRelative(path, name))) removeTree(`${file}/${name}`);
+    } else {
+      if (stats) removeTree(file);
+      listing.delete(path);
+      removed.push(path);
+    }
+  }
+  return { listing, removed };
+}
+
+function originalOf(item: TreeItem): string {
+  return item.type === 'link' ? item.target : String(item.type === 'file' ? item.stats.ino : item.stats.mode);
+}
+
+function isCopyOf(item: TreeItem, entry: Entry): boolean {
+  const type = isFolder(entry) ? 'folder' : isLink(entry) ? 'link' : 'file';
+  if (type !== item.type || entry.saved !== originalOf(item)) return false;
+  return item.type !== 'file' || entry.savedAt === item.stats.ctimeMs;
+}

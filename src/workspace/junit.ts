@@ -1,0 +1,84 @@
+import { XmlElement, parseXml } from '@rgrove/parse-xml';
+import type { TestResults } from '../shared/steps.ts';
+
+export interface TestCase {
+  /** Its own name, after those of its suites and its class or file. */
+  names: string[];
+  /** `empty` is a file that ran no test, which `node --test` reports as a test that passed. */
+  status: 'passed' | 'failed' | 'skipped' | 'empty';
+}
+
+const SEPARATOR = ' > ';
+/** Runners copy colors and worse from an error into their reports, though XML allows none of them. */
+// oxlint-disable-next-line no-control-regex
+const NOT_XML = /[\0-\x08\v\f\x0e-\x1f\ufeff\ufffe\uffff]|&#(?:x0*(?:1?[\da-f])|0*(?:[12]?\d|3[01]));/gi;
+const TEST_FILE = /(?:[._-]test|(?:^|[/\\])test-[^/\\]*)\.[cm]?[jt]s$/;
+
+/** Throws when the text is no XML. `isFile` tells whether a name is the path of a file where the tests ran. */
+export function readJUnit(xml: string, isFile: (name: string) => boolean): TestCase[] {
+  const cases: TestCase[] = [];
+  function visit(element: XmlElement, suites: string[]): void {
+    const children = element.children.filter(child => child instanceof XmlElement);
+    const { name = '', classname = '' } = element.attributes;
+    if (element.name !== 'testcase') {
+      for (const child of children) visit(child, element.name === 'testsuite' && name ? [...suites, name] : suites);
+      return;
+    }
+    const has = (...tags: string[]): boolean => children.some(child => tags.includes(child.name));
+    const isEmpty = suites.length === 0 && /\.[cm]?[jt]s$/.test(name) && isFile(name);
+    const status = has('skipped') ? 'skipped' : has('failure', 'error') ? 'failed' : isEmpty ? 'empty' : 'passed';
+    // Node's class is "test" or repeats the suites, Vitest's repeats the file, and Jest's repeats the name.
+    const saysMore = !['', 'test', name, suites.join('.')].includes(classname);
+    cases.push({ names: [...(saysMore ? [classname] : suites), name], status });
+  }
+  visit(parseXml(xml.replace(NOT_XML, withLineBreaksOnly), { ignoreUndefinedEntities: true }).root!, []);
+  return cases;
+}
+
+function withLineBreaksOnly(text: string): string {
+  return /^&#(?:x0*[9ad]|0*(?:9|10|13));$/i.test(text) ? text : '';
+}
+
+export function fullName({ names }: TestCase): string {
+  return names.join(SEPARATOR);
+}
+
+/** Each test's own name, or its full name where that of another test is the same. */
+export function shortNames(cases: readonly TestCase[]): string[] {
+  const namesakes = Map.groupBy(cases, ({ names }) => names.at(-1)!);
+  return cases.map(test => (namesakes.get(test.names.at(-1)!)!.length > 1 ? fullName(test) : test.names.at(-1)!));
+}
+
+/** `score` is the share that passed: of the `required` tests and any that failed or, with none required, of all. */
+export function assessTests(cases: readonly TestCase[], required: readonly string[]): TestResults & { score: number } {
+  const byName = new Map<string, TestCase[]>();
+  for (const test of cases) {
+    const parts = fullName(test).split(SEPARATOR);
+    for (const start of parts.keys()) {
+      const name = parts.slice(start).join(SEPARATOR);
+      if (!byName.get(name)?.push(test)) byName.set(name, [test]);
+    }
+  }
+  const found = [...new Set(required)].map(name => ({
+    name,
+    tests: byName.get(name) ?? byName.get(fromPytestId(name)) ?? [],
+  }));
+  const named = new Set(found.flatMap(({ tests }) => tests));
+  // A file of plain assertions passes where `tests` names it. Otherwise its tests were cut short, as by process.exit(0).
+  const statusOf = (test: TestCase): TestCase['status'] =>
+    test.status === 'empty' && named.has(test) ? 'passed' : test.status;
+  const names = shortNames(cases);
+  const withStatus = (status: string): string[] => names.filter((_, index) => statusOf(cases[index]!) === status);
+
+  const [passed, failed] = [withStatus('passed'), withStatus('failed')];
+  const notRun = found.filter(({ tests }) => tests.length === 0 || tests.some(test => test.status === 'skipped'));
+  const missing = [...notRun.map(({ name }) => name), ...withStatus('empty').filter(name => TEST_FILE.test(name))];
+  const won = required.length > 0 ? [...named].filter(test => statusOf(test) === 'passed').length : passed.length;
+  return { passed, failed, missing, score: won && won / (won + failed.length + missing.length) };
+}
+
+/** `tests/test_a.py::TestB::test_c` is reported as the class `tests.test_a.TestB` and the name `test_c`. */
+function fromPytestId(id: string): string {
+  const [, file, classes = '', name] = /^(.+?)\.py((?:::\w+)*?)::(\w+(?:\[.*)?)$/s.exec(id) ?? [];
+  return file ? `${file.replaceAll('/', '.')}${classes.replaceAll('::', '.')}${SEPARATOR}${name}` : id;
+}

@@ -1,0 +1,43 @@
+import { statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { ConfigError } from '../shared/errors.ts';
+import type { ExecResult } from '../shared/steps.ts';
+import { type TestCase, readJUnit } from './junit.ts';
+import { makeRoom } from './lay-over.ts';
+import { destinationOf, pathWithin } from './paths.ts';
+
+const MAX_REPORT_MEGABYTES = 200;
+
+export interface TestRun extends ExecResult {
+  cases: TestCase[];
+  /** Why there is no report to read, worded to follow the command. */
+  noReport?: string;
+}
+
+/** Runs a test command in a folder, and reads the JUnit report that it wrote there. */
+export async function runTests(
+  { root, dir }: { root: string; dir: string },
+  junit: string | undefined,
+  run: () => Promise<ExecResult>,
+): Promise<TestRun> {
+  if (junit === undefined) return { ...(await run()), cases: [] };
+  const path = pathWithin(root, resolve(dir, junit));
+  if (!path) throw new ConfigError(`junit: "${junit}" is no file in the workspace. Give a path relative to step.cwd.`);
+  // A report that was there before is not this run's.
+  const place = makeRoom(root, path);
+  const result = await run();
+
+  const without = (noReport: string): TestRun => ({ ...result, cases: [], noReport });
+  const file = destinationOf(place);
+  const stats = file !== undefined && pathWithin(root, file) ? statSync(file) : undefined;
+  if (!stats?.isFile()) return without(`wrote no ${junit}`);
+  if (stats.size > MAX_REPORT_MEGABYTES * 2 ** 20) return without(`wrote over ${MAX_REPORT_MEGABYTES} MB to ${junit}`);
+  try {
+    // In a box, an absolute path names the workspace and not its copy, so it can't be looked up here.
+    const isFile = (name: string): boolean => name.startsWith('/') || destinationOf(resolve(dir, name)) !== undefined;
+    return { ...result, cases: readJUnit(await readFile(file!, 'utf8'), isFile) };
+  } catch (error) {
+    return without(`wrote a ${junit} that is no XML: ${(error as Error).message.split('\n', 1)[0]}`);
+  }
+}
