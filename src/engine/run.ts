@@ -3,17 +3,18 @@ import { fromErrorData } from '../shared/error-data.ts';
 import { CancelledError, ConfigError, WorkspaceError } from '../shared/errors.ts';
 import type { StepEvent } from '../shared/events.ts';
 import type { AgentSpec, AskRequest, Caller, FlowRef, RunSpec, StepResult, RecordingSession } from '../shared/host.ts';
-import type { Environment, WorkspaceSource } from '../shared/options.ts';
+import type { Environment, WorkspaceOptions } from '../shared/options.ts';
 import type { Source } from '../shared/steps.ts';
 import { openRunStore, type RunStore } from '../store/store.ts';
 import { createMasker, type Masker } from '../shared/secrets/index.ts';
 import { formatDuration } from '../shared/text/format.ts';
-import type { Workspace, Workspaces } from '../workspace/index.ts';
+import type { Workspace, WorkspaceRequest, Workspaces } from '../workspace/index.ts';
 import type { Box } from '../isolation/box.ts';
 import type { RunBoxes } from '../isolation/run-boxes.ts';
 import { BudgetTracker } from './budget.ts';
 import { agentClosedError } from './closed.ts';
 import { printableError } from './printable-error.ts';
+import { showSetup } from './setup-progress.ts';
 import { Step, type StepPlan } from './step.ts';
 
 /** The key under which a run saves the path of its own workspace, beside its sessions. */
@@ -43,6 +44,8 @@ export class Run {
   readonly spec: RunSpec;
   /** Set before the first agent is added, if the run is recorded or replayed. */
   recording: RecordingSession | undefined;
+  /** What ends each program of `step.serve`, with the id of its flow. */
+  readonly servers: Map<() => Promise<void>, string> = new Map();
   readonly #secretEnvs: Environment[];
   readonly #agents = new Set<RunAgent>();
   readonly #budgets = new Map<string, BudgetTracker>();
@@ -57,14 +60,14 @@ export class Run {
   #source: Source | undefined;
   #closing: Promise<void> | undefined;
 
-  static async open(spec: RunSpec, services: Services, signal?: AbortSignal): Promise<Run> {
+  static async open(spec: RunSpec, services: Services, caller: Caller = {}): Promise<Run> {
     // Checked first, since making the default state folder would make this one too.
     if (!statSync(spec.cwd, { throwIfNoEntry: false })?.isDirectory()) {
       throw new ConfigError(`The working folder ${spec.cwd} does not exist. Make it, or correct the option "cwd".`);
     }
     const run = new Run(spec, await openRunStore(spec), services);
     try {
-      run.#workspace = await run.openWorkspace(spec, undefined, signal);
+      run.#workspace = await run.openWorkspace(spec, undefined, caller);
     } catch (error) {
       await run.store.close();
       throw run.printable(error);
@@ -188,14 +191,15 @@ export class Run {
 
   /** Opens the run's own workspace or an agent's, and reopens the one that an earlier attempt at this run kept. */
   async openWorkspace(
-    { workspace: source, setup }: Pick<RunSpec, 'workspace' | 'setup'>,
+    { workspace: source, setup, overlay, ignoreChanges }: WorkspaceOptions,
     agent: AgentSpec | undefined,
-    cancelled?: AbortSignal,
+    caller: Caller = {},
   ): Promise<Workspace | undefined> {
     if (source === undefined) return undefined;
     const key = agent ? agent.sessionKey && WORKSPACE_KEY + agent.sessionKey : WORKSPACE_KEY;
     const dir = key === undefined ? undefined : this.savedSession(key);
-    const workspace = await this.#createWorkspace({ workspace: source, setup, dir }, cancelled);
+    const env = agent ? agent.env : this.spec.agentEnvs[0];
+    const workspace = await this.#createWorkspace({ source, setup, overlay, ignoreChanges, env, dir }, caller);
     this.#workspaces.set(workspace, key);
     if (key !== undefined) await this.saveSession(key, workspace.dir);
     return workspace;
@@ -203,12 +207,18 @@ export class Run {
 
   /** A copy of the run's folder that nobody looks at, and that goes with the run. */
   async copyCheckout(): Promise<Workspace> {
-    const copy = await this.#createWorkspace({ workspace: { git: 'working-tree' } }).catch((error: unknown) => {
+    const copy = await this.#createWorkspace({ source: { git: 'working-tree' } }).catch((error: unknown) => {
       if (!(error instanceof ConfigError)) throw error;
-      return this.#createWorkspace({ workspace: this.spec.cwd });
+      return this.#createWorkspace({ source: this.spec.cwd });
     });
     this.#copies.push(copy);
     return copy;
+  }
+
+  /** Those of one flow, or all. */
+  async stopServers(flowId?: string): Promise<void> {
+    const servers = [...this.servers].filter(([, id]) => flowId === undefined || id === flowId);
+    await Promise.all(servers.map(([stop]) => stop()));
   }
 
   close(keepWorkspace = false): Promise<void> {
@@ -219,6 +229,7 @@ export class Run {
     for (const step of this.#steps.keys()) step.stop(new CancelledError('The run ended while a step was running.'));
     try {
       await Promise.all([...[...this.#agents].map(agent => agent.close()), ...this.#steps.values()]);
+      await this.stopServers();
       await (await this.#boxes)?.close();
       for (const [workspace, key] of keepWorkspace ? [] : this.#workspaces) {
         if (key !== undefined) await this.store.saveSession(key, '');
@@ -231,14 +242,16 @@ export class Run {
   }
 
   async #createWorkspace(
-    { workspace: source, setup, dir }: { workspace: WorkspaceSource; setup?: readonly string[]; dir?: string },
-    cancelled?: AbortSignal,
+    options: Omit<WorkspaceRequest, 'cwd' | 'inheritedEnv' | 'stateDir'>,
+    { signal: cancelled, ...caller }: Caller = {},
   ): Promise<Workspace> {
-    const { cwd, inheritedEnv, stateDir, timeoutMs } = this.spec;
+    const { cwd, inheritedEnv, stateDir, flows, shownAs, timeoutMs } = this.spec;
     const deadline = AbortSignal.timeout(timeoutMs);
     const signal = cancelled ? AbortSignal.any([cancelled, deadline]) : deadline;
     const workspaces = await this.services.workspaces();
-    return workspaces.create({ source, setup, cwd, inheritedEnv, stateDir, dir, signal }).catch(error => {
+    const publish = (event: StepEvent): void => this.services.observe?.(event, shownAs!.flow);
+    const watchSetup = shownAs && showSetup(shownAs, { runDir: this.store.dir, masker: this.#masker, caller, publish });
+    return workspaces.create({ ...options, cwd, inheritedEnv, stateDir, flows, watchSetup, signal }).catch(error => {
       if (cancelled?.aborted) throw new CancelledError('The run was cancelled while its workspace was being prepared.');
       if (!deadline.aborted) throw error;
       throw new WorkspaceError(`The workspace was not ready in ${formatDuration(timeoutMs)}. Raise timeoutMs.`);

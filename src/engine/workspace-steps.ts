@@ -1,30 +1,31 @@
 import { ConfigError, ExecError } from '../shared/errors.ts';
-import type { Caller, CopyRequest, ExecRequest, StepResult } from '../shared/host.ts';
+import type { Caller, CopyRequest, ExecRequest, ProgramRequest, StepResult } from '../shared/host.ts';
 import type { ExecResult } from '../shared/steps.ts';
+import { recordOutput } from './program-output.ts';
 import type { Run } from './run.ts';
+import type { Step } from './step.ts';
 
-const RECORDED_OUTPUT = 64 * 1024;
-const SHOWN_OUTPUT = 4000;
-
-export async function execStep(run: Run, request: ExecRequest, caller: Caller): Promise<StepResult<ExecResult>> {
-  const { command, args, env, reject } = request;
-  const prompt = [command, ...(args ?? [])].join(' ');
+export async function programStep(run: Run, request: ProgramRequest, caller: Caller): Promise<StepResult> {
+  const prompt = [request.command, ...(request.args ?? [])].join(' ');
   run.hide(request.env);
-  return run.step({ ...request, kind: 'exec', prompt }, caller, run.source, async step => {
-    const { execProgram } = await import('../workspace/exec.ts');
-    const { cwd, inheritedEnv } = run;
+  return run.step<unknown>({ ...request, prompt }, caller, run.source, async step => {
     step.emit({ type: 'input', attempt: 0, text: prompt });
     run.recording?.noteProgram(prompt);
-    const { launcher } = await run.box();
-    const result = await execProgram({ command, args, launcher, cwd, inheritedEnv, env, signal: step.signal });
-    const output = step.mask(result.stdout + result.stderr);
-    step.record.text = output.slice(-RECORDED_OUTPUT);
-    step.record.value = { exitCode: result.exitCode };
-    step.emit({ type: 'output', attempt: 0, text: step.record.text });
-    if (result.exitCode === 0 || !reject) return result;
-    const shown = [output.trim().slice(-SHOWN_OUTPUT), launcher.explain(output)].filter(Boolean).join('\n');
-    throw new ExecError(`"${prompt}" exited with code ${result.exitCode}${shown ? `:\n${shown}` : '.'}`, result);
+    if (request.kind === 'verify') return (await import('./verify-step.ts')).verify(run, request, step);
+    if (request.kind === 'serve') return (await import('./serve-step.ts')).serve(run, request, step);
+    return exec(run, request, step);
   });
+}
+
+async function exec(run: Run, { command, args, env, reject = true }: ExecRequest, step: Step): Promise<ExecResult> {
+  const { execProgram } = await import('../workspace/exec.ts');
+  const { cwd, inheritedEnv } = run;
+  const { launcher } = await run.box();
+  const result = await execProgram({ command, args, launcher, cwd, inheritedEnv, env, signal: step.signal });
+  const shown = recordOutput(step, result, launcher);
+  if (result.exitCode === 0 || !reject) return result;
+  const problem = `"${step.record.prompt}" exited with code ${result.exitCode}`;
+  throw new ExecError(`${problem}${shown ? `:\n${shown}` : '.'}`, result);
 }
 
 export function copyStep(run: Run, request: CopyRequest, caller: Caller): Promise<StepResult<void>> {

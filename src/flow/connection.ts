@@ -12,12 +12,20 @@ import type {
   Caller,
   FlowRef,
   HostApi,
+  ProgramRequest,
+  RunSpec,
   StepHeader,
   StepResult,
   Verdict,
 } from '../shared/host.ts';
-import { type Environment, type ExecOptions, modelName, type StepOptions } from '../shared/options.ts';
-import type { ExecResult, Reading, StepInfo, StepRecord } from '../shared/steps.ts';
+import {
+  type Environment,
+  type ServeOptions,
+  type VerifyOptions,
+  modelName,
+  type StepOptions,
+} from '../shared/options.ts';
+import type { Reading, StepInfo, StepRecord } from '../shared/steps.ts';
 import type { Link } from '../host/client.ts';
 import { offerDriver } from '../host/remote-driver.ts';
 import { truncate } from '../shared/text/format.ts';
@@ -52,6 +60,8 @@ export interface AskCall<T> extends StepCall, Pick<StepOptions, 'maxCorrections'
   /** Says why a well-formed answer fails the step, if it does. */
   objection?: (reading: Reading<T> & { ok: true }) => string | undefined;
 }
+
+type ProgramCall = VerifyOptions & ServeOptions & { command: string; args?: readonly string[] };
 
 export interface Answer<T> {
   value: T;
@@ -101,7 +111,15 @@ export class Connection {
 
   *openRun(plan: RunPlan, recording?: RecordedConversation): Task<RunHandle> {
     const inheritedEnv = { ...process.env };
-    const info = yield* wait(this.call('openRun', { ...plan, inheritedEnv }, { signal: this.#signal() }));
+    const caller: Caller = { signal: this.#signal() };
+    const spec: RunSpec = { ...plan, inheritedEnv };
+    if (plan.setup) {
+      const { display = (defaultConsole ??= new Console()) } = this.settings;
+      const { flow, progressIntervalMs } = this.#header({}, '');
+      spec.shownAs = { flow, progressIntervalMs };
+      if (display) caller.event = event => display.handle(event);
+    }
+    const info = yield* wait(this.call('openRun', spec, caller));
     const envs = [inheritedEnv, ...plan.agentEnvs];
     const run = {
       ...info,
@@ -192,15 +210,16 @@ export class Connection {
     return { value: (format ? value : record.text) as T, record, calls: result };
   }
 
-  *exec(
-    run: RunHandle,
-    step: StepCall & ExecOptions & { command: string; args?: readonly string[] },
-  ): Task<ExecResult> {
-    const { command, args, env, reject = true } = step;
-    const header = this.#header(step, [command, ...(args ?? [])].join(' '));
-    const request = { ...header, run: run.handle, command, args, env: env && { ...env }, reject };
+  *runProgram<T>(kind: ProgramRequest['kind'], run: RunHandle, step: StepCall, call: ProgramCall): Task<T> {
+    const header = this.#header({ ...step, ...call }, [call.command, ...(call.args ?? [])].join(' '));
+    const request = { ...call, ...header, kind, run: run.handle, env: call.env && { ...call.env } };
     addEnv(run, request.env);
-    return (yield* this.#step<ExecResult>(run, step, undefined, caller => this.call('exec', request, caller))).result;
+    const send = (caller: Caller) => this.call('runProgram', request, caller);
+    return (yield* this.#step<unknown>(run, step, undefined, send)).result as T;
+  }
+
+  *stopServers(run: RunHandle): Task<void> {
+    yield* wait(this.call('stopServers', { run: run.handle, flowId: this.#flowId }));
   }
 
   *copy(run: RunHandle, step: StepCall & { name: string; from: string; to?: string }): Task<void> {
@@ -243,7 +262,7 @@ export class Connection {
     return { record, result: result as T };
   }
 
-  #header({ name, timeoutMs, groups, role, callId }: StepCall, prompt: string): StepHeader {
+  #header({ name, timeoutMs, groups, role, callId }: Partial<StepCall>, prompt: string): StepHeader {
     const test = this.runtime.currentTest();
     const { progressIntervalMs } = this.settings;
     const flow: FlowRef = { ...test?.flow, id: this.#flowId };

@@ -41,11 +41,12 @@ function show(step: StepRecord, room: number): object {
   const list = <T>(items: T[] | undefined, noun: string, each: (item: T) => object): unknown[] | undefined =>
     items && ends(items, Math.ceil(room / 20), noun).map(item => (typeof item === 'string' ? item : each(item)));
   const outcome = { status: step.status, error: detail(step.error?.message) };
-  if (step.kind === 'exec') {
+  if (step.kind === 'exec' || step.kind === 'verify') {
     return {
       run: detail(step.prompt),
       output: detail(step.text),
       result: detail(JSON.stringify(step.value)),
+      tests: step.tests && detail(JSON.stringify({ ...step.tests, passed: step.tests.passed.length })),
       ...outcome,
     };
   }

@@ -10,13 +10,13 @@ import type { Runtime } from './runtime.ts';
 
 export type RunPlan = Omit<RunSpec, 'inheritedEnv'>;
 
-/** Such an agent is read-only or, if it may edit, gets a private copy of the checkout. */
+/** Such an agent is read-only or, if it may edit or has an overlay, gets a private copy of the checkout. */
 function isKeptFromCheckout({ cwd, workspace }: Settings, runtime: Runtime): boolean {
   return runtime.protectsCheckout && cwd === undefined && workspace === undefined;
 }
 
 export function needsPrivateCopy(settings: Settings, runtime: Runtime): boolean {
-  return isKeptFromCheckout(settings, runtime) && settings.approvals !== 'deny';
+  return isKeptFromCheckout(settings, runtime) && (settings.approvals !== 'deny' || settings.overlay !== undefined);
 }
 
 export function defaultStateDir(runtime: Runtime, cwd: string = runtime.root): string {
@@ -27,8 +27,10 @@ export function planRun(settings: Settings, runtime: Runtime): RunPlan {
   const cwd = settings.cwd ?? runtime.root;
   const workspace = needsPrivateCopy(settings, runtime) ? { git: 'working-tree' } : settings.workspace;
   const options = workspaceOptions(settings);
-  const orphan = workspace === undefined && Object.entries(options).find(([, value]) => Object.keys(value).length > 0);
-  if (orphan) throw new ConfigError(`The option "${orphan[0]}" needs a workspace to run in.`);
+  const orphan =
+    workspace === undefined &&
+    (['setup', 'overlay'] as const).find(name => Object.keys(options[name] ?? {}).length > 0);
+  if (orphan) throw new ConfigError(`The option "${orphan}" needs a workspace to run in.`);
   return {
     ...options,
     workspace,

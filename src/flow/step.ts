@@ -1,8 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { isAbsolute, resolve } from 'node:path';
 import { type AnswerFormat, checkFormat, chooseFormat } from '../answers/index.ts';
 import { CheckError, ConfigError, StateError } from '../shared/errors.ts';
-import type { ExecOptions, StepOptions } from '../shared/options.ts';
+import type { StepOptions } from '../shared/options.ts';
 import type { AgentStepKind, StepEvidence, StepRecord } from '../shared/steps.ts';
 import { callerDir, CallSite } from './call-site.ts';
 import type { AskCall, Connection, StepCall } from './connection.ts';
@@ -11,12 +10,13 @@ import { toEvidence } from './evidence.ts';
 import { failureIn } from './flow-result.ts';
 import { judge } from './judge.ts';
 import { PendingSteps } from './pending-steps.ts';
+import { type CommandArguments, type StepPlace, copy, exec, serve, verify } from './program-steps.ts';
 import { assertPrompt, objectToNo, schemaFormat } from './questions.ts';
 import { fromFile, readOptions } from '../options/settings.ts';
 import { call, type Task, wait } from './task.ts';
 import type { JudgeOptions, Schema } from './types.ts';
-import { EXEC_RULES, STEP_RULES } from '../options/table.ts';
-import { flag, object, strings, text, validate, validateValue } from '../options/rules.ts';
+import { STEP_RULES } from '../options/table.ts';
+import { flag, object, validate } from '../options/rules.ts';
 
 /** An agent that one flow, or several in turn, talk to. */
 export interface FlowAgent {
@@ -40,10 +40,10 @@ export function* runBody(
   try {
     result = yield* call(() => body(steps.toFunction() as never));
   } catch (error) {
-    yield* wait(steps.end());
+    yield* steps.end();
     throw error;
   }
-  const forgotten = yield* wait(steps.end());
+  const forgotten = yield* steps.end();
   if (forgotten) throw forgotten;
   const failure = failureIn(result, steps.lastNo);
   if (failure && isResultUnused()) throw failure;
@@ -59,6 +59,7 @@ class Steps {
   readonly #history: StepEvidence[] = [];
   readonly #pending: PendingSteps | undefined;
   #ended = false;
+  #hasServed = false;
 
   constructor(connection: Connection, agent: FlowAgent) {
     this.#connection = connection;
@@ -75,6 +76,8 @@ class Steps {
       choose: this.#method(this.#choose),
       data: this.#method(this.#data),
       exec: this.#method(this.#exec),
+      verify: this.#method(this.#verify),
+      serve: this.#method(this.#serve),
       copy: this.#method(this.#copy),
       judge: this.#method(this.#judge),
       group,
@@ -88,9 +91,12 @@ class Steps {
   }
   /* oxlint-enable typescript/unbound-method */
 
-  end(): Promise<Error | undefined> | undefined {
+  /** Gives the error for a step that nothing awaited. */
+  *end(): Task<Error | undefined> {
     this.#ended = true;
-    return this.#pending?.end();
+    const forgotten = yield* wait(this.#pending?.end());
+    if (this.#hasServed) yield* this.#connection.stopServers(this.#agent.handle.run);
+    return forgotten;
   }
 
   #method<Args extends unknown[]>(task: (this: Steps, step: StepCall, ...args: Args) => Task<unknown>): object {
@@ -151,26 +157,31 @@ class Steps {
     return yield* this.#ask(step, 'data', prompt, options, schemaFormat(schema, this.#connection.blocking));
   }
 
-  *#exec(step: StepCall, command: string, second?: string[] | ExecOptions, third?: ExecOptions): Task<unknown> {
-    const [args, options = {}] = Array.isArray(second) || third !== undefined ? [second, third] : [undefined, second];
-    validateValue('The command of step.exec', command, text);
-    if (args !== undefined) validateValue('The arguments of step.exec', args, strings);
-    validate<ExecOptions>(options, EXEC_RULES);
-    const onRecord = (record: StepRecord): void => void this.#agent.transcript.push(record);
-    return yield* this.#connection.exec(this.#agent.handle.run, {
-      ...step,
-      ...options,
-      command,
-      args: args as string[],
-      onRecord,
-    });
+  #exec(step: StepCall, ...given: CommandArguments): Task<unknown> {
+    return exec(this.#place(step), ...given);
   }
 
-  *#copy(step: StepCall, from: string, to?: string): Task<void> {
-    validateValue('The source of step.copy', from, text);
-    if (to !== undefined) validateValue('The target of step.copy', to, text);
-    const source = isAbsolute(from) ? from : resolve(callerDir(), from);
-    yield* this.#connection.copy(this.#agent.handle.run, { ...step, name: `Copy ${from}`, from: source, to });
+  #verify(step: StepCall, ...given: CommandArguments): Task<unknown> {
+    return verify(this.#place(step), ...given);
+  }
+
+  #serve(step: StepCall, ...given: CommandArguments): Task<unknown> {
+    this.#hasServed = true;
+    return serve({ ...this.#place(step), step }, ...given);
+  }
+
+  #copy(step: StepCall, from: string, to?: string): Task<void> {
+    return copy({ ...this.#place(step), step }, from, to);
+  }
+
+  /** Such a step is part of what a judge reads. */
+  #place(step: StepCall): StepPlace {
+    const { handle, transcript } = this.#agent;
+    return {
+      connection: this.#connection,
+      run: handle.run,
+      step: { ...step, onRecord: record => void transcript.push(record) },
+    };
   }
 
   *#judge(step: StepCall, rubric: string, options: unknown = {}): Task<unknown> {

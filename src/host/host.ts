@@ -1,11 +1,11 @@
 import type { ToolCall } from '../shared/driver.ts';
 import type { AgentState, Caller, HostApi, OpenedAgent, RunInfo, RunSpec, StepResult } from '../shared/host.ts';
 import type { ClosedRecording, ReplayCheck } from '../shared/replay.ts';
-import type { ExecResult, Json } from '../shared/steps.ts';
+import type { Json } from '../shared/steps.ts';
 import { agentClosedError } from '../engine/closed.ts';
 import { Conversation } from '../engine/conversation.ts';
 import { Run, type Services } from '../engine/run.ts';
-import { copyStep, execStep } from '../engine/workspace-steps.ts';
+import { copyStep, programStep } from '../engine/workspace-steps.ts';
 import { loadDriver } from '../drivers/index.ts';
 import type { Recordings } from '../replay/index.ts';
 import type { Workspaces } from '../workspace/index.ts';
@@ -45,7 +45,7 @@ export class Host implements HostApi {
 
   async openRun(spec: RunSpec, caller: Caller): Promise<RunInfo> {
     const release = this.hold();
-    const run = await Run.open(spec, this.#services, caller.signal).catch(async error => {
+    const run = await Run.open(spec, this.#services, caller).catch(async error => {
       await release();
       throw error;
     });
@@ -94,8 +94,12 @@ export class Host implements HostApi {
     return { ...result, ...conversation.state, record: { ...result.record, text: undefined } };
   }
 
-  async exec(request: RequestOf<'exec'>, caller: Caller): Promise<StepResult<ExecResult>> {
-    return execStep(found(this.#runs, request.run).run, request, caller);
+  async runProgram(request: RequestOf<'runProgram'>, caller: Caller): Promise<StepResult> {
+    return programStep(found(this.#runs, request.run).run, request, caller);
+  }
+
+  async stopServers({ run, flowId }: RequestOf<'stopServers'>): Promise<void> {
+    await this.#runs.get(run)?.run.stopServers(flowId);
   }
 
   async copy(request: RequestOf<'copy'>, caller: Caller): Promise<StepResult<void>> {

@@ -1,5 +1,5 @@
 import type { PROVIDER_FAULTS } from './faults.ts';
-import type { ExecResult } from './steps.ts';
+import type { ExecResult, TestResults } from './steps.ts';
 
 /** Where an error happened. The kernel fills it in, so drivers leave it out. */
 export interface ErrorPlace {
@@ -107,14 +107,17 @@ export class CheckError extends AgentTaskFlowError {
   override name = 'CheckError';
 }
 
-/** A program that `step.exec` ran is missing, or failed. */
-export class ExecError extends AgentTaskFlowError implements Partial<ExecResult> {
+/** A program that `step.exec`, `step.verify` or `step.serve` ran is missing, or failed. */
+export class ExecError extends AgentTaskFlowError implements Partial<ExecResult & TestResults> {
   override name = 'ExecError';
   declare exitCode?: number;
   declare stdout?: string;
   declare stderr?: string;
+  declare passed?: string[];
+  declare failed?: string[];
+  declare missing?: string[];
 
-  constructor(message: string, result?: ExecResult) {
+  constructor(message: string, result?: ExecResult & Partial<TestResults>) {
     super(message);
     Object.assign(this, result);
   }

@@ -2,14 +2,23 @@ import type { Capabilities, Driver, Launch, ToolCall, ToolResult, ToolSpec } fro
 import type { ErrorData } from './error-data.ts';
 import type { AgentInfo, StepEvent } from './events.ts';
 import type { IsolationKind } from './launcher.ts';
-import type { Budget, Environment, ExecOptions, Isolation, Prices, WorkspaceOptions } from './options.ts';
+import type {
+  Budget,
+  Environment,
+  ExecOptions,
+  FlowFiles,
+  ServeOptions,
+  VerifyOptions,
+  Isolation,
+  Prices,
+  WorkspaceOptions,
+} from './options.ts';
 import type { RecordingApi, RecordingSpec } from './replay.ts';
 import type {
   AgentStepKind,
   ApprovalRequest,
   Awaitable,
   Decision,
-  ExecResult,
   Json,
   JsonSchema,
   Question,
@@ -39,6 +48,9 @@ export interface RunSpec extends WorkspaceOptions {
   fingerprint: Record<string, Json>;
   /** The `env` option of each agent that is known by now, whose secrets are masked from the first step on. */
   agentEnvs: Environment[];
+  flows?: FlowFiles;
+  /** How displays show the commands of `setup`. */
+  shownAs?: Pick<StepHeader, 'flow' | 'progressIntervalMs'>;
   /** For preparing the workspace. */
   timeoutMs: number;
 }
@@ -125,11 +137,15 @@ export interface AskRequest extends StepHeader {
   testName?: string;
 }
 
-export interface ExecRequest extends StepHeader, Pick<ExecOptions, 'env'> {
+interface CommandRequest extends StepHeader {
   command: string;
   args?: readonly string[];
-  reject: boolean;
 }
+
+export type ExecRequest = CommandRequest & ExecOptions & { kind: 'exec' };
+export type VerifyRequest = CommandRequest & VerifyOptions & { kind: 'verify' };
+export type ServeRequest = CommandRequest & ServeOptions & { kind: 'serve' };
+export type ProgramRequest = ExecRequest | VerifyRequest | ServeRequest;
 
 export interface CopyRequest extends StepHeader {
   /** Absolute. */
@@ -188,7 +204,9 @@ export interface HostApi extends RecordingApi {
     request: AskRequest & { agent: number },
     caller: Caller,
   ): Promise<StepResult<ToolCall[] | undefined> & AgentState>;
-  exec(request: ExecRequest & { run: number }, caller: Caller): Promise<StepResult<ExecResult>>;
+  runProgram(request: ProgramRequest & { run: number }, caller: Caller): Promise<StepResult>;
+  /** Ends what `step.serve` started in one flow. */
+  stopServers(request: { run: number; flowId: string }): Promise<void>;
   copy(request: CopyRequest & { run: number }, caller: Caller): Promise<StepResult<void>>;
   saveCheckpoint(request: { run: number; key: string; value: Json; inputs: Json }): Promise<void>;
   loadCheckpoint(request: { run: number; key: string; inputs: Json }): Promise<Json | undefined>;

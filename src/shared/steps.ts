@@ -60,6 +60,13 @@ export interface ExecResult {
   stderr: string;
 }
 
+/** What `step.serve` started. */
+export interface Server {
+  port: number;
+  /** With `http:`, and no slash at the end. */
+  url: string;
+}
+
 /** The names of the tests in a JUnit report. */
 export interface TestResults {
   passed: string[];

@@ -15,6 +15,7 @@ export interface ExecSpec {
   inheritedEnv: Environment;
   env?: Environment;
   signal?: AbortSignal;
+  onOutput?: (text: string) => void;
 }
 
 // What a test runner or npm sets for the flow's own process. A second runner would take itself for a worker of the
@@ -47,6 +48,7 @@ export async function execProgram(spec: ExecSpec): Promise<ExecResult> {
       ...env,
     }),
     signal,
+    onOutput: spec.onOutput,
   });
   return { exitCode, stdout, stderr };
 }

@@ -1,11 +1,15 @@
 import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import type { Box } from '../isolation/box.ts';
 import { ConfigError } from '../shared/errors.ts';
+import type { VerifyOptions } from '../shared/options.ts';
 import type { ExecResult } from '../shared/steps.ts';
+import { type ExecSpec, execProgram } from './exec.ts';
 import { type TestCase, readJUnit } from './junit.ts';
 import { makeRoom } from './lay-over.ts';
 import { destinationOf, pathWithin } from './paths.ts';
+import type { Workspace } from './workspace.ts';
 
 const MAX_REPORT_MEGABYTES = 200;
 
@@ -15,8 +19,28 @@ export interface TestRun extends ExecResult {
   noReport?: string;
 }
 
-/** Runs a test command in a folder, and reads the JUnit report that it wrote there. */
-export async function runTests(
+type TestSpec = Omit<ExecSpec, 'cwd' | 'launcher'> & Pick<VerifyOptions, 'hidden' | 'junit'>;
+
+/** Runs a test command in a private copy of a workspace, in a box of its own on the network of the workspace's `box`. */
+export async function runTestsInCopy(
+  workspace: Workspace,
+  box: Box,
+  { hidden = {}, junit, ...spec }: TestSpec,
+): Promise<TestRun> {
+  const { isolation } = box.launcher;
+  const isMountedInPlace = isolation === 'container' || (isolation === 'sandbox' && process.platform === 'linux');
+  const copy = await workspace.privateCopy(hidden, { isMountedInPlace, signal: spec.signal });
+  try {
+    return await withReport(copy, junit, async () => {
+      const own = await box.forCopy(copy.root);
+      return execProgram({ ...spec, launcher: own.launcher, cwd: workspace.dir }).finally(() => own.close());
+    });
+  } finally {
+    await copy.remove();
+  }
+}
+
+async function withReport(
   { root, dir }: { root: string; dir: string },
   junit: string | undefined,
   run: () => Promise<ExecResult>,

@@ -1,0 +1,88 @@
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer } from 'node:net';
+import { setTimeout } from 'node:timers/promises';
+import { ExecError } from '../shared/errors.ts';
+import type { ServeRequest } from '../shared/host.ts';
+import type { Server } from '../shared/steps.ts';
+import { execProgram } from '../workspace/exec.ts';
+import { recordOutput } from './program-output.ts';
+import type { Run } from './run.ts';
+import type { Step } from './step.ts';
+
+const POLL_MS = 25;
+const KEPT_OUTPUT = 256 * 1024;
+
+/** The ports of this process's servers, from before they listen. */
+const takenPorts = new Set<number>();
+
+/** Starts a program in the workspace's box, and waits until it listens. The run ends it. */
+export async function serve(run: Run, request: ServeRequest, step: Step): Promise<Server> {
+  const { command, args, flow } = request;
+  const { launcher } = await run.box();
+  const port = await takePort(request.port);
+  const stop = new AbortController();
+  let output = '';
+  const ended = execProgram({
+    command,
+    args,
+    launcher,
+    cwd: run.cwd,
+    inheritedEnv: run.inheritedEnv,
+    env: { PORT: String(port), ...request.env },
+    signal: stop.signal,
+    onOutput: text => (output = (output + text).slice(-KEPT_OUTPUT)),
+  });
+  let isRunning = true;
+  const gone = Promise.allSettled([ended]).then(() => {
+    isRunning = false;
+    takenPorts.delete(port);
+  });
+  const end = (): Promise<void> => (stop.abort(), gone);
+  run.servers.set(end, flow.id);
+
+  let host: string | undefined;
+  // oxlint-disable-next-line no-unmodified-loop-condition -- `gone` changes it.
+  while (isRunning && !step.signal.aborted && !(host = await listeningHost(port))) await setTimeout(POLL_MS);
+  if (!isRunning) {
+    const result = await ended;
+    const shown = recordOutput(step, result, launcher);
+    const problem = `exited with code ${result.exitCode} before it listened on port ${port}`;
+    throw new ExecError(`"${step.record.prompt}" ${problem}${shown ? `:\n${shown}` : '.'}`, result);
+  }
+  step.record.text = step.mask(output).slice(-KEPT_OUTPUT / 4);
+  step.record.value = { port };
+  if (host) return { port, url: `http://${host}:${port}` };
+  await end();
+  throw step.signal.reason;
+}
+
+/** Another's server on the port would answer in place of this one. */
+async function takePort(wanted: number | undefined): Promise<number> {
+  const port = wanted ?? (await freePort());
+  if (!(await listeningHost(port)) && !takenPorts.has(port)) {
+    takenPorts.add(port);
+    return port;
+  }
+  if (wanted === undefined) return takePort(undefined);
+  const cure = "Leave out `port` to get a free one as PORT, or set isolation: { network: 'private' }.";
+  throw Object.assign(new ExecError(`step.serve: port ${port} is already in use. ${cure}`), { blame: 'machine' });
+}
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** As a URL writes it. */
+async function listeningHost(port: number): Promise<string | undefined> {
+  for (const host of ['127.0.0.1', '::1']) {
+    const socket = connect(port, host);
+    const isOpen = await once(socket, 'connect').then(Boolean, () => false);
+    socket.destroy();
+    if (isOpen) return host === '::1' ? '[::1]' : host;
+  }
+  return undefined;
+}

@@ -1,0 +1,47 @@
+import { ConfigError, ExecError } from '../shared/errors.ts';
+import type { VerifyRequest } from '../shared/host.ts';
+import type { VerifyResult } from '../shared/steps.ts';
+import { plural } from '../shared/text/format.ts';
+import { assessTests } from '../workspace/junit.ts';
+import { runTestsInCopy } from '../workspace/run-tests.ts';
+import { recordOutput } from './program-output.ts';
+import type { Run } from './run.ts';
+import type { Step } from './step.ts';
+
+const SHOWN_NAMES = 20;
+
+/** Runs the tests in a copy of the workspace, which nothing that the agent left running can reach. */
+export async function verify(run: Run, request: VerifyRequest, step: Step): Promise<VerifyResult> {
+  const { command, args, env, hidden, junit, tests: required = [], reject = true } = request;
+  const { workspace, inheritedEnv } = run;
+  if (!workspace) throw new ConfigError('step.verify runs in a copy of the workspace. Set the workspace option.');
+  const box = await run.box(workspace);
+  const spec = { command, args, env, hidden, junit, inheritedEnv, signal: step.signal };
+  const { cases, noReport, ...result } = await runTestsInCopy(workspace, box, spec);
+  const shown = recordOutput(step, result, box.launcher);
+  const { score, ...tests } = assessTests(cases, required);
+  const problems = [
+    result.exitCode !== 0 && `exited with code ${result.exitCode}`,
+    noReport,
+    junit !== undefined && !noReport && tests.passed.length + tests.failed.length === 0 && 'ran no test',
+    tests.failed.length > 0 && `failed ${plural(tests.failed.length, 'test')}`,
+    tests.missing.length > 0 && `did not run ${plural(tests.missing.length, 'test')}`,
+  ].filter(problem => typeof problem === 'string');
+
+  const ok = problems.length === 0;
+  step.record.score = ok ? 1 : score < 1 ? score : 0;
+  if (junit !== undefined) step.record.tests = tests;
+  if (ok || !reject) return { ...result, ...tests, ok };
+  const message = [
+    `"${step.record.prompt}" ${new Intl.ListFormat('en').format(problems)}.`,
+    ...listed('Failed', tests.failed),
+    ...listed('Missing', tests.missing),
+    shown,
+  ];
+  throw new ExecError(message.join('\n').trim(), { ...result, ...tests });
+}
+
+function listed(label: string, names: string[]): string[] {
+  const more = names.length > SHOWN_NAMES ? [`… and ${names.length - SHOWN_NAMES} more`] : [];
+  return [...names.slice(0, SHOWN_NAMES), ...more].map(name => `${label}: ${name}`);
+}
