@@ -17,6 +17,7 @@ type Place = Pick<RecordingSpec, 'file' | 'cell' | 'root'>;
 interface Conversation extends RecordedConversation {
   /** The same in a dry run and in the run after it. */
   key: string;
+  mustRecord: boolean;
   /** The tests that took part. */
   tests: Set<RunnerTask>;
   /** One of them failed. */
@@ -125,7 +126,7 @@ export class FileReplay {
     const { testCode } = thread().suite;
     const spec = { ...this.#place, ...id, id: crypto.randomUUID(), mode, inputs, testCode } as RecordingSpec;
     const testName = (): string | undefined => this.#currentTest() && this.#names.of(this.#currentTest()!.task);
-    const conversation = { key, spec, testName, tests: new Set<RunnerTask>() };
+    const conversation = { key, spec, testName, mustRecord: replay === 'record', tests: new Set<RunnerTask>() };
     if (mode !== 'off') this.#open.add(conversation);
     return conversation;
   }
@@ -160,8 +161,8 @@ export class FileReplay {
     if (error && !conversation.isReported) failFile(this.#file!, { name: error.name, message: error.message });
   }
 
-  #decide({ key }: Conversation, outcome: Partial<ClosedRecording>): Decision {
-    const decision = decide(outcome, { canRestart: this.dryRun.isRunning });
+  #decide({ key, mustRecord }: Conversation, outcome: Partial<ClosedRecording>): Decision {
+    const decision = decide(outcome, { canRestart: this.dryRun.isRunning, mustRecord });
     if (decision.restart) this.dryRun.fail([key]);
     for (const note of decision.notes) this.#notes.add(note);
     return decision;

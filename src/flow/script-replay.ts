@@ -4,7 +4,7 @@ import { realpathSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Link } from '../host/client.ts';
 import type { Settings } from '../options/settings.ts';
-import { type Decision, decide, type RecordedConversation } from '../replay/policy.ts';
+import { type Circumstances, type Decision, decide, type RecordedConversation } from '../replay/policy.ts';
 import { CancelledError, ConfigError, ReplayError } from '../shared/errors.ts';
 import type { HostApi } from '../shared/host.ts';
 import type { RecordingSpec } from '../shared/replay.ts';
@@ -28,10 +28,10 @@ export function* runRecorded<T>(
   run: (conversation: RecordedConversation) => Task<T>,
   spec: RecordingSpec = planRecording(settings),
 ): Task<T> {
-  const canRestart = spec.mode === 'auto';
+  const circumstances = { canRestart: spec.mode === 'auto', mustRecord: settings.replay === 'record' };
   const scope: Scope = { prefix: `${spec.startedBy} (${spec.ordinal}) > `, counts: new Map() };
   function* willRestart(): Task<boolean> {
-    return decide(yield* wait(call('checkReplay', { id: spec.id, passed: false })), { canRestart }).restart;
+    return decide(yield* wait(call('checkReplay', { id: spec.id, passed: false })), circumstances).restart;
   }
   let outcome: { result: T } | { error: unknown };
   try {
@@ -41,7 +41,7 @@ export function* runRecorded<T>(
   }
 
   const thrown = 'error' in outcome ? outcome.error : undefined;
-  const { restart, error } = yield* close(call, spec, 'result' in outcome, canRestart);
+  const { restart, error } = yield* close(call, spec, 'result' in outcome, circumstances);
   if (thrown instanceof CancelledError) throw thrown;
   if (restart) {
     say(`"${spec.startedBy}" starts again, live.`);
@@ -61,15 +61,20 @@ export function recordUntilExit(settings: Settings, call: Link<HostApi>): Record
 
 function* closeAll(): Task<void> {
   for (const [call, spec] of untilExit) {
-    const { error } = yield* close(call, spec, true, false);
+    const { error } = yield* close(call, spec, true, { canRestart: false, mustRecord: spec.mode === 'record' });
     if (!error) continue;
     say(String(error));
     process.exitCode = 1;
   }
 }
 
-function* close(call: Link<HostApi>, { id }: RecordingSpec, passed: boolean, canRestart: boolean): Task<Decision> {
-  const decision = decide(yield* wait(call('closeRecording', { id, passed })), { canRestart });
+function* close(
+  call: Link<HostApi>,
+  { id }: RecordingSpec,
+  passed: boolean,
+  circumstances: Circumstances,
+): Task<Decision> {
+  const decision = decide(yield* wait(call('closeRecording', { id, passed })), circumstances);
   decision.notes.forEach(say);
   return decision;
 }

@@ -1,5 +1,3 @@
-import { readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
 import type { ReplayError } from '../shared/errors.ts';
 import type { AgentSpec, AskRequest, RunSpec } from '../shared/host.ts';
 import type { Mismatch, RecordingSpec } from '../shared/replay.ts';
@@ -8,14 +6,13 @@ import { plainText } from '../shared/text/plain.ts';
 import { rootOf } from '../workspace/folders.ts';
 import type { Snapshot, Workspace } from '../workspace/index.ts';
 import { patchProblem } from '../workspace/patch.ts';
-import { pathWithin, unlessGone } from '../workspace/paths.ts';
+import { pathWithin } from '../workspace/paths.ts';
 import { cacheFinder } from './caches.ts';
 import { toChanges, toPatch } from './changes.ts';
-import { compareFingerprints } from './difference.ts';
-import type { Fingerprint, Hashes, Options, RecordedChange, RecordedEvent } from './format.ts';
+import type { Hashes, Options, RecordedChange, RecordedEvent } from './format.ts';
 import { changedSince, digest, fold, sorted } from './hashes.ts';
-import { Inputs, wayTo } from './inputs.ts';
-import { optionsOf, withoutUnset } from './options.ts';
+import { Inputs } from './inputs.ts';
+import { optionsOf } from './options.ts';
 import { replayError } from './policy.ts';
 import { Portable } from './portable.ts';
 import { withoutRunNoise } from './program-output.ts';
@@ -42,8 +39,8 @@ export class RecordingContext {
   shownPath = '';
   /** Once it is set, no further step is replayed. */
   mismatch: Mismatch | undefined;
-  readonly #run: RecordedRun;
-  readonly #inputs: Inputs;
+  readonly run: RecordedRun;
+  readonly inputs: Inputs;
   readonly #trees: Map<string, WorkingTree>;
   #mark: Snapshot | undefined;
   #hashes: Hashes = {};
@@ -54,9 +51,9 @@ export class RecordingContext {
   /** `trees` is shared by all conversations, so that each file is read once. */
   constructor(run: RecordedRun, spec: RecordingSpec, trees: Map<string, WorkingTree>) {
     const { cwd, stateDir } = run.spec;
-    this.#run = run;
+    this.run = run;
     this.spec = spec;
-    this.#inputs = new Inputs(spec, cwd, stateDir);
+    this.inputs = new Inputs(spec, cwd, stateDir);
     this.#trees = trees;
     this.portable = new Portable({
       workspace: run.workspace && rootOf(run.workspace.dir),
@@ -67,48 +64,18 @@ export class RecordingContext {
   }
 
   get masker(): Masker {
-    return this.#run.masker;
+    return this.run.masker;
   }
 
-  /** Call it once, before the flow has done anything. */
-  async fingerprint(agent: AgentSpec): Promise<Fingerprint> {
-    const { runId, setup, fingerprint } = this.#run.spec;
-    if (runId !== undefined || agent.sessionId !== undefined) {
-      throw new Error('"runId" and "sessionId" continue a conversation whose earlier turns no recording holds');
-    }
-    const { workspace, cwd } = this.#run;
-    this.#mark = await workspace?.mark();
-    this.#hashes = workspace ? await this.#startingContent() : await this.#hashTree(this.#inputs);
-    const options = withoutUnset({
-      ...this.optionsOf(agent),
-      cwd: this.portable.store(cwd),
-      setup: setup?.length ? this.#store([...setup]) : undefined,
-      workflowVersion: fingerprint.workflowVersion as string | number,
-      trials: this.spec.trials?.planned,
-      stopEarly: this.spec.trials?.stopEarly || undefined,
-    });
-    return { options, files: fold(this.#hashes) };
+  /** Notes the files as they are before the flow has done anything. Without a workspace, gives their hashes. */
+  async start(): Promise<Hashes | undefined> {
+    this.#mark = await this.run.workspace?.mark();
+    return this.run.workspace ? undefined : (this.#hashes = await this.#hashTree(this.inputs));
   }
 
   optionsOf(agent: AgentSpec): Options {
     const { portable, masker } = this;
-    return optionsOf(agent, { root: this.spec.root, cwd: this.#run.spec.cwd, portable, masker });
-  }
-
-  compare(recorded: Fingerprint, now: Fingerprint): void {
-    const difference = compareFingerprints(recorded, now);
-    if (difference.length === 0) return;
-    // Git for Windows changes line endings unasked, and a list of changed files doesn't show that.
-    const { workspace } = this.#run;
-    const hasNewCrlf = (path: string): boolean =>
-      path in recorded.files &&
-      recorded.files[path] !== now.files[path] &&
-      !path.endsWith('/') &&
-      unlessGone(() => readFileSync(join(rootOf(workspace!.dir), path)).includes('\r\n')) === true;
-    const path = workspace && Object.keys(now.files).find(hasNewCrlf);
-    if (path)
-      difference.push(`${path} has CRLF line endings. If git made them, give such files "-text" in .gitattributes.`);
-    this.outdated('the options or the files changed', difference);
+    return optionsOf(agent, { root: this.spec.root, cwd: this.run.spec.cwd, portable, masker });
   }
 
   /** Ends the replay, and gives the error for that. The first mismatch counts. */
@@ -124,39 +91,39 @@ export class RecordingContext {
 
   /** A turn's input as a recording holds it. */
   promptOf(input: AskRequest['input'], kind: AskRequest['kind']): string {
-    const prompt = this.#store(typeof input === 'string' ? input : JSON.stringify(input));
+    const prompt = this.store(typeof input === 'string' ? input : JSON.stringify(input));
     return kind === 'judge' ? withoutRunNoise(prompt) : prompt;
   }
 
   /** What `step.copy`, `step.exec`, a hook or the flow itself has changed since the last turn. */
   async sinceLastTurn(): Promise<Hashes | undefined> {
-    const { workspace } = this.#run;
+    const { workspace } = this.run;
     let changed: Hashes;
     if (workspace) {
       const patch = await workspace.patchSince(this.#mark!);
       if (patch.length > 0) this.#mark = await workspace.mark();
       const isCache = cacheFinder(rootOf(workspace.dir));
-      const changes = this.#store(toChanges(patch.filter(({ path, type }) => type !== 'folder' && !isCache(path))));
+      const changes = this.store(toChanges(patch.filter(({ path, type }) => type !== 'folder' && !isCache(path))));
       changed = sorted(changes.map(change => [change.path, digestChange(change)]));
     } else {
       const earlier = this.#hashes;
-      this.#hashes = await this.#hashTree(this.#inputs);
+      this.#hashes = await this.#hashTree(this.inputs);
       changed = changedSince(earlier, this.#hashes);
     }
-    if (this.#gitCommands.length > 0) changed['.git'] = digest(this.#store(this.#gitCommands.splice(0)).join('\n'));
+    if (this.#gitCommands.length > 0) changed['.git'] = digest(this.store(this.#gitCommands.splice(0)).join('\n'));
     return Object.keys(changed).length > 0 ? fold(changed) : undefined;
   }
 
   /** Call it before a live turn whose changes `capture` is to give. */
   async beforeLiveTurn(): Promise<void> {
-    if (!this.#run.workspace) this.#whole = await this.#wholeTree();
+    if (!this.run.workspace) this.#whole = await this.wholeTree();
   }
 
   /** What the agent has changed. Throws an error that says why, if replay couldn't do the same. */
   async capture(mayHaveEdited: boolean): Promise<RecordedChange[] | undefined> {
-    const { workspace } = this.#run;
+    const { workspace } = this.run;
     if (!workspace) {
-      const [path] = mayHaveEdited ? Object.keys(changedSince(this.#whole, await this.#wholeTree())) : [];
+      const [path] = mayHaveEdited ? Object.keys(changedSince(this.#whole, await this.wholeTree())) : [];
       if (path === undefined) return undefined;
       throw new Error(`${path} changed during a turn, and replay writes only into a workspace. Set "workspace"`);
     }
@@ -169,7 +136,7 @@ export class RecordingContext {
   }
 
   async restore(changes: readonly RecordedChange[]): Promise<void> {
-    const { workspace } = this.#run;
+    const { workspace } = this.run;
     if (!workspace) throw new Error('it changes files, and the flow has no workspace');
     await workspace.applyPatch(toPatch(mapTexts(changes, text => this.portable.restore(text))));
     this.#mark = await workspace.mark();
@@ -183,47 +150,25 @@ export class RecordingContext {
   noteProgram(commandLine: string): string | undefined {
     if (WRITES_TO_GIT.test(commandLine)) this.#gitCommands.push(commandLine);
     if (!this.#agentChangedGit || !RUNS_GIT.test(commandLine)) return undefined;
-    return `step.exec runs "${this.#store(commandLine)}" after the agent changed the repository, and replay restores files, not commits`;
+    return `step.exec runs "${this.store(commandLine)}" after the agent changed the repository, and replay restores files, not commits`;
   }
 
-  #store<T>(data: T): T {
+  /** `data` as a recording holds it: with no secret, and no path of this machine. */
+  store<T>(data: T): T {
     return this.portable.store(this.masker.value(data));
   }
 
-  /** An edit that `inputs` leaves out is as lost in a replay as any other. */
-  #wholeTree(): Promise<Hashes> {
-    const { cwd, stateDir } = this.#run.spec;
+  /** Also the files that `inputs` leaves out, since an edit to those is as lost in a replay as any other. */
+  wholeTree(): Promise<Hashes> {
+    const { cwd, stateDir } = this.run.spec;
     return this.#hashTree(new Inputs({ ...this.spec, inputs: undefined }, cwd, stateDir));
   }
 
   #hashTree(inputs: Inputs): Promise<Hashes> {
-    const { cwd, inheritedEnv } = this.#run.spec;
+    const { cwd, inheritedEnv } = this.run.spec;
     if (!this.#trees.has(inputs.key))
       this.#trees.set(inputs.key, new WorkingTree(this.spec.root, cwd, inputs, inheritedEnv));
     return this.#trees.get(inputs.key)!.hashes();
-  }
-
-  async #startingContent(): Promise<Hashes> {
-    const { workspace: source, cwd } = this.#run.spec;
-    const workspace = this.#run.workspace!;
-    const hashes = await workspace.fingerprint();
-    const copy = rootOf(workspace.dir);
-    const isGit = typeof source === 'object' && 'git' in source;
-    const top = isGit ? resolve(cwd, wayTo(workspace.dir, copy)) : source;
-
-    const isCache = cacheFinder(copy);
-    let paths = Object.keys(hashes).filter(path => !isCache(path));
-    // In a fixture that isn't the project itself, a flow file or a snapshot is something for the agent to work on.
-    if (typeof top === 'string' && (isGit || pathWithin(top, this.spec.file) !== undefined)) {
-      const originals = paths.map(path => join(top, path));
-      const read = (path: string): string => unlessGone(() => readFileSync(join(copy, wayTo(top, path)), 'utf8')) ?? '';
-      const chosen =
-        isGit && source.git === 'working-tree'
-          ? this.#inputs.choose(originals, read)
-          : originals.filter(path => !this.#inputs.isOfTests(path));
-      paths = chosen.map(path => wayTo(top, path));
-    }
-    return sorted(paths.map(path => [path, digest(hashes[path]!)]));
   }
 }
 

@@ -9,7 +9,19 @@ const MAX_WIDTH = 200;
 const HASHED = /^(?:env\.|file )|^script$/;
 
 export function compareFingerprints(recorded: Fingerprint, now: Fingerprint): string[] {
-  return [...compareOptions(recorded.options, now.options), ...compareFiles(recorded.files, now.files)];
+  // An older recording has a fixture's git-ignored instructions among its files.
+  const files = Object.entries(recorded.files).filter(([path]) => recorded.local || !now.local?.[path]);
+  return [
+    ...compareOptions(recorded.options, now.options),
+    ...compareFiles(Object.fromEntries(files), now.files),
+    ...compareFiles(recorded.tools ?? now.tools, now.tools),
+    ...compareLocal(recorded.local, now.local),
+  ];
+}
+
+/** What is absent now, as in CI, is no change. */
+export function compareLocal(recorded: Hashes | undefined, now: Hashes = {}): string[] {
+  return recorded ? compareFiles(recorded, { ...recorded, ...now }) : [];
 }
 
 export function compareOptions(recorded: Partial<Options>, now: Partial<Options>): string[] {

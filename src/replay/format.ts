@@ -103,6 +103,8 @@ const step = z.strictObject({
   name: z.string(),
   /** The options of the judge that took it. */
   judge: options.optional(),
+  /** The variables that named the judge's model. */
+  local: hashes.optional(),
   idleTimeoutMs: amount.optional(),
   /** The limit that it ran into. */
   timeoutMs: amount.optional(),
@@ -111,7 +113,14 @@ const step = z.strictObject({
   turns: z.array(turn),
 });
 
-const fingerprint = z.strictObject({ options, files: hashes });
+const fingerprint = z.strictObject({
+  options,
+  files: hashes,
+  /** The project's files that `setup` and `PATH` name. Absent in older recordings, like `local`. */
+  tools: hashes.optional(),
+  /** What a checkout lacks: git-ignored instruction files, and `$VARIABLES` that name a model. */
+  local: hashes.optional(),
+});
 
 const trial = z.strictObject({
   /** The trial's own fingerprint, where it differs from the recording's. */

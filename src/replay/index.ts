@@ -9,6 +9,7 @@ import { unlessGone } from '../workspace/paths.ts';
 import { type RecordedRun, RecordingContext } from './context.ts';
 import { compareFingerprints } from './difference.ts';
 import { pathOf, readRecording, writeRecording } from './files.ts';
+import { adviseOnLineEndings, takeFingerprint } from './fingerprint.ts';
 import { type Fingerprint, FORMAT, type Recording } from './format.ts';
 import { wayTo } from './inputs.ts';
 import { digestWithImports } from './named-files.ts';
@@ -28,7 +29,7 @@ export class Recordings implements RecordingApi {
 
   async open(run: RecordedRun, agent: AgentSpec, spec: RecordingSpec): Promise<RecordingSession> {
     const context = new RecordingContext(run, spec, this.#trees);
-    const fingerprint = await context.fingerprint(agent).catch((error: unknown) => new Error(messageOf(error)));
+    const fingerprint = await takeFingerprint(context, agent).catch((error: unknown) => new Error(messageOf(error)));
     let session: Player | Recorder | undefined = spec.mode === 'record' ? undefined : this.#load(context, fingerprint);
     if (!session || (context.mismatch && spec.mode === 'auto')) {
       context.mismatch = undefined;
@@ -93,12 +94,17 @@ export class Recordings implements RecordingApi {
     }
 
     const trial = recording.trials[spec.trial ?? 0] ?? undefined;
-    context.compare(trial?.terms ?? recording, now);
+    const recorded = trial?.terms ?? recording;
+    const difference = compareFingerprints(recorded, now);
+    if (difference.length > 0) {
+      const advice = adviseOnLineEndings(context, recorded.files, now.files);
+      context.outdated('the options or the files changed', [...difference, ...advice]);
+    }
     if (spec.isFinal && spec.mode === 'auto' && recording.source !== sourceOf(spec)) {
       context.outdated('its script changed');
     }
     if (!trial) context.outdated(`it holds no trial ${(spec.trial ?? 0) + 1}`);
-    return new Player(context, recording.date, trial);
+    return new Player(context, recording, trial);
   }
 
   /** Gives what the user should know of the saved file. */

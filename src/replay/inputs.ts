@@ -16,8 +16,14 @@ const OUTPUTS = [
 /** What a walk through a folder leaves out. */
 export const NOT_CONTENT: string[] = [...OUTPUTS, '**/node_modules/**', '**/.git/**'];
 export const TEST_FILES: string[] = ['**/*.flow.{ts,mts,js,mjs}', '**/*.snap', '**/flows.baseline.json'];
+/** The lock file speaks for these. */
+export const INSTALLED: RegExp = /(?:^|\/)node_modules(?:\/|$)/;
 /** Its group is the folder for which the file holds. */
-const INSTRUCTION = /^(.*?)\/(?:(?:AGENTS|CLAUDE)(?:\.\w+)?\.md|\.mcp\.json|\.(?:claude|codex|agents)\/.*)$/s;
+const INSTRUCTION =
+  /^(.*?)\/(?:(?:AGENTS|CLAUDE|GEMINI|QWEN)(?:\.\w+)?\.md|\.mcp\.json|\.(?:claude|codex|agents)\/.*)$/s;
+/** In the CLIs' folders, as opposed to the locks, logins and worktrees that they keep there. */
+const CONFIGURATION =
+  /\/\.(?:claude|codex|agents)\/(?:$|[^/]*\.md$|settings|config|hooks|rules|skills|agents|commands|output-styles)/;
 
 const isTestFile = picomatch([...OUTPUTS, ...TEST_FILES], { dot: true });
 
@@ -72,13 +78,23 @@ export class Inputs {
       }),
     );
     for (const path of instructions) {
-      for (const [, name] of path.endsWith('.md') ? read(path).matchAll(/(?<!\S)@(\S*\w)/g) : []) {
-        const imported = resolve(dirname(path), name!);
-        if (known.has(imported)) instructions.add(imported);
-      }
+      for (const imported of importsOf(path, read)) if (known.has(imported)) instructions.add(imported);
     }
     return [...new Set([...named, ...instructions])];
   }
+}
+
+/** Whether an agent loads what is at this relative path by itself. A folder's path ends in a slash. */
+export function isInstructionFile(path: string): boolean {
+  const folder = INSTRUCTION.exec(`./${path}`)?.[1];
+  const rest = folder && `./${path}`.slice(folder.length);
+  return rest !== undefined && !INSTALLED.test(path) && (CONFIGURATION.test(rest) || rest.lastIndexOf('/') === 0);
+}
+
+/** The files that an instruction file's text imports with `@path`. */
+export function importsOf(path: string, read: (path: string) => string): string[] {
+  const names = path.endsWith('.md') ? read(path).matchAll(/(?<!\S)@(\S*\w)/g) : [];
+  return Array.from(names, ([, name]) => resolve(dirname(path), name!));
 }
 
 export function wayTo(from: string, path: string): string {

@@ -5,7 +5,7 @@ import { globSync } from 'tinyglobby';
 import { pathWithin } from '../workspace/paths.ts';
 import { cacheFinder } from './caches.ts';
 import { digest, digestAnyLineEndings } from './hashes.ts';
-import { NOT_CONTENT, TEST_FILES, wayTo } from './inputs.ts';
+import { INSTALLED, NOT_CONTENT, TEST_FILES, wayTo } from './inputs.ts';
 
 const MODULE = /\.[cm]?[jt]sx?$/;
 const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"](\.\.?\/[^'"\n]+)['"]/g;
@@ -17,16 +17,35 @@ export function digestNamedFiles(words: readonly string[], root: string, cwd: st
   const hashes = new Map<string, string>();
   for (const name of new Set(words.flatMap(pathsIn))) {
     const path = resolve(cwd, name);
-    const way = wayTo(root, path);
     // A relative path may lead to another package of the repository. An absolute one out there is this machine's.
-    if ((isAbsolute(name) && pathWithin(root, path) === undefined) || /(?:^|\/)node_modules(?:\/|$)/.test(way))
-      continue;
-    const stats = statsOf(path);
-    if (stats?.isFile()) hashes.set(way, digestWithImports(path));
+    if (isAbsolute(name) && pathWithin(root, path) === undefined) continue;
+    const way = wayTo(root, path);
     // A folder that holds the agent's own is the working tree, which counts by other rules.
-    else if (stats?.isDirectory() && pathWithin(path, cwd) === undefined) hashes.set(`${way}/`, digestFolder(path));
+    const hash = INSTALLED.test(way) || pathWithin(path, cwd) !== undefined ? undefined : digestPath(path);
+    if (hash) hashes.set(isFile(path) ? way : `${way}/`, hash);
   }
   return hashes;
+}
+
+/** The files and folders that shell commands name by a path that begins with one of `folders`. */
+export function projectPathsIn(commands: readonly string[], folders: readonly string[]): Set<string> {
+  const paths = new Set<string>();
+  for (const folder of new Set(folders)) {
+    for (const rest of commands.flatMap(command => command.split(folder).slice(1))) {
+      // A path may hold spaces and be quoted in parts, so the longest one that exists is meant.
+      const text = rest.replace(/["']|\\(?= )/g, '').replace(/[^/\s]*[*?].*/s, '');
+      const ends = Array.from(text.matchAll(/[\s:;,&|)]|$/g), ({ index }) => text.slice(0, index));
+      const end = ends.findLast(end => statsOf(folder + end));
+      if (end !== undefined && !INSTALLED.test(end)) paths.add(resolve(folder + end));
+    }
+  }
+  return paths;
+}
+
+/** `undefined` for what is neither a file nor a folder. */
+export function digestPath(path: string): string | undefined {
+  const stats = statsOf(path);
+  return stats?.isFile() ? digestWithImports(path) : stats?.isDirectory() ? digestFolder(path) : undefined;
 }
 
 /** What may be a path in an argument: all of it, the value of `--flag=…` or `key=…`, and strings in JSON or TOML. */

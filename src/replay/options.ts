@@ -2,10 +2,10 @@
 import { homedir } from 'node:os';
 import { identityOf } from '../options/identity.ts';
 import type { AgentSpec } from '../shared/host.ts';
-import { modelName } from '../shared/options.ts';
+import { type Environment, modelName } from '../shared/options.ts';
 import { isSecretVariable, type Masker } from '../shared/secrets/index.ts';
-import type { Options } from './format.ts';
-import { digest } from './hashes.ts';
+import type { Hashes, Options } from './format.ts';
+import { digest, sorted } from './hashes.ts';
 import { digestNamedFiles, digestWithImports } from './named-files.ts';
 import type { Portable } from './portable.ts';
 
@@ -41,6 +41,20 @@ export function optionsOf(agent: AgentSpec, { root, cwd, portable, masker }: Opt
   const named = digestNamedFiles([...(command ?? []), ...extraArgs, name ?? ''], root, cwd);
   for (const [path, hash] of named) options[`file ${path}`] = hash;
   return withoutUnset(options);
+}
+
+const NAMES_MODEL = /(?:^|_)MODEL(?:_ID|_NAME)?$/;
+const READ_BY: Partial<Record<AgentSpec['provider'], RegExp>> = {
+  claude: /^(?:ANTHROPIC|CLAUDE)_/,
+  codex: /^(?:OPENAI|CODEX)_/,
+};
+
+/** The inherited variables that may choose the agent's model, such as `ANTHROPIC_MODEL`. */
+export function modelVariables({ provider, env }: AgentSpec, inherited: Environment): Hashes {
+  const names = Object.keys(inherited).filter(
+    name => NAMES_MODEL.test(name) && (READ_BY[provider]?.test(name) ?? true) && inherited[name] && !(name in env),
+  );
+  return sorted(names.map(name => [`$${name}`, digest(inherited[name]!)]));
 }
 
 function isSet(value: unknown): boolean {

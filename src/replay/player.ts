@@ -4,8 +4,9 @@ import type { CheckRequest, ReplayCheck } from '../shared/replay.ts';
 import { formatDuration, plural } from '../shared/text/format.ts';
 import { totalTokens } from '../shared/usage.ts';
 import type { RecordingContext } from './context.ts';
-import { compareOptions } from './difference.ts';
-import type { RecordedStep, RecordedTrial } from './format.ts';
+import { compareLocal, compareOptions } from './difference.ts';
+import type { RecordedStep, RecordedTrial, Recording } from './format.ts';
+import { modelVariables } from './options.ts';
 import { replayError } from './policy.ts';
 import { ReplayedAgent, type ReplayedStep } from './replayed-agent.ts';
 
@@ -14,15 +15,16 @@ export class Player implements RecordingSession {
   readonly replays = true;
   readonly context: RecordingContext;
   readonly #trial: RecordedTrial;
-  readonly #date: string;
+  readonly #origin: { date: string; scripted: boolean };
   /** A judge may work while the agent does, so each has its own order. */
   readonly #waiting: Record<'agent' | 'judge', RecordedStep[]>;
   readonly #played: RecordedStep[] = [];
 
-  constructor(context: RecordingContext, date = '', trial: RecordedTrial = { steps: [] }) {
+  constructor(context: RecordingContext, recording?: Recording, trial: RecordedTrial = { steps: [] }) {
     this.context = context;
     this.#trial = trial;
-    this.#date = date;
+    const { provider, script } = recording?.options ?? {};
+    this.#origin = { date: recording?.date ?? '', scripted: provider === 'scripted' || script !== undefined };
     this.#waiting = { agent: trial.steps.filter(step => !step.judge), judge: trial.steps.filter(step => step.judge) };
   }
 
@@ -65,7 +67,7 @@ export class Player implements RecordingSession {
     const usages = steps.flatMap(step => step.turns.flatMap(turn => turn.usage ?? []));
     const tokens = usages.length > 0 ? usages.reduce((sum, usage) => sum + totalTokens(usage), 0) : undefined;
     const durationMs = steps.reduce((sum, step) => sum + step.durationMs, 0);
-    return { replayed: { model: this.#trial.agent?.model, date: this.#date, durationMs, tokens } };
+    return { replayed: { model: this.#trial.agent?.model, ...this.#origin, durationMs, tokens } };
   }
 
   #next(agent: AgentSpec, { name, testName, timeoutMs, idleTimeoutMs }: AskRequest): RecordedStep {
@@ -91,6 +93,7 @@ export class Player implements RecordingSession {
     const now = { ...(isJudge && context.optionsOf(agent)), idleTimeoutMs, timeoutMs };
     const then = { ...step.judge, idleTimeoutMs: step.idleTimeoutMs, timeoutMs: step.timeoutMs ?? timeoutMs };
     const difference = compareOptions(then, now);
+    if (step.local) difference.push(...compareLocal(step.local, modelVariables(agent, context.run.spec.inheritedEnv)));
     if (difference.length > 0) throw context.outdated(`the options of step "${name}" changed`, difference);
     if (step.timeoutMs === undefined && step.durationMs > timeoutMs) {
       const took = formatDuration(step.durationMs);

@@ -22,10 +22,17 @@ export interface Decision {
   notes: string[];
 }
 
+export interface Circumstances {
+  canRestart: boolean;
+  /** The user asked for `'record'`, and not for `'auto'`. */
+  mustRecord?: boolean;
+}
+
 export function decide(
   { mismatch, unsaved = [], notes = [] }: Partial<ClosedRecording>,
-  { canRestart }: { canRestart: boolean },
+  { canRestart, mustRecord }: Circumstances,
 ): Decision {
+  if (mustRecord && unsaved.length > 0) return { restart: false, error: new ReplayError(unsaved.join('\n')), notes };
   if (!mismatch) return { restart: false, notes: [...notes, ...unsaved] };
   // A new flow has no recording yet, which is not worth a note.
   const isNews = canRestart && (mismatch.kind === 'outdated' || mismatch.kind === 'damaged');

@@ -7,6 +7,7 @@ import { addUsage, NO_USAGE } from '../shared/usage.ts';
 import type { RecordingContext } from './context.ts';
 import type { Fingerprint, RecordedEvent, RecordedStep, RecordedTrial, RecordedTurn } from './format.ts';
 import { isRecordedError } from './format.ts';
+import { modelVariables } from './options.ts';
 import { findSecret } from './secrets.ts';
 
 /** Lets a conversation run live, and keeps what a replay of it needs. Nothing that goes wrong here disturbs the flow. */
@@ -103,10 +104,12 @@ class RecordingDriver implements WrappedDriver {
 
   beginStep(request: AskRequest): () => void {
     const began = performance.now();
+    const { context } = this.#recorder;
     const step: RecordedStep = {
       flow: request.testName,
       name: this.#portable.store(request.name),
-      judge: this.#isJudge ? this.#recorder.context.optionsOf(this.#agent) : undefined,
+      judge: this.#isJudge ? context.optionsOf(this.#agent) : undefined,
+      local: this.#isJudge ? modelVariables(this.#agent, context.run.spec.inheritedEnv) : undefined,
       idleTimeoutMs: request.idleTimeoutMs,
       durationMs: 0,
       turns: [],

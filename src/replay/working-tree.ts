@@ -10,15 +10,16 @@ import { childEnv } from '../process/index.ts';
 import { pathWithin, unlessGone } from '../workspace/paths.ts';
 import type { Hashes } from './format.ts';
 import { digestAnyLineEndings, sorted } from './hashes.ts';
-import { type Inputs, NOT_CONTENT, wayTo } from './inputs.ts';
+import { importsOf, type Inputs, INSTALLED, isInstructionFile, NOT_CONTENT, wayTo } from './inputs.ts';
 
 const MAX_FILES = 200_000;
 const MAX_TEXT_BYTES = 16 * 1024 * 1024;
 /** A file's times tick more coarsely than the clock, so one this young could change again and keep them. */
 const UNSURE_MS = 20;
 const UNSURE = 'unsure';
-/** The lock file speaks for these. */
-const INSTALLED = /(?:^|\/)node_modules(?:\/|$)/;
+const LIST_FILES = ['-c', 'core.fsmonitor=', 'ls-files', '-z', '--others', '--exclude-standard'];
+/** Begins the hash of an instruction file that git ignores. */
+export const IGNORED = 'ignored ';
 
 /**
  * The files that an agent without a workspace could read. A hook or the flow may write one at any time, so they are
@@ -53,10 +54,14 @@ export class WorkingTree {
   async #look(): Promise<Hashes> {
     const sureBefore = Date.now() - UNSURE_MS;
     const listed = await this.#list();
-    const files = this.#inputs.choose(listed, path => unlessGone(() => readFileSync(path, 'utf8')) ?? '');
+    const ignored = await this.#ignoredInstructions(listed);
+    const files = this.#inputs.choose([...listed, ...ignored], readText);
     if (files.length > MAX_FILES) throw new Error(`the working tree has over ${MAX_FILES} files. Set "inputs"`);
 
-    const stamps = [...foldersOf(listed, this.#cwd)].map((path): [string, string] => [path, stampOf(path, sureBefore)]);
+    const stamps = [...foldersOf([...listed, ...ignored], this.#cwd)].map((path): [string, string] => [
+      path,
+      stampOf(path, sureBefore),
+    ]);
     const hashes: [string, string][] = [];
     for (const path of files) {
       const stamp = stampOf(path, sureBefore);
@@ -65,7 +70,7 @@ export class WorkingTree {
       stamps.push([path, stamp]);
       if (digest === undefined) continue;
       this.#digests.set(path, { stamp, digest });
-      hashes.push([wayTo(this.#cwd, path), digest]);
+      hashes.push([wayTo(this.#cwd, path), (ignored.has(path) ? IGNORED : '') + digest]);
     }
     this.#stamps = stamps;
     return sorted(hashes);
@@ -80,16 +85,27 @@ export class WorkingTree {
     return [...new Set(lists.flat().map(path => resolve(path)))];
   }
 
+  /** An agent loads these like any other, such as a `CLAUDE.local.md` and what it imports. */
+  async #ignoredInstructions(listed: readonly string[]): Promise<Set<string>> {
+    const cwd = this.#cwd;
+    const names = await gitFiles(['--ignored', '--directory', ':/'], cwd, this.#env);
+    const found = await Promise.all(
+      names
+        .filter(isInstructionFile)
+        .map(name => (name.endsWith('/') ? walk(resolve(cwd, name)) : [resolve(cwd, name)])),
+    );
+    const all = new Set([...listed, ...found.flat()].filter(path => isInstructionFile(wayTo(cwd, path))));
+    for (const path of all) {
+      for (const imported of importsOf(path, readText)) if (pathWithin(this.#root, imported)) all.add(imported);
+    }
+    for (const path of listed) all.delete(path);
+    return all;
+  }
+
   /** What git doesn't ignore. `undefined` where git knows nothing of `cwd`. */
   async #listRepository(cwd: string, scope = ':/'): Promise<string[] | undefined> {
-    const env = childEnv(this.#env, { GIT_OPTIONAL_LOCKS: '0' });
-    const args = ['-c', 'core.fsmonitor=', 'ls-files', '-z', '--cached', '--others', '--exclude-standard', scope];
-    const found = await promisify(execFile)('git', args, { cwd, env, maxBuffer: Infinity }).catch(() => undefined);
-    const names =
-      found?.stdout
-        .split('\0')
-        .slice(0, -1)
-        .filter(name => name !== './' && !INSTALLED.test(name)) ?? [];
+    const listed = await gitFiles(['--cached', scope], cwd, this.#env);
+    const names = listed.filter(name => name !== './' && !INSTALLED.test(name));
     if (names.every(name => name.startsWith('../'))) return undefined;
 
     const files: string[][] = [];
@@ -99,6 +115,22 @@ export class WorkingTree {
     }
     return files.flat();
   }
+}
+
+/** Those of `paths`, which lead from `cwd`, that git ignores. */
+export async function ignoredAmong(paths: readonly string[], cwd: string, env: Environment): Promise<string[]> {
+  return paths.length > 0 ? gitFiles(['--ignored', '--', ...paths.map(path => `:(literal)${path}`)], cwd, env) : [];
+}
+
+/** What `git ls-files` lists, which is nothing outside a repository. */
+async function gitFiles(args: string[], cwd: string, env: Environment): Promise<string[]> {
+  const options = { cwd, env: childEnv(env, { GIT_OPTIONAL_LOCKS: '0' }), maxBuffer: Infinity };
+  const found = await promisify(execFile)('git', [...LIST_FILES, ...args], options).catch(() => undefined);
+  return found?.stdout.split('\0').slice(0, -1) ?? [];
+}
+
+function readText(path: string): string {
+  return unlessGone(() => (statSync(path).isFile() ? readFileSync(path, 'utf8') : '')) ?? '';
 }
 
 function walk(cwd: string): Promise<string[]> {

@@ -158,7 +158,8 @@ test('no secret is written, and what replay could not restore is not recorded', 
       "flow({ name: 'continued', runId: 'mine' }, step => void step('say a'));\n" +
       "flow({ name: 'in place', cwd: '.', approvals: 'auto' }, step => void step('run touch edited'));",
   });
-  const { output } = await project.pass('record', [], { MY_TOKEN: secret });
+  const { output, exitCode } = await project.run('record', [], { MY_TOKEN: secret });
+  expect(exitCode).toBe(1);
   for (const [name, [, reason]] of Object.entries(refusals))
     expect(output).toContain(`"${name}" (a.flow.ts, default) was not recorded: ${reason}`);
   expect(output).toContain('was not recorded: "runId" and "sessionId" continue a conversation');

@@ -1,0 +1,95 @@
+// What must be the same before a conversation's first step for its recording to fit.
+import { readFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { AgentSpec } from '../shared/host.ts';
+import { rootOf } from '../workspace/folders.ts';
+import { pathWithin, unlessGone } from '../workspace/paths.ts';
+import { cacheFinder } from './caches.ts';
+import type { RecordingContext } from './context.ts';
+import type { Fingerprint, Hashes } from './format.ts';
+import { digest, fold, sorted } from './hashes.ts';
+import { isInstructionFile, wayTo } from './inputs.ts';
+import { digestPath, projectPathsIn } from './named-files.ts';
+import { modelVariables, withoutUnset } from './options.ts';
+import { IGNORED, ignoredAmong } from './working-tree.ts';
+
+/** Call it once, before the flow has done anything. */
+export async function takeFingerprint(context: RecordingContext, agent: AgentSpec): Promise<Fingerprint> {
+  const { run, spec } = context;
+  const { runId, setup, fingerprint, inheritedEnv } = run.spec;
+  if (runId !== undefined || agent.sessionId !== undefined) {
+    throw new Error('"runId" and "sessionId" continue a conversation whose earlier turns no recording holds');
+  }
+  const { files, ignored } = splitIgnored((await context.start()) ?? (await startingContent(context)));
+  const options = withoutUnset({
+    ...context.optionsOf(agent),
+    cwd: context.portable.store(run.cwd),
+    setup: setup?.length ? context.store([...setup]) : undefined,
+    workflowVersion: fingerprint.workflowVersion as string | number,
+    trials: spec.trials?.planned,
+    stopEarly: spec.trials?.stopEarly || undefined,
+  });
+  const local = { ...ignored, ...modelVariables(agent, inheritedEnv) };
+  return { options, files, tools: await digestTools(context, agent), local };
+}
+
+/** Git for Windows changes line endings unasked, and a list of changed files doesn't show that. */
+export function adviseOnLineEndings({ run }: RecordingContext, recorded: Hashes, now: Hashes): string[] {
+  const hasNewCrlf = (path: string): boolean =>
+    path in recorded &&
+    recorded[path] !== now[path] &&
+    !path.endsWith('/') &&
+    unlessGone(() => readFileSync(join(rootOf(run.cwd), path)).includes('\r\n')) === true;
+  const path = run.workspace && Object.keys(now).find(hasNewCrlf);
+  return path ? [`${path} has CRLF line endings. If git made them, give such files "-text" in .gitattributes.`] : [];
+}
+
+/** The flows of a file mostly start from the very same hashes, and a large project has many. */
+const splits = new WeakMap<Hashes, { files: Hashes; ignored: Hashes }>();
+
+function splitIgnored(hashes: Hashes): { files: Hashes; ignored: Hashes } {
+  if (!splits.has(hashes)) {
+    const where = (isIgnored: boolean): Hashes =>
+      Object.fromEntries(Object.entries(hashes).filter(([, hash]) => hash.startsWith(IGNORED) === isIgnored));
+    splits.set(hashes, { files: fold(where(false)), ignored: where(true) });
+  }
+  return splits.get(hashes)!;
+}
+
+async function startingContent({ run, spec, inputs }: RecordingContext): Promise<Hashes> {
+  const { workspace: source, cwd, inheritedEnv } = run.spec;
+  const hashes = await run.workspace!.fingerprint();
+  const copy = rootOf(run.cwd);
+  const isGit = typeof source === 'object' && 'git' in source;
+  const top = isGit ? resolve(cwd, wayTo(run.cwd, copy)) : source;
+
+  const isCache = cacheFinder(copy);
+  let paths = Object.keys(hashes).filter(path => !isCache(path));
+  // In a fixture that isn't the project itself, a flow file or a snapshot is something for the agent to work on.
+  if (typeof top === 'string' && (isGit || pathWithin(top, spec.file) !== undefined)) {
+    const originals = paths.map(path => join(top, path));
+    const read = (path: string): string => unlessGone(() => readFileSync(join(copy, wayTo(top, path)), 'utf8')) ?? '';
+    const chosen =
+      isGit && source.git === 'working-tree'
+        ? inputs.choose(originals, read)
+        : originals.filter(path => !inputs.isOfTests(path));
+    paths = chosen.map(path => wayTo(top, path));
+  }
+  const ignored = typeof top === 'string' ? await ignoredAmong(paths.filter(isInstructionFile), top, inheritedEnv) : [];
+  return sorted(paths.map(path => [path, (ignored.includes(path) ? IGNORED : '') + digest(hashes[path]!)]));
+}
+
+/** The project's files that `setup` or the agent's `PATH` names, such as a tool under test. */
+async function digestTools(context: RecordingContext, { env }: AgentSpec): Promise<Hashes> {
+  const { root, file } = context.spec;
+  const { setup = [], cwd } = context.run.spec;
+  // What the PATH inherits is this machine's.
+  const added = env.PATH?.replace(context.run.spec.inheritedEnv.PATH ?? '', '') ?? '';
+  const hashes: [string, string][] = [];
+  for (const path of projectPathsIn([...setup, added], [root, dirname(file)])) {
+    const isProject = pathWithin(path, cwd) !== undefined;
+    const hash = isProject ? digest(JSON.stringify(splitIgnored(await context.wholeTree()).files)) : digestPath(path);
+    if (hash) hashes.push([wayTo(root, path) || '.', hash]);
+  }
+  return sorted(hashes);
+}

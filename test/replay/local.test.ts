@@ -1,0 +1,112 @@
+// What a recording depends on beside the flow and the checkout: tools that setup installs, ignored files, and variables.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { projectPathsIn } from '../../src/replay/named-files.ts';
+import { tempDir, writeFiles } from '../support/project.ts';
+import { INIT, sh } from '../workspace/support.ts';
+import { CLIS, errorOf, replayProject } from './support.ts';
+
+const hello = (name, options = '') => `flow({ name: '${name}', ${options} }, step => void step('say hi'));\n`;
+const reasonsOf = ({ flows }) =>
+  Object.fromEntries(Object.entries(flows).map(([name, flow]) => [name, errorOf(flow)?.message.split('\n')[1].trim()]));
+
+test.for([
+  ['cp "ROOT/my tools/cli" . && make', ['my tools/cli']],
+  [`sh -c 'cp "ROOT"/my\\ tools/cli ROOT/b.tgz .'`, ['my tools/cli', 'b.tgz']],
+  [`sh -c 'cp "ROOT/my tools"/c* .'`, ['my tools']],
+  ['npm install file:ROOT/b.tgz --userconfig=ROOT/missing', ['b.tgz']],
+  ['npm install "ROOT"', ['']],
+  ['ROOT/node_modules/.bin/tsc', []],
+])('the setup command %s names %j', ([command, paths]) => {
+  const root = tempDir('a project-');
+  writeFiles(root, { 'my tools/cli': '', 'b.tgz': '', 'node_modules/.bin/tsc': '' });
+  const found = projectPathsIn([command.replaceAll('ROOT', root)], [root]);
+  expect([...found]).toEqual(paths.map(path => join(root, path)));
+});
+
+test("a change to a project file that setup or the agent's PATH names outdates that recording alone", async () => {
+  const empty = 'workspace: { files: {} }';
+  const project = replayProject({
+    'a.flow.ts':
+      hello('script', `${empty}, setup: [\`node "\${import.meta.dirname}/install.mjs"\`]`) +
+      hello('project', `${empty}, setup: [\`ls "\${import.meta.dirname}"\`]`) +
+      hello('path', `${empty}, env: { PATH: import.meta.dirname + '/bin:' + process.env.PATH }`) +
+      hello('other', `${empty}, setup: ['node -v']`),
+    'install.mjs': "import './version.mjs';",
+    'version.mjs': '// 1',
+    'bin/tool': '1',
+  });
+  await project.pass('record');
+  project.edit('a.flow.ts', "flow({ name: 'other'", "// A comment\nflow({ name: 'other'");
+  await project.pass('replay');
+
+  project.write({ 'version.mjs': '// 2', 'bin/tool': '2' });
+
+  expect(reasonsOf(await project.run('replay'))).toEqual({
+    script: 'install.mjs changed',
+    project: '. changed',
+    path: 'bin changed',
+    other: undefined,
+  });
+});
+
+test('a git-ignored instruction file counts when it is new or different, and not when it is absent', async () => {
+  const ignored = {
+    'CLAUDE.local.md': 'See @notes/private.md',
+    'notes/private.md': '1',
+    'shop/AGENTS.override.md': '1',
+  };
+  const project = replayProject({
+    'a.flow.ts': hello('plain', "inputs: ['package.json']") + hello('fixture', "workspace: './shop'"),
+    '.gitignore': 'CLAUDE.local.md\nAGENTS.override.md\nnotes\n.claude\n',
+    'shop/a.txt': 'a',
+    ...ignored,
+  });
+  sh(project.dir, INIT);
+  await project.pass('record');
+
+  project.write({ 'notes/private.md': '2', 'shop/AGENTS.override.md': '2' });
+  expect(reasonsOf(await project.run('replay'))).toEqual({
+    plain: 'notes/private.md changed',
+    fixture: 'AGENTS.override.md changed',
+  });
+
+  for (const path of Object.keys(ignored)) rmSync(join(project.dir, path));
+  project.write({ '.claude/scheduled_tasks.lock': '1' });
+  await project.pass('replay');
+
+  project.write({ '.claude/skills/deploy/SKILL.md': 'Deploy' });
+  expect(reasonsOf(await project.run('replay'))).toEqual({
+    plain: '.claude/skills/deploy/SKILL.md is new',
+    fixture: undefined,
+  });
+});
+
+test("a variable that names the agent's or the judge's model counts, unless it is absent", async () => {
+  const judged =
+    "flow({ name: 'judged' }, step => { step('say a'); step.judge('Good', { agent: { provider: 'claude' } }) });";
+  const project = replayProject({ 'a.flow.ts': judged }, { matrix: CLIS });
+  await project.pass('record', [], { ANTHROPIC_DEFAULT_OPUS_MODEL: 'one' });
+  const { flows } = await project.pass('replay', [], { CAR_MODEL: 'T' });
+  expect(flows['judged [claude]'].trials[0].recording.scripted).toBe(true);
+
+  const changed = await project.run('replay', [], { ANTHROPIC_DEFAULT_OPUS_MODEL: 'two' });
+
+  expect(errorOf(changed.flows['judged [claude]']).message).toMatch(/files changed:\n  \$ANTHROPIC_\w+ changed/);
+  expect(errorOf(changed.flows['judged [codex]']).message).toMatch(/step "Good" changed:\n  \$ANTHROPIC_\w+ changed/);
+});
+
+test.for([
+  ['a flow', "flow(options, step => void step('run ln -s /etc out'));"],
+  ['a bare Agent', "const agent = new Agent(options); agent.run('run ln -s /etc out'); agent.close();"],
+])('in a script, %s that could not be recorded fails under record, and passes under auto', async ([, code]) => {
+  const project = replayProject({
+    'main.ts': `import { Agent, flow } from 'agenttaskflow';
+      const options = { provider: 'scripted', script: './model.ts', workspace: { files: {} } };
+      ${code}`,
+  });
+  const output = expect.stringContaining('was not recorded: the link "out" leads out');
+  expect(await project.script('record', 'main.ts')).toMatchObject({ exitCode: 1, output });
+  expect(await project.script('auto', 'main.ts')).toMatchObject({ exitCode: 0, output });
+});
