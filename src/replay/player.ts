@@ -67,7 +67,9 @@ export class Player implements RecordingSession {
     const usages = steps.flatMap(step => step.turns.flatMap(turn => turn.usage ?? []));
     const tokens = usages.length > 0 ? usages.reduce((sum, usage) => sum + totalTokens(usage), 0) : undefined;
     const durationMs = steps.reduce((sum, step) => sum + step.durationMs, 0);
-    return { replayed: { model: this.#trial.agent?.model, ...this.#origin, durationMs, tokens } };
+    // Under a script a CLI still names its usual model, which never answered.
+    const model = this.#origin.scripted ? 'scripted' : this.#trial.agent?.model;
+    return { replayed: { model, ...this.#origin, durationMs, tokens } };
   }
 
   #next(agent: AgentSpec, { name, testName, timeoutMs, idleTimeoutMs }: AskRequest): RecordedStep {

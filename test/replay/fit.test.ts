@@ -156,7 +156,7 @@ const declare = ([name, [options, body]]) =>
 test('a recording fits only while the agent would be asked the same', async () => {
   const project = replayProject({
     'a.flow.ts': `${HEAD}
-flow({ name: 'maker', workspace: './made' }, step => void fs.writeFileSync('made/n', pick('1', '2')));
+flow({ name: 'maker', workspace: './made' }, step => { step('say a'); fs.writeFileSync('made/n', pick('1', '2')); });
 ${Object.entries({ ...MISFITS, ...FITS })
   .map(declare)
   .join('\n')}

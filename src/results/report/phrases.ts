@@ -101,7 +101,7 @@ export function describeAgent(agent: TrialRecord['agent'], trial: TrialRecord): 
 
 /** Under a script a CLI still names its usual model, which had no part in the answers. */
 export function modelOfAgent(agent: TrialRecord['agent'], { source, recording }: TrialRecord): string | undefined {
-  return source === 'scripted' ? undefined : (agent?.model ?? recording?.model);
+  return source === 'scripted' || recording?.scripted ? undefined : (agent?.model ?? recording?.model);
 }
 
 export function describeRecording({ model, date }: NonNullable<FlowSummary['recording']>): string {
