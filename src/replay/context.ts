@@ -3,11 +3,10 @@ import type { AgentSpec, AskRequest, RunSpec } from '../shared/host.ts';
 import type { Mismatch, RecordingSpec } from '../shared/replay.ts';
 import type { Masker } from '../shared/secrets/index.ts';
 import { plainText } from '../shared/text/plain.ts';
-import { rootOf } from '../workspace/folders.ts';
+import { cacheFinder } from '../workspace/caches.ts';
 import type { Snapshot, Workspace } from '../workspace/index.ts';
 import { patchProblem } from '../workspace/patch.ts';
 import { pathWithin } from '../workspace/paths.ts';
-import { cacheFinder } from './caches.ts';
 import { toChanges, toPatch } from './changes.ts';
 import type { Hashes, Options, RecordedChange, RecordedEvent } from './format.ts';
 import { changedSince, digest, fold, sorted } from './hashes.ts';
@@ -18,6 +17,7 @@ import { Portable } from './portable.ts';
 import { withoutRunNoise } from './program-output.ts';
 import { WorkingTree } from './working-tree.ts';
 
+const VIRTUAL_ENV = /(?:^|\/)\.venv\//;
 const RUNS_GIT = /(?<![\w.-])git\s/;
 const WRITES_TO_GIT =
   /(?<![\w.-])git\s+(?:-[cC]\s+\S+\s+|--\S+\s+)*(?:add|am|branch|checkout|cherry-pick|commit|config|init|merge|mv|pull|rebase|remote|reset|restore|revert|rm|stash|switch|tag|update-ref)\b/;
@@ -56,7 +56,7 @@ export class RecordingContext {
     this.inputs = new Inputs(spec, cwd, stateDir);
     this.#trees = trees;
     this.portable = new Portable({
-      workspace: run.workspace && rootOf(run.workspace.dir),
+      workspace: run.workspace?.root,
       run: run.store.dir,
       project: spec.root,
       cwd: pathWithin(spec.root, cwd) === undefined ? cwd : undefined,
@@ -102,9 +102,8 @@ export class RecordingContext {
     if (workspace) {
       const patch = await workspace.patchSince(this.#mark!);
       if (patch.length > 0) this.#mark = await workspace.mark();
-      const isCache = cacheFinder(rootOf(workspace.dir));
-      const changes = this.store(toChanges(patch.filter(({ path, type }) => type !== 'folder' && !isCache(path))));
-      changed = sorted(changes.map(change => [change.path, digestChange(change)]));
+      const changes = this.store(toChanges(patch.filter(({ type }) => type !== 'folder')));
+      changed = this.withoutCaches(sorted(changes.map(change => [change.path, digestChange(change)])));
     } else {
       const earlier = this.#hashes;
       this.#hashes = await this.#hashTree(this.inputs);
@@ -112,6 +111,13 @@ export class RecordingContext {
     }
     if (this.#gitCommands.length > 0) changed['.git'] = digest(this.store(this.#gitCommands.splice(0)).join('\n'));
     return Object.keys(changed).length > 0 ? fold(changed) : undefined;
+  }
+
+  /** Tools' caches differ after every run. An older recording may name some that weren't known as such. */
+  withoutCaches(hashes: Hashes = {}): Hashes {
+    if (!this.run.workspace) return hashes;
+    const isCache = cacheFinder(this.run.workspace.root);
+    return Object.fromEntries(Object.entries(hashes).filter(([path]) => !isCache(path) && !VIRTUAL_ENV.test(path)));
   }
 
   /** Call it before a live turn whose changes `capture` is to give. */

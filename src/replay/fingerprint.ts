@@ -1,10 +1,9 @@
 // What must be the same before a conversation's first step for its recording to fit.
 import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { AgentSpec } from '../shared/host.ts';
-import { rootOf } from '../workspace/folders.ts';
 import { pathWithin, unlessGone } from '../workspace/paths.ts';
-import { cacheFinder } from './caches.ts';
 import type { RecordingContext } from './context.ts';
 import type { Fingerprint, Hashes } from './format.ts';
 import { digest, fold, sorted } from './hashes.ts';
@@ -39,7 +38,7 @@ export function adviseOnLineEndings({ run }: RecordingContext, recorded: Hashes,
     path in recorded &&
     recorded[path] !== now[path] &&
     !path.endsWith('/') &&
-    unlessGone(() => readFileSync(join(rootOf(run.cwd), path)).includes('\r\n')) === true;
+    unlessGone(() => readFileSync(join(run.workspace!.root, path)).includes('\r\n')) === true;
   const path = run.workspace && Object.keys(now).find(hasNewCrlf);
   return path ? [`${path} has CRLF line endings. If git made them, give such files "-text" in .gitattributes.`] : [];
 }
@@ -56,36 +55,42 @@ function splitIgnored(hashes: Hashes): { files: Hashes; ignored: Hashes } {
   return splits.get(hashes)!;
 }
 
-async function startingContent({ run, spec, inputs }: RecordingContext): Promise<Hashes> {
-  const { workspace: source, cwd, inheritedEnv } = run.spec;
-  const hashes = await run.workspace!.fingerprint();
-  const copy = rootOf(run.cwd);
-  const isGit = typeof source === 'object' && 'git' in source;
-  const top = isGit ? resolve(cwd, wayTo(run.cwd, copy)) : source;
+async function startingContent(context: RecordingContext): Promise<Hashes> {
+  const { run, spec, inputs } = context;
+  const { workspace: source = '', overlay = {}, cwd, inheritedEnv } = run.spec;
+  const hashes = context.withoutCaches(await run.workspace!.fingerprint());
+  const copy = run.workspace!.root;
+  const { dir, git } = (typeof source === 'string' ? { dir: source } : source) as { dir?: string; git?: string };
+  // The folder of which the workspace is a copy.
+  const top = git === undefined ? dir : resolve(cwd, wayTo(run.cwd, copy));
 
-  const isCache = cacheFinder(copy);
-  let paths = Object.keys(hashes).filter(path => !isCache(path));
+  const targets = Object.keys(overlay).map(target => resolve(run.cwd, target));
+  const isOverlaid = (path: string): boolean => targets.some(target => pathWithin(target, join(copy, path)) !== undefined);
+  let { true: overlaid = [], false: copied = [] } = Object.groupBy(Object.keys(hashes), path => `${isOverlaid(path)}`);
   // In a fixture that isn't the project itself, a flow file or a snapshot is something for the agent to work on.
-  if (typeof top === 'string' && (isGit || pathWithin(top, spec.file) !== undefined)) {
-    const originals = paths.map(path => join(top, path));
+  if (top && (git !== undefined || pathWithin(top, spec.file) !== undefined)) {
+    const originals = copied.map(path => join(top, path));
     const read = (path: string): string => unlessGone(() => readFileSync(join(copy, wayTo(top, path)), 'utf8')) ?? '';
-    const chosen =
-      isGit && source.git === 'working-tree'
-        ? inputs.choose(originals, read)
-        : originals.filter(path => !inputs.isOfTests(path));
-    paths = chosen.map(path => wayTo(top, path));
+    const chosen = git === 'working-tree' ? inputs.choose(originals, read) : originals.filter(path => !inputs.isOfTests(path));
+    copied = chosen.map(path => wayTo(top, path));
   }
-  const ignored = typeof top === 'string' ? await ignoredAmong(paths.filter(isInstructionFile), top, inheritedEnv) : [];
-  return sorted(paths.map(path => [path, (ignored.includes(path) ? IGNORED : '') + digest(hashes[path]!)]));
+  const ignored = top ? await ignoredAmong(copied.filter(isInstructionFile), top, inheritedEnv) : [];
+  return sorted([...copied, ...overlaid].map(path => [path, (ignored.includes(path) ? IGNORED : '') + digest(hashes[path]!)]));
 }
 
-/** The project's files that `setup` or the agent's `PATH` names, such as a tool under test. */
+/** What the agent is given to work with: its box, and the project's files that `setup` or its `PATH` names. */
 async function digestTools(context: RecordingContext, { env }: AgentSpec): Promise<Hashes> {
   const { root, file } = context.spec;
-  const { setup = [], cwd } = context.run.spec;
+  const { setup = [], isolation, cwd } = context.run.spec;
   // What the PATH inherits is this machine's.
   const added = env.PATH?.replace(context.run.spec.inheritedEnv.PATH ?? '', '') ?? '';
   const hashes: [string, string][] = [];
+  if (typeof isolation === 'object') {
+    // Either engine runs the same image.
+    const { engine: _, dockerfile, ...box } = isolation;
+    const stored = context.portable.with({ home: homedir() }).store({ ...box, dockerfile: dockerfile && digestPath(dockerfile) });
+    hashes.push(['the option "isolation"', digest(JSON.stringify(Object.entries(stored).sort(([a], [b]) => (a < b ? -1 : 1))))]);
+  }
   for (const path of projectPathsIn([...setup, added], [root, dirname(file)])) {
     const isProject = pathWithin(path, cwd) !== undefined;
     const hash = isProject ? digest(JSON.stringify(splitIgnored(await context.wholeTree()).files)) : digestPath(path);

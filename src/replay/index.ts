@@ -95,7 +95,7 @@ export class Recordings implements RecordingApi {
 
     const trial = recording.trials[spec.trial ?? 0] ?? undefined;
     const recorded = trial?.terms ?? recording;
-    const difference = compareFingerprints(recorded, now);
+    const difference = compareFingerprints({ ...recorded, files: context.withoutCaches(recorded.files) }, now);
     if (difference.length > 0) {
       const advice = adviseOnLineEndings(context, recorded.files, now.files);
       context.outdated('the options or the files changed', [...difference, ...advice]);

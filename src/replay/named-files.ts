@@ -2,8 +2,8 @@
 import { readFileSync, type Stats, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { globSync } from 'tinyglobby';
+import { cacheFinder } from '../workspace/caches.ts';
 import { pathWithin } from '../workspace/paths.ts';
-import { cacheFinder } from './caches.ts';
 import { digest, digestAnyLineEndings } from './hashes.ts';
 import { INSTALLED, NOT_CONTENT, TEST_FILES, wayTo } from './inputs.ts';
 

@@ -76,7 +76,8 @@ export class ReplayedAgent implements Session {
       throw context.outdated(`${what} of step "${name}" changed`, compareTexts(turn?.prompt ?? '', prompt));
     }
     if (this.#isJudge) return turn;
-    const files = compareFiles(turn.before, await context.sinceLastTurn().catch(this.#workspaceFailed));
+    const written = await context.sinceLastTurn().catch(this.#workspaceFailed);
+    const files = compareFiles(context.withoutCaches(turn.before), written);
     if (files.length > 0) throw context.outdated(`other files were written before step "${name}"`, files);
     return turn;
   }

@@ -132,7 +132,7 @@ test('a damaged or hostile recording gives a ReplayError and writes nothing outs
 
   rmSync(join(project.dir, '__recordings__'), { recursive: true });
   symlinkSync(outside, join(project.dir, '__recordings__'));
-  expect((await project.pass('record', ['-t', 'crlf'])).output).toContain(
+  expect((await project.run('record', ['-t', 'crlf'])).output).toContain(
     'was not recorded: a link leads to its folder',
   );
   expect(readdirSync(outside)).toEqual([]);
@@ -148,7 +148,7 @@ test('no secret is written, and what replay could not restore is not recorded', 
     link: ["step('run ln -s /etc out')", 'the link "out" leads out'],
     commit: ["step('run git init -q'); step.exec('git status')", 'step.exec runs "git status" after the agent changed'],
   };
-  const declare = (name, body) => `flow({ name: '${name}', workspace: { files: {} } }, step => { ${body} });\n`;
+  const declare = (name, body) => `flow({ name: '${name}', workspace: { files: {} }, env: { MY_TOKEN: process.env.MY_TOKEN } }, step => { ${body} });\n`;
   const project = replayProject({
     'a.flow.ts':
       Object.entries(refusals)
