@@ -32,7 +32,9 @@ export class RecordedNames {
   }
 
   get hookFailed(): boolean {
-    return [...this.#names.keys()].some(task => task.type === 'suite' && task.result?.errors?.length);
+    const errors = [...this.#names.keys()].flatMap(task => (task.type === 'suite' && task.result?.errors) || []);
+    // That one conversation could not be recorded says nothing of the others.
+    return errors.some(({ name }) => name !== 'ReplayError');
   }
 
   #add(tasks: readonly RunnerTask[], prefix: string): void {
