@@ -1,13 +1,14 @@
-import type { $ZodType } from 'zod/v4/core';
 import { ConfigError } from '../shared/errors.ts';
 import { isPlainObject } from '../shared/json.ts';
+import type { Schema } from '../shared/schema.ts';
 import type { Json, JsonSchema } from '../shared/steps.ts';
 import { type AnswerFormat, defineFormat, type Issue, type Validation } from './format.ts';
 import { objectOf, referenced, wrap } from './schema.ts';
-import { assertZodSchema, inputSchemaOf, validate, validateAsync } from './zod.ts';
+import { assertSchema, describeInput, validate, validateAsync } from './standard-schema.ts';
 
 export { MAX_ANSWER_LENGTH } from './candidates.ts';
 export type { AnswerFormat } from './format.ts';
+export { validateAsync } from './standard-schema.ts';
 export { assertSynchronous } from './zod.ts';
 
 // These words are part of every recording. Changing them makes all recordings outdated.
@@ -94,31 +95,29 @@ export function judgeFormat(): AnswerFormat<Verdict> {
 
 const dataFormats = new WeakMap<object, AnswerFormat>();
 
-export function dataFormat<T>(zodSchema: $ZodType<T>): AnswerFormat<T>;
-export function dataFormat(zodSchema: unknown): AnswerFormat;
-export function dataFormat(zodSchema: unknown): AnswerFormat {
-  assertZodSchema(zodSchema);
-  let format = dataFormats.get(zodSchema);
+export function dataFormat<T>(given: Schema<T>): AnswerFormat<T> {
+  assertSchema(given);
+  let format = dataFormats.get(given) as AnswerFormat<T> | undefined;
   if (format) return format;
 
-  const root = inputSchema(zodSchema);
+  const root = inputSchema(given);
   const wrapped = root.type !== 'object';
   const schema = wrapped ? wrap(root) : root;
   format = defineFormat({
     schema,
     wrapped,
     instructions: `${ASK}. It must match this JSON Schema:\n${JSON.stringify(schema)}`,
-    validate: json => validate(zodSchema, json),
-    validateAsync: json => validateAsync(zodSchema, json),
+    validate: json => validate(given, json),
+    validateAsync: json => validateAsync(given, json),
   });
-  dataFormats.set(zodSchema, format);
+  dataFormats.set(given, format);
   return format;
 }
 
-/** The JSON Schema of what `zodSchema` takes in, with no wrapper. */
-export function inputSchema(zodSchema: unknown): JsonSchema {
-  assertZodSchema(zodSchema);
-  const described = inputSchemaOf(zodSchema);
+/** The JSON Schema of what `given` takes in, with no wrapper. */
+export function inputSchema(given: unknown): JsonSchema {
+  assertSchema(given);
+  const described = describeInput(given);
   // A schema with an id is described as a reference to itself.
   const { $ref: _, ...root } = { ...referenced(described, described), ...described };
   return root;

@@ -8,19 +8,14 @@ import { formatPath, type Validation } from './format.ts';
 /** A schema of `zod` or `zod/mini`. It brings its own methods, so we needn't load Zod. */
 interface ZodSchema<T> {
   _zod: { def: Definition };
-  '~standard': { jsonSchema?: { input(options: { target: string; libraryOptions: object }): JsonSchema } };
   safeParse(value: unknown): core.util.SafeParseResult<T>;
   safeParseAsync(value: unknown): Promise<core.util.SafeParseResult<T>>;
 }
 
 type Definition = { type: string; coerce?: boolean; values?: unknown[] };
 
-export function assertZodSchema<T>(schema: unknown): asserts schema is ZodSchema<T> {
-  if (typeof schema === 'object' && schema !== null) {
-    if ('_zod' in schema && 'safeParse' in schema) return;
-    if ('_def' in schema) throw new ConfigError("The schema is from Zod 3. Use Zod 4, or import { z } from 'zod/v4'.");
-  }
-  throw new ConfigError('The schema must be a Zod schema, such as z.object({ passed: z.boolean() }).');
+export function isZod<T>(schema: unknown): schema is ZodSchema<T> {
+  return typeof schema === 'object' && schema !== null && '_zod' in schema && 'safeParse' in schema;
 }
 
 const WITHOUT_JSON_FORM = new Set('bigint custom date file function map nan set symbol undefined void'.split(' '));
@@ -48,29 +43,15 @@ interface OverrideContext {
   path?: (string | number)[];
 }
 
-/** Describes what the schema takes in, which is what the agent must write. */
-export function inputSchemaOf(schema: ZodSchema<unknown>): JsonSchema {
-  const options = { unrepresentable: 'any', override };
-  try {
-    const { $schema: _, ...described } =
-      schema['~standard'].jsonSchema?.input({ target: 'draft-2020-12', libraryOptions: options }) ??
-      describeWithCore(schema, options);
-    return described;
-  } catch (error) {
-    throw new ConfigError(
-      `The schema has no JSON form: ${(error as Error).message}. Ask for strings, numbers, lists or objects, and convert them with .transform().`,
-      { cause: error },
-    );
-  }
-}
+export const DESCRIBING: object = { unrepresentable: 'any', override };
 
 /** For `zod/mini` and Zod before 4.2, whose schemas can't describe themselves. */
-function describeWithCore(schema: unknown, options: object): JsonSchema {
+export function describeWithCore(schema: unknown): JsonSchema {
   const { toJSONSchema, globalRegistry } = createRequire(import.meta.url)('zod/v4/core') as typeof core;
   // An older Zod keeps descriptions in a registry of its own, which only its schemas can reach.
   const get = (part: core.$ZodType & { meta?(): object }): unknown => part.meta?.() ?? globalRegistry.get(part);
   const metadata = { get } as typeof globalRegistry;
-  return toJSONSchema(schema as core.$ZodType, { ...options, metadata, io: 'input' });
+  return toJSONSchema(schema as core.$ZodType, { ...DESCRIBING, metadata, io: 'input' });
 }
 
 export function validate<T>(schema: ZodSchema<T>, json: unknown): Validation<T> {
@@ -100,7 +81,7 @@ function closestIssues(issue: core.$ZodIssue): core.$ZodIssue[] {
   return [{ ...issue, message: issue.errors.map(branch => branch[0]?.message).join(', or ') || issue.message }];
 }
 
-function needsAsync(): ConfigError {
+export function needsAsync(): ConfigError {
   return new ConfigError(
     'The schema has an async refinement or transform, which a synchronous step cannot wait for. Use flow.async or withAsyncAgent, or make it synchronous.',
   );
@@ -108,10 +89,9 @@ function needsAsync(): ConfigError {
 
 const synchronous = new WeakSet<object>();
 
-/** Throws a `ConfigError` for an `async` function in the schema. One that merely returns a promise shows when it runs. */
-export function assertSynchronous(schema: unknown): void {
-  assertZodSchema(schema);
-  if (synchronous.has(schema)) return;
+/** Throws a `ConfigError` for an `async` function in a Zod schema. Any other shows when it runs. */
+export function assertSynchronous(schema: object): void {
+  if (!isZod(schema) || synchronous.has(schema)) return;
   const parts = new Set<unknown>([schema]);
   for (const part of parts) {
     if (typeof part === 'function' && part.constructor.name === 'AsyncFunction') throw needsAsync();

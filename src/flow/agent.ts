@@ -1,5 +1,6 @@
 import { ConfigError } from '../shared/errors.ts';
 import { findNonJson } from '../shared/json.ts';
+import type { Output } from '../shared/schema.ts';
 import type { AgentOptions, StepOptions } from '../shared/options.ts';
 import type { Awaitable, Json } from '../shared/steps.ts';
 import { callerDir, CallSite } from './call-site.ts';
@@ -75,7 +76,7 @@ abstract class BaseAgent<Async extends boolean> {
   }
 
   /** Sends a prompt, and gives the answer's text or, with `schema`, its value. */
-  run<S extends Schema>(prompt: string, options: RunOptions & { schema: S }): Result<S['_zod']['output'], Async>;
+  run<S extends Schema>(prompt: string, options: RunOptions & { schema: S }): Result<Output<S>, Async>;
   run(prompt: string, options?: RunOptions & { schema?: undefined }): Result<string, Async>;
   run(prompt: string, options: RunOptions = {}): unknown {
     return this.#perform(site => this.#ask(site, prompt, options));

@@ -18,8 +18,8 @@ export function assertPrompt(prompt: unknown): asserts prompt is string {
 }
 
 export function schemaFormat<T>(schema: Schema<T>, blocking: boolean): AnswerFormat<T> {
-  const format = dataFormat(schema as never) as AnswerFormat<T>;
-  if (blocking) assertSynchronous(schema as never);
+  const format = dataFormat(schema);
+  if (blocking) assertSynchronous(schema);
   return format;
 }
 

@@ -1,10 +1,8 @@
 import type { AgentOptions, ExecOptions, StepOptions } from '../shared/options.ts';
+import type { Output, Schema } from '../shared/schema.ts';
 import type { ExecResult, StepEvidence } from '../shared/steps.ts';
 
-/** A Zod 4 schema, typed by shape so that it may come from any copy of Zod. */
-export interface Schema<T = unknown> {
-  readonly _zod: { readonly output: T };
-}
+export type { Schema };
 
 export interface JudgeOptions extends StepOptions {
   /** The judge's own options. What they leave out comes from the flow. */
@@ -38,12 +36,7 @@ export interface Step<Async extends boolean = false> {
     options?: StepOptions,
   ): Result<T, Async>;
   /** Asks for a value that fits `schema`. */
-  data<S extends Schema>(
-    this: void,
-    prompt: string,
-    schema: S,
-    options?: StepOptions,
-  ): Result<S['_zod']['output'], Async>;
+  data<S extends Schema>(this: void, prompt: string, schema: S, options?: StepOptions): Result<Output<S>, Async>;
   /** Runs a program in `cwd`, with no shell. A non-zero exit throws unless `reject` is `false`. */
   exec(this: void, command: string, options?: ExecOptions): Result<ExecResult, Async>;
   exec(

@@ -65,17 +65,21 @@ async function startingContent(context: RecordingContext): Promise<Hashes> {
   const top = git === undefined ? dir : resolve(cwd, wayTo(run.cwd, copy));
 
   const targets = Object.keys(overlay).map(target => resolve(run.cwd, target));
-  const isOverlaid = (path: string): boolean => targets.some(target => pathWithin(target, join(copy, path)) !== undefined);
+  const isOverlaid = (path: string): boolean =>
+    targets.some(target => pathWithin(target, join(copy, path)) !== undefined);
   let { true: overlaid = [], false: copied = [] } = Object.groupBy(Object.keys(hashes), path => `${isOverlaid(path)}`);
   // In a fixture that isn't the project itself, a flow file or a snapshot is something for the agent to work on.
   if (top && (git !== undefined || pathWithin(top, spec.file) !== undefined)) {
     const originals = copied.map(path => join(top, path));
     const read = (path: string): string => unlessGone(() => readFileSync(join(copy, wayTo(top, path)), 'utf8')) ?? '';
-    const chosen = git === 'working-tree' ? inputs.choose(originals, read) : originals.filter(path => !inputs.isOfTests(path));
+    const chosen =
+      git === 'working-tree' ? inputs.choose(originals, read) : originals.filter(path => !inputs.isOfTests(path));
     copied = chosen.map(path => wayTo(top, path));
   }
   const ignored = top ? await ignoredAmong(copied.filter(isInstructionFile), top, inheritedEnv) : [];
-  return sorted([...copied, ...overlaid].map(path => [path, (ignored.includes(path) ? IGNORED : '') + digest(hashes[path]!)]));
+  return sorted(
+    [...copied, ...overlaid].map(path => [path, (ignored.includes(path) ? IGNORED : '') + digest(hashes[path]!)]),
+  );
 }
 
 /** What the agent is given to work with: its box, and the project's files that `setup` or its `PATH` names. */
@@ -88,8 +92,13 @@ async function digestTools(context: RecordingContext, { env }: AgentSpec): Promi
   if (typeof isolation === 'object') {
     // Either engine runs the same image.
     const { engine: _, dockerfile, ...box } = isolation;
-    const stored = context.portable.with({ home: homedir() }).store({ ...box, dockerfile: dockerfile && digestPath(dockerfile) });
-    hashes.push(['the option "isolation"', digest(JSON.stringify(Object.entries(stored).sort(([a], [b]) => (a < b ? -1 : 1))))]);
+    const stored = context.portable
+      .with({ home: homedir() })
+      .store({ ...box, dockerfile: dockerfile && digestPath(dockerfile) });
+    hashes.push([
+      'the option "isolation"',
+      digest(JSON.stringify(Object.entries(stored).sort(([a], [b]) => (a < b ? -1 : 1)))),
+    ]);
   }
   for (const path of projectPathsIn([...setup, added], [root, dirname(file)])) {
     const isProject = pathWithin(path, cwd) !== undefined;

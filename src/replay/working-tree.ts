@@ -92,7 +92,7 @@ export class WorkingTree {
     const found = await Promise.all(
       names
         .filter(isInstructionFile)
-        .map(name => (name.endsWith('/') ? walk(resolve(cwd, name)) : [resolve(cwd, name)])),
+        .map(async name => (name.endsWith('/') ? walk(resolve(cwd, name)) : [resolve(cwd, name)])),
     );
     const all = new Set([...listed, ...found.flat()].filter(path => isInstructionFile(wayTo(cwd, path))));
     for (const path of all) {

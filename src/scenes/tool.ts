@@ -1,3 +1,4 @@
+import { inputSchema } from '../answers/index.ts';
 import type { ToolCall, ToolResult } from '../shared/driver.ts';
 import { AgentTaskFlowError, ApprovalError, CheckError, ExecError, ResultValidationError } from '../shared/errors.ts';
 import { messageOf } from '../shared/error-data.ts';
@@ -105,7 +106,7 @@ function* findProblems(options: ToolOptions): Iterable<string> {
 
 function takesObject({ input }: Definition): boolean {
   try {
-    return input?.toJSONSchema({ io: 'input' }).type === 'object';
+    return inputSchema(input).type === 'object';
   } catch {
     return false;
   }

@@ -1,3 +1,4 @@
+import { isSchema } from '../shared/schema.ts';
 import { bulletList, SceneError } from './values/errors.ts';
 import { definitionOf, supplierOf } from './values/parts.ts';
 import type { Binding, Definition, Placed, Supplier, Wiring } from './values/parts.ts';
@@ -64,7 +65,7 @@ function* findProblems(definition: Definition, parent: Definition | undefined): 
     yield `it has a checkpoint, so its parent "${parent.name}" needs one too`;
   }
   for (const [key, schema] of [...Object.entries({ input, output }), ...Object.entries(checkpoint?.points ?? {})]) {
-    if (schema !== undefined && typeof schema?.safeParse !== 'function') yield `"${key}" must be a Zod schema`;
+    if (schema !== undefined && !isSchema(schema)) yield `"${key}" must be a Zod schema`;
   }
   yield* definition.problems;
 }

@@ -148,7 +148,8 @@ test('no secret is written, and what replay could not restore is not recorded', 
     link: ["step('run ln -s /etc out')", 'the link "out" leads out'],
     commit: ["step('run git init -q'); step.exec('git status')", 'step.exec runs "git status" after the agent changed'],
   };
-  const declare = (name, body) => `flow({ name: '${name}', workspace: { files: {} }, env: { MY_TOKEN: process.env.MY_TOKEN } }, step => { ${body} });\n`;
+  const declare = (name, body) =>
+    `flow({ name: '${name}', workspace: { files: {} }, env: { MY_TOKEN: process.env.MY_TOKEN } }, step => { ${body} });\n`;
   const project = replayProject({
     'a.flow.ts':
       Object.entries(refusals)

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { z } from 'zod';
+import { isSchema, type Schema } from '../../shared/schema.ts';
 import { StateError } from '../../shared/errors.ts';
 import type { Json } from '../../shared/steps.ts';
 import { supply } from '../resources.ts';
@@ -31,8 +31,8 @@ export interface InteractionOps<Q, R> {
 export type Interaction<Q, R> = Resource<InteractionOps<Q, R>>;
 
 export interface InteractionSpec<Q, R> {
-  request: z.ZodType<Q>;
-  reply: z.ZodType<R>;
+  request: Schema<Q>;
+  reply: Schema<R>;
   /** How many progress values wait for a slow reader. 256 by default. */
   maxProgress?: number;
   send(request: Q, channel: { key: string; progress(this: void, value: Json): void }): Promise<R>;
@@ -199,7 +199,7 @@ async function answered(name: string, spec: AnySpec, given: unknown): Promise<Se
 function* findProblems(spec: AnySpec): Iterable<string> {
   const { request, reply, maxProgress = 1 } = spec;
   if (typeof spec.send !== 'function') yield 'needs a send function';
-  if (typeof request?.safeParse !== 'function') yield 'needs a Zod schema as its request';
-  if (typeof reply?.safeParse !== 'function') yield 'needs a Zod schema as its reply';
+  if (!isSchema(request)) yield 'needs a Zod schema as its request';
+  if (!isSchema(reply)) yield 'needs a Zod schema as its reply';
   if (!Number.isInteger(maxProgress) || maxProgress < 1) yield 'needs a whole number from 1 up as its maxProgress';
 }

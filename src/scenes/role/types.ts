@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type { Schema } from '../../shared/schema.ts';
 import type { ToolCall, ToolResult } from '../../shared/driver.ts';
 import type { StepOptions } from '../../shared/options.ts';
 import type { StepEvidence } from '../../shared/steps.ts';
@@ -12,7 +12,7 @@ export interface Turn extends StepOptions {
 export interface OfferedTool {
   name: string;
   description?: string;
-  input: z.ZodType;
+  input: Schema;
 }
 
 export interface Exchanged {
@@ -25,7 +25,7 @@ export interface RoleTurns {
   check(prompt: string, turn?: Turn): Promise<boolean>;
   assert(prompt: string, turn?: Turn): Promise<void>;
   choose<const T extends string>(prompt: string, options: readonly T[], turn?: Turn): Promise<T>;
-  data<T>(prompt: string, schema: z.ZodType<T>, turn?: Turn): Promise<T>;
+  data<T>(prompt: string, schema: Schema<T>, turn?: Turn): Promise<T>;
   /** One round of a tool loop. It takes a prompt, or one result for each call of the last reply. */
   exchange(input: string | ToolResult[], tools: OfferedTool[]): Promise<Exchanged>;
   /** The role's latest turn in this call, with its `changes` and `diff`. */

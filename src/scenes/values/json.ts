@@ -1,4 +1,5 @@
-import type { z } from 'zod';
+import { validateAsync } from '../../answers/index.ts';
+import type { Schema } from '../../shared/schema.ts';
 import { canonicalJson, findNonJson } from '../../shared/json.ts';
 import type { Json } from '../../shared/steps.ts';
 import { deepFreeze, type Value } from '../../store/json.ts';
@@ -21,11 +22,11 @@ export function frozenValue(value: unknown, what: string): Value {
  * What the schema makes of a frozen value. Storage keeps the value as it was given, because a schema
  * with a transform need not accept its own result.
  */
-export async function conform(value: Value, schema: z.ZodType | undefined, what: string): Promise<Value> {
+export async function conform(value: Value, schema: Schema | undefined, what: string): Promise<Value> {
   if (!schema) return value;
-  const result = await schema.safeParseAsync(value);
-  if (result.success) return frozenValue(result.data, what);
-  const issues = result.error.issues.map(({ path, message }) =>
+  const result = await validateAsync(schema, value);
+  if ('value' in result) return frozenValue(result.value, what);
+  const issues = result.issues.map(({ path, message }) =>
     path.length > 0 ? `${path.map(String).join('.')}: ${message}` : message,
   );
   throw new SceneError('value', `${what} does not fit its schema: ${issues.join('; ')}`);

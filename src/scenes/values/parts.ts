@@ -1,5 +1,5 @@
 // The internal data of structures and resources, which users' objects carry under a symbol.
-import type { z } from 'zod';
+import type { Schema } from '../../shared/schema.ts';
 import type { AgentOptions } from '../../shared/options.ts';
 import type { Awaitable } from '../../shared/steps.ts';
 import type { CallScope } from './scope.ts';
@@ -16,8 +16,8 @@ export interface Request extends Need {
 export interface Definition {
   kind: 'node' | 'group' | 'scene' | 'sequence' | 'parallel' | 'each';
   name: string;
-  input?: z.ZodType;
-  output?: z.ZodType;
+  input?: Schema;
+  output?: Schema;
   deps: Record<string, Request>;
   members: Members;
   checkpoint?: { version?: number; points: Points };

@@ -1,12 +1,12 @@
 // The public types that more than one module needs. Fields named `types` exist only for inference.
-import type { z } from 'zod';
+import type { Output, Schema } from '../../shared/schema.ts';
 import type { Awaitable, Json } from '../../shared/steps.ts';
 
 /** A node, a group or a scene, which takes an `I` and gives an `O`. */
 export interface Callable<I, O> {
   readonly name: string;
   readonly description?: string;
-  readonly input?: z.ZodType;
+  readonly input?: Schema;
   readonly types?: (input: I) => O;
 }
 
@@ -29,7 +29,7 @@ export interface Resource<Ops> extends Need<Ops> {
 export type Member = Callable<never, unknown>;
 export type Members = Record<string, Member>;
 export type Deps = Record<string, Need>;
-export type Points = Record<string, z.ZodType>;
+export type Points = Record<string, Schema>;
 export type In<C> = C extends Callable<infer I, unknown> ? I : never;
 export type Out<C> = C extends Callable<never, infer O> ? O : never;
 
@@ -51,15 +51,15 @@ export interface Work<I, D extends Deps, M extends Members, P extends Points> {
     [K in keyof M]: <R = Out<M[K]>>(input: In<M[K]>, options?: CallOptions<Out<M[K]>, R>) => Promise<NoInfer<R>>;
   };
   /** Resolves once the point is stored. */
-  save<K extends keyof P>(this: void, point: K, state: z.infer<P[K]>): Promise<void>;
+  save<K extends keyof P>(this: void, point: K, state: Output<P[K]>): Promise<void>;
   /** The last point that this call saved before the run was resumed. */
-  resumed?: { [K in keyof P]: { point: K; state: z.infer<P[K]> } }[keyof P];
+  resumed?: { [K in keyof P]: { point: K; state: Output<P[K]> } }[keyof P];
 }
 
 export interface Spec<I, O, D extends Deps, M extends Members, P extends Points> {
   description?: string;
-  input?: z.ZodType<I>;
-  output?: z.ZodType<O>;
+  input?: Schema<I>;
+  output?: Schema<O>;
   deps?: D;
   members?: M;
   /** Makes the call's entry and return into points to resume from. Raise `version` when its work changes. */
