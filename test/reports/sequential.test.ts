@@ -35,7 +35,7 @@ describe('the sequential test', () => {
     const counts = fc.array(fc.integer({ min: 0, max: 1 }), { minLength: 1, maxLength: 40 }).map(countsOf);
     const agrees = (before, now) => {
       const looks = { first: now.counted, last: now.counted };
-      expect(sequentialPValue(before, now, looks)).toBeCloseTo(exactTest([[before, now]]).lower, 10);
+      expect(sequentialPValue(before, now, looks, 0.05)).toBeCloseTo(exactTest([[before, now]]).lower, 10);
     };
     fc.assert(fc.property(counts, counts, agrees), SEEDED);
   });
@@ -64,7 +64,8 @@ describe('the sequential test', () => {
         now => now.passed === passed && now.counted === baselineTrials,
       );
       return (
-        chanceOfBaseline * chanceOfStopping(rate, looks.last, now => sequentialPValue(before, now, looks) <= level)
+        chanceOfBaseline *
+        chanceOfStopping(rate, looks.last, now => sequentialPValue(before, now, looks, level) <= level)
       );
     });
     expect(sum(byBaseline)).toBeGreaterThan(0);
@@ -74,7 +75,10 @@ describe('the sequential test', () => {
   test('takes a baseline of a million trials', () => {
     const before = { passed: 950_000, counted: 1_000_000 };
     // Five failures in a row at 95%, times the 60 looks.
-    expect(sequentialPValue(before, { passed: 0, counted: 5 }, { first: 1, last: 60 })).toBeCloseTo(60 * 0.05 ** 5, 7);
+    expect(sequentialPValue(before, { passed: 0, counted: 5 }, { first: 1, last: 60 }, 1e-6)).toBeCloseTo(
+      60 * 0.05 ** 5,
+      7,
+    );
   });
 });
 
@@ -90,6 +94,15 @@ test('the permutation test gives the share of all splits whose new side is as lo
     expect(permutationTest([[before, now]])).toBeCloseTo(asLow.length / splits.length, 10);
   };
   fc.assert(fc.property(values, values, agrees), SEEDED);
+});
+
+test('the permutation test of a large suite is a bound near the exact p-value, and never below it', () => {
+  // Scores of 0 and 1 are pass counts, for which the exact test has its own code.
+  const bits = (passed, counted) => Array.from({ length: counted }, (_, index) => Number(index < passed));
+  const pairs = Array.from({ length: 100 }, (_, index) => [bits(7, 10), bits(index % 2 ? 12 : 13, 20)]);
+  const exact = exactTest(pairs.map(pair => pair.map(countsOf))).lower;
+  expect(permutationTest(pairs)).toBeGreaterThan(exact);
+  expect(permutationTest(pairs)).toBeLessThan(20 * exact);
 });
 
 describe('intervals under early stopping', () => {

@@ -24,10 +24,10 @@ const SUSPICIOUS = 0.05;
 
 export function testRate(sample: RateSample, looks: Looks, level: number): Finding {
   const { before, now, unknown } = sample;
-  const isWorse = (counts: Counts): boolean => sequentialPValue(before, counts, looks) <= level * ROUNDING;
+  const isWorse = (counts: Counts): boolean => sequentialPValue(before, counts, looks, level) <= level * ROUNDING;
   const result = {
     figures: `${formatCounts(now)} against ${formatCounts(before)}`,
-    pValue: sequentialPValue(before, now, looks),
+    pValue: sequentialPValue(before, now, looks, level),
   };
   if (isWorse(assume(sample, 'pass'))) return { ...result, state: 'worse' };
 

@@ -12,9 +12,6 @@ export interface Looks {
 /** A p-value such as 1/20 can equal its level, and must not land on either side of it by rounding. */
 export const ROUNDING = 1 + 1e-9;
 
-/** No level that we test at is this high, so the adjustment of a higher p-value could change no verdict. */
-const WORTH_ADJUSTING = 0.05;
-
 /** Past this many steps, about 0.1 s, Bonferroni's bound stands in for the exact figure. */
 const MAX_STEPS = 3e7;
 
@@ -30,12 +27,16 @@ export function fisher(before: Counts, now: Counts): number {
   return Math.min(1, pValue);
 }
 
-/** The p-value of a drop, valid whatever rule chose the number of trials from among `looks`. */
-export function sequentialPValue(before: Counts, now: Counts, looks: Looks): number {
+/**
+ * The p-value of a drop, which may be held against `level` whatever rule chose the number of trials from among `looks`.
+ * One that is above the level anyway is left as Fisher's.
+ */
+export function sequentialPValue(before: Counts, now: Counts, looks: Looks, level: number): number {
   const pValue = fisher(before, now);
+  if (pValue > level * ROUNDING) return pValue;
   const { first, last } = looks;
-  if (first === last || pValue > WORTH_ADJUSTING * ROUNDING) return pValue;
-  if (before.counted * last ** 2 > MAX_STEPS) return Math.min(1, pValue * (last - first + 1));
+  const bonferroni = Math.min(1, pValue * (last - first + 1));
+  if (bonferroni <= level * ROUNDING || before.counted * last ** 2 > MAX_STEPS) return bonferroni;
 
   const key = [before.counted, first, last, pValue].join();
   if (!adjusted.has(key)) adjusted.set(key, Math.max(pValue, chanceOfCrossing(before.counted, looks, pValue)));
