@@ -34,6 +34,12 @@ export class Pool {
 }
 
 async function startThreads(): Promise<Tinypool> {
+  // Its loader, which every program would inherit, lies in the project and knows only the project's packages.
+  if (process.versions.pnp) {
+    throw new ConfigError(
+      'Workspaces do not work under Yarn Plug\'n\'Play. Run "yarn config set nodeLinker node-modules", then "yarn install".',
+    );
+  }
   const { Tinypool } = await import('tinypool');
   return new Tinypool({
     filename: entryPath('workspace'),

@@ -1,8 +1,12 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { contentsOf } from '../store/support.ts';
-import { createProject, tempDir } from '../support/project.ts';
+import { findProgram } from '../reports/tools.ts';
+import { config, createProject, tempDir } from '../support/project.ts';
+
+const actionlint = findProgram('actionlint');
 
 test.for([
   ['an ESM project', '{ "type": "module" }', 5],
@@ -42,4 +46,53 @@ test("--github adds a workflow for the config's cells", async () => {
   await project.atf(['init', '--github']);
   expect(project.read('.github/workflows/flows.yml')).toContain('cell: [scripted]');
   expect(project.read('vitest.config.ts').match(/^ *\w+(?=: { provider)/gm)).toEqual(['        scripted']);
+});
+
+const WORKFLOW = '.github/workflows/flows.yml';
+
+async function workflowFor(files) {
+  const project = createProject(files);
+  expect((await project.atf(['init', '--github'])).exitCode).toBe(0);
+  if (actionlint) expect(execFileSync(actionlint, [join(project.dir, WORKFLOW)], { encoding: 'utf8' })).toBe('');
+  return project.read(WORKFLOW);
+}
+
+test.for([
+  ['npm', { 'package-lock.json': '{}' }, ['run: npm ci', 'cache: npm']],
+  ['npm with no lock file', {}, ['run: npm install\n']],
+  ['pnpm', { 'pnpm-lock.yaml': '' }, ['run: pnpm install --frozen-lockfile', 'version: 10', 'cache: pnpm']],
+  ['Yarn 1', { 'yarn.lock': '' }, ['run: yarn install --frozen-lockfile']],
+  ['Yarn 4', { 'package.json': '{ "packageManager": "yarn@4.9.0" }' }, ['corepack enable && yarn install --immutable']],
+  ['Bun', { 'bun.lock': '' }, ['setup-bun', 'run: bun install']],
+])('both jobs of the workflow install with %s', async ([name, files, lines]) => {
+  const workflow = await workflowFor(files);
+  for (const line of lines) expect(workflow.split(line).length - 1, line).toBe(2);
+  expect(/npm ci|cache: npm/.test(workflow)).toBe(name === 'npm');
+});
+
+test('the workflow fetches the history, pins both CLIs and uploads the logs', async () => {
+  const workflow = await workflowFor({});
+  expect(workflow).toContain('fetch-depth: 0');
+  expect(workflow.match(/--global @[\w/-]+@\d+\.\d+\.\d+$/gm)).toHaveLength(2);
+  expect(workflow).toContain('path: .agenttaskflow/*/steps');
+});
+
+test("cells with names of their own get their provider's CLI and key", async () => {
+  const matrix = { 'with skill': { overlay: { 'AGENTS.md': './a.md' } }, without: {}, other: { provider: 'codex' } };
+  const text = config({ agent: { provider: 'claude' }, matrix }).replace(/"(\w+)":/g, '$1:');
+  const workflow = await workflowFor({ 'vitest.config.ts': text });
+  expect(workflow).toContain("cell: ['with skill', without, other]");
+  expect(workflow).toContain("(matrix.cell == 'with skill' || matrix.cell == 'without') && secrets.ANTHROPIC_API_KEY");
+  expect(workflow).toContain("matrix.cell == 'other' && secrets.OPENAI_API_KEY");
+});
+
+test('without a matrix, the workflow runs the one project', async () => {
+  expect(await workflowFor({ 'vitest.config.ts': config() })).toContain('--project flows --shard');
+});
+
+test('a project that has flows gets no sample, and cells for real agents', async () => {
+  const project = createProject({ 'evals/a.flow.ts': '' });
+  await project.atf(['init']);
+  expect(existsSync(join(project.dir, 'flows'))).toBe(false);
+  expect(project.read('vitest.config.ts').match(/(?<=^ *)\w+(?=: { provider)/gm)).toEqual(['codex', 'claude']);
 });

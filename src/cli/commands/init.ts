@@ -1,10 +1,13 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Command } from 'commander';
+import { globSync } from 'tinyglobby';
 import { errorCode } from '../../shared/error-data.ts';
 import { installedVersion } from '../manifest.ts';
-import workflow from '../templates/flows.yml';
 import { CONFIG, FIRST_FLOW, FIRST_MODEL, PLUGIN, PLUGIN_IMPORT } from '../templates/starter.ts';
+import { findPackageManager, fitWorkflow } from '../templates/workflow.ts';
+
+const FIRST = 'flows/first.flow.ts';
 
 // Vitest reads a Vite config too, and a new Vitest config would silently take its place.
 const CONFIG_FILES = ['vitest', 'vite'].flatMap(tool =>
@@ -14,36 +17,39 @@ const CONFIG_FILES = ['vitest', 'vite'].flatMap(tool =>
 export function addInitCommand(program: Command): void {
   program
     .command('init')
-    .description('add the plugin, a first flow and its scripted model to this project; overwrites nothing')
+    .description('add the plugin to this project and, if it has no flow, a first one; overwrites nothing')
     .option('--github', 'also add a GitHub Actions workflow')
     .action(init);
 }
 
 function init({ github }: { github?: true }): void {
   const config = CONFIG_FILES.find(name => existsSync(name));
-  const configText = config ? readFileSync(config, 'utf8') : CONFIG;
-  const hasPlugin = configText.includes('agenttaskflow/plugin');
-  if (!config) create(isModuleProject() ? 'vitest.config.ts' : 'vitest.config.mts', CONFIG);
-  create('flows/first.flow.ts', FIRST_FLOW);
-  create('flows/first.model.ts', FIRST_MODEL);
-  if (github) addWorkflow(configText === CONFIG || !hasPlugin);
-
-  if (!hasPlugin) {
-    console.log(`\nAdd the plugin to ${config}:\n\n  ${PLUGIN_IMPORT}\n\n${PLUGIN}`);
+  const ownText = config && readFileSync(config, 'utf8');
+  const hasPlugin = ownText?.includes('agenttaskflow/plugin');
+  const hasFlows = globSync('**/*.flow.{ts,mts,js,mjs}', { ignore: ['**/node_modules/**', FIRST] }).length > 0;
+  // Flows of the user's have no script for the scripted cell to play.
+  const withCells = (text: string): string =>
+    hasFlows ? text.replace(/^ *scripted:.*\n/m, '').replace(/\/\/ (?=codex:|claude:)/g, '') : text;
+  if (!config) create(isModuleProject() ? 'vitest.config.ts' : 'vitest.config.mts', withCells(CONFIG));
+  if (!hasFlows) {
+    create(FIRST, FIRST_FLOW);
+    create('flows/first.model.ts', FIRST_MODEL);
   }
-  const missing = ['agenttaskflow', 'vitest'].filter(name => !installedVersion(name));
-  const install = missing.length > 0 ? `  npm install -D ${missing.join(' ')}\n` : '';
-  console.log(`\nThen run the first flow:\n\n${install}  npx vitest run --project flows`);
+  if (github) addWorkflow(hasPlugin ? ownText! : withCells(CONFIG));
+
+  if (config && !hasPlugin) console.log(`\nAdd the plugin to ${config}:\n\n  ${PLUGIN_IMPORT}\n\n${withCells(PLUGIN)}`);
+  const { name } = findPackageManager();
+  const missing = ['agenttaskflow', 'vitest'].filter(dependency => !installedVersion(dependency));
+  const install = missing.length > 0 ? `  ${name} ${name === 'npm' ? 'install' : 'add'} -D ${missing.join(' ')}\n` : '';
+  const run = `${name === 'yarn' ? name : 'npx'} vitest run --project flows`;
+  console.log(`\nThen run the ${hasFlows ? 'flows' : 'first flow'}:\n\n${install}  ${run}`);
 }
 
-function addWorkflow(hasStarterCells: boolean): void {
-  create(
-    '.github/workflows/flows.yml',
-    hasStarterCells ? workflow.replace(/cell: \[.*\]/, 'cell: [scripted]') : workflow,
-  );
+function addWorkflow(config: string): void {
+  create('.github/workflows/flows.yml', fitWorkflow(config));
   console.log(
-    '\nThe "cell" line of the workflow must list every cell of the Vitest config.\n' +
-      "For the cells codex and claude, set the repository's secrets OPENAI_API_KEY and ANTHROPIC_API_KEY.",
+    '\nThe workflow belongs at the top of the repository, and its "cell" line must list every cell of the Vitest config.\n' +
+      "For Codex and Claude Code, set the repository's secrets OPENAI_API_KEY and ANTHROPIC_API_KEY.",
   );
 }
 

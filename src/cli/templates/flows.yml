@@ -36,13 +36,15 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+          # A flow's workspace may be any past revision.
+          fetch-depth: 0
       - uses: actions/setup-node@v6
         with:
           node-version: 24
           cache: npm
       - run: npm ci
 
-      # Pin the CLIs' versions, so that a change in the results comes from a change of yours.
+      # The CLIs' versions are pinned, so that a change in the results comes from a change of yours.
       - name: Install Codex
         if: env.LIVE == 'true' && matrix.cell == 'codex'
         run: |
@@ -66,6 +68,16 @@ jobs:
         with:
           name: flows-blob-${{ matrix.cell }}-${{ matrix.shard }}
           path: blobs
+          overwrite: true
+          retention-days: 7
+      - name: Upload the steps' logs
+        uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: flows-logs-${{ matrix.cell }}-${{ matrix.shard }}
+          path: .agenttaskflow/*/steps
+          include-hidden-files: true
+          if-no-files-found: ignore
           overwrite: true
           retention-days: 7
 
