@@ -60,7 +60,7 @@ export class RunBoxes {
     const withholds = this.#spec.isTest || where.workspace !== undefined;
     const launch = withholds ? { ...given, inheritedEnv: withoutUnrelatedSecrets(given) } : given;
     const readOnly = launch.access === 'read-only';
-    const { isolation = this.#spec.isolation ?? false } = launch;
+    const { isolation = this.#spec.isolation ?? (readOnly || where.workspace !== undefined) } = launch;
     if (where.workspace && !this.#isolations.has(where.workspace)) this.#isolations.set(where.workspace, isolation);
     if (isolation === false) return { launch, launcher: directLauncher };
 
@@ -93,7 +93,7 @@ export class RunBoxes {
 
   #boxSpec(isolation: Isolation | undefined): Omit<BoxSpec, 'root'> {
     const { cwd, projectRoot = cwd, stateDir, inheritedEnv } = this.#spec;
-    return { isolation: isolation ?? false, project: [projectRoot, cwd], stateDir, inheritedEnv };
+    return { isolation: isolation ?? true, project: [projectRoot, cwd], stateDir, inheritedEnv };
   }
 
   #box(spec: BoxSpec): Promise<Box> {
