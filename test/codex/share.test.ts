@@ -19,7 +19,9 @@ test("with share, files use one Codex, which one flow's timeout doesn't end and 
       ]),
     ),
   });
-  const agent = { script: './model.js', command: ['sh', '-c', WRAPPER, `${project.dir}/starts`] };
+  project.write({ starts: '' });
+  const command = ['sh', '-c', WRAPPER, `${project.dir}/starts`];
+  const agent = { script: './model.js', command, isolation: { write: ['./starts'] } };
   project.write({ 'vitest.config.ts': config({ share: true, concurrency: 2, agent }) });
   const TMPDIR = tempDir();
 
@@ -28,5 +30,5 @@ test("with share, files use one Codex, which one flow's timeout doesn't end and 
   expect(output).toMatch(/Test Files +1 failed \| 3 passed/);
   expect(project.read('starts')).toBe('\n');
   expect(heirsOf(`TMPDIR=${TMPDIR}`)).toEqual([]);
-  expect(readdirSync(TMPDIR).filter(name => name.startsWith('atf-home-'))).toEqual([]);
+  expect(readdirSync(TMPDIR).filter(name => /^atf-(?:home|box)-/.test(name))).toEqual([]);
 });
