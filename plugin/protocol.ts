@@ -2,9 +2,13 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { ErrorData } from '../src/shared/error-data.ts';
 import type { Caller, HostApi } from '../src/shared/host.ts';
-import type { AgentOptions } from '../src/shared/options.ts';
+import type { AgentOptions, Environment } from '../src/shared/options.ts';
 import type { FileUse, RecordingSpec } from '../src/shared/replay.ts';
 import type { TrialRecord } from '../src/shared/report.ts';
+import type { Demand } from '../src/results/gate/demand.ts';
+import type { FlowId } from '../src/results/report/identity.ts';
+import type { FlowTrials } from '../src/results/report/summarize.ts';
+import type { Input } from './inputs/inputs.ts';
 
 /** Options whose functions stay on the main thread, where the configuration was evaluated. */
 export type RemoteOption = 'approvals' | 'answers';
@@ -23,6 +27,10 @@ export interface SuiteSetup {
   cells: CellSetup[];
   hasMatrix: boolean;
   share: boolean;
+  /** Saved trials are kept, under `ATF_RESUME=1`. */
+  resumes: boolean;
+  /** Watch mode or `--changed` wants to know what each file depends on. */
+  tracksInputs: boolean;
   testCode: RecordingSpec['testCode'];
 }
 
@@ -45,7 +53,7 @@ export interface Assignment {
 }
 
 /** What a trial can't know of record and replay by itself. */
-export interface TrialReplay extends Required<Pick<RecordingSpec, 'startedBy' | 'trials' | 'group'>> {
+export interface TrialReplay extends Pick<RecordingSpec, 'startedBy' | 'trials' | 'group'> {
   /** What `'auto'` means, which is the same for all trials of a flow. */
   auto: 'replay' | 'record';
   /** No agent may start. */
@@ -101,36 +109,78 @@ export interface TrialResult {
   /** The flow skipped itself, with this note. */
   skipped?: string;
   snapshots: SnapshotCall[];
+  inputs: Input[];
+  /** What is saved of it is not enough for a resumed run. */
+  mustRunAgain?: boolean;
 }
 
-export interface TrialsRequest {
-  filepath: string;
-  testId: string;
-  planned: number;
-  required: number;
-  stopEarly: boolean;
-  replay: TrialReplay;
-}
+/** By index, the trials of a flow that needn't run, since they already have. */
+export type KeptTrials = (TrialResult | undefined)[];
 
-export interface BeginRequest {
+/** Where the trials of one try at a test are saved. */
+export interface TrialKey {
   cell: string;
-  file: string;
-  name: string;
   filepath: string;
+  /** The test's name and options. It may hold secrets, so only its hash is saved. */
+  identity: string;
+}
+
+export interface SaveRequest {
+  key: TrialKey;
+  index: number;
+  result: TrialResult;
+  /** Their secrets must not be saved. */
+  envs: Environment[];
+}
+
+export interface TrialsRequest extends Pick<SaveRequest, 'key' | 'envs'> {
+  flow: FlowId & Omit<FlowTrials, 'trials'>;
+  /** The flow's test, after those whose conversation it continues. */
+  testIds: string[];
+  required: number;
+  replay: TrialReplay;
+  kept: KeptTrials;
+}
+
+export interface TrialsOutcome {
+  /** In order. */
+  results: TrialResult[];
+  /** Set where the baseline's gate won't pass the flow. `'undecided'` means that it lacks trials which it asked for. */
+  gate?: 'worse' | 'undecided';
+}
+
+export interface BeginRequest extends FlowId, Pick<FlowTrials, 'auto' | 'maxTrials'> {
   /** A missing CLI or a bad login stops all flows with the same key. */
   loginKey: string;
-  /** Files and folders outside the module graph on which the flow depends, for watch mode. */
-  watch: string[];
   /** Waits until one more agent may work. The thread has that slot until `endFlow`. */
   needsSlot: boolean;
 }
 
+export interface BegunFlow {
+  /** The fault that has stopped the flows with its login key. */
+  halt?: ErrorData;
+  /** The baseline has an entry for it. */
+  gated: boolean;
+  /** What `trials: 'auto'` stands for. */
+  planned?: number;
+  maxTrials: number;
+}
+
 export interface SuiteCalls {
-  /** `halt` is the fault that has ended the flow's cell. `gated` means that the baseline gives its verdict. */
-  beginFlow(request: BeginRequest): Promise<{ halt?: ErrorData; gated: boolean }>;
+  /** What the options of a file's flows name. */
+  declareInputs(request: { cell: string; filepath: string; inputs: Input[] }): Promise<void>;
+  /** A trial is about to read these. */
+  useInputs(request: { cell: string; inputs: Input[] }): Promise<void>;
+  beginFlow(request: BeginRequest): Promise<BegunFlow>;
   findHalt(request: { loginKey: string }): Promise<ErrorData | undefined>;
   endFlow(request: { halt?: { loginKey: string; error: ErrorData } }): Promise<void>;
-  runTrials(request: TrialsRequest, caller: Caller): Promise<TrialResult[]>;
+  runTrials(request: TrialsRequest, caller: Caller): Promise<TrialsOutcome>;
+  demandTrials(request: { flow: TrialsRequest['flow']; results: TrialResult[] }): Promise<Demand>;
+  saveTrial(request: SaveRequest): Promise<void>;
+  /** The keys are those of one file. */
+  loadTrials(request: { keys: TrialKey[] }): Promise<KeptTrials[]>;
+  /** A test has failed for good. */
+  noteFailure(request: object): Promise<void>;
   /** Closes a run without making the thread wait. */
   releaseRun(request: { run: number; keepWorkspace: boolean }): Promise<void>;
   /** Releases every run that the thread left open. */

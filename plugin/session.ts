@@ -1,18 +1,21 @@
-import { dirname, sep } from 'node:path';
-import type { PoolOptions, Reporter, TestSpecification, Vitest } from 'vitest/node';
+import { dirname } from 'node:path';
+import type { PoolOptions, Reporter, TestProject, TestSpecification, Vitest } from 'vitest/node';
 import { LiveSteps } from '../reporter/live.ts';
+import { cellOf } from '../reporter/projects.ts';
 import { FlowsReporter } from '../reporter/reporter.ts';
 import { readSelection } from '../reporter/selection.ts';
 import { messageOf } from '../src/shared/error-data.ts';
 import type { StepEvent } from '../src/shared/events.ts';
 import type { FlowRef } from '../src/shared/host.ts';
 import { type Baseline, readBaseline } from '../src/results/gate/baseline.ts';
+import { FileInputs } from './inputs/file-inputs.ts';
 import { type Paths, type Plan, resolvePaths } from './options.ts';
 import { type FlowWorker, POOL_NAME } from './pool/flow-worker.ts';
 import { configureCell, isCellConfig, keepFlowsOut } from './projects.ts';
 import { reportOnSignals } from './signals.ts';
 import { nameCellsInJUnit, showSteps, UiSteps } from './step-output.ts';
 import { SuiteRun } from './suite-run.ts';
+import { forgetSavedTrials, wantsToResume } from './trials/saved-trials.ts';
 import { silenceIsolationAdvice } from './vitest-internals/config.ts';
 import { hideUnlessNamed } from './vitest-internals/selection.ts';
 
@@ -51,11 +54,16 @@ class Session {
   readonly #paths: Paths;
   readonly #live: LiveSteps;
   readonly #ui: UiSteps;
-  readonly #watched = new Map<string, Set<string>>();
+  readonly #projects: Map<string, TestProject>;
+  readonly #inputs: FileInputs;
   readonly #listenerErrors = new Set<string>();
   #specifications: readonly TestSpecification[] = [];
   #baseline: Baseline | undefined;
   #run: SuiteRun | undefined;
+  #resumes = false;
+  #hasRun = false;
+  /** A test file besides the flows has failed, or one has an error outside its tests. */
+  #hasFailed = false;
   #restoreSignals: (() => void) | undefined;
 
   constructor(vitest: Vitest, plan: Plan) {
@@ -76,7 +84,8 @@ class Session {
     }
     const isNamed = hideUnlessNamed(vitest, cells);
     if (cells.length > 0) silenceIsolationAdvice(vitest);
-    this.#rerunOnInputs();
+    this.#projects = new Map(cells.map(project => [cellOf(project)!, project]));
+    this.#inputs = new FileInputs(vitest, () => this.#finish());
     vitest.onClose(async () => {
       await this.#finish();
     });
@@ -84,6 +93,9 @@ class Session {
     this.before = {
       onTestRunStart: specifications => this.#onRunStart(specifications, cells.length > 0 && !isNamed()),
       onTestRunEnd: modules => this.after.overruleTests(modules),
+      onTestModuleEnd: module => {
+        this.#hasFailed ||= cellOf(module.project) === undefined ? !module.ok() : module.errors().length > 0;
+      },
       onTestCaseResult: testCase => {
         this.#live.flush();
         showSteps(testCase);
@@ -98,6 +110,14 @@ class Session {
     // Read now, a damaged baseline stops the run with its own error, rather than as a worker that didn't start.
     const hasFlows = this.#plan.cells.some(({ project }) => specifications.some(file => file.project.name === project));
     this.#baseline = hasFlows && this.#paths.baseline ? readBaseline(this.#paths.baseline) : undefined;
+    this.#hasFailed = false;
+    if (!hasFlows || this.#vitest.config.mergeReports) return;
+    // In watch mode, a rerun is meant to run the flows again.
+    this.#resumes = wantsToResume() && !this.#hasRun;
+    this.#hasRun = true;
+    if (this.#resumes)
+      this.#live.say('Resuming: trials that passed or failed are kept, unless their flow has changed.');
+    else forgetSavedTrials(this.#paths.stateDir, specifications);
   }
 
   #begin(): SuiteRun {
@@ -109,7 +129,11 @@ class Session {
       specifications: this.#specifications,
       baseline: this.#baseline,
       observe: (event, flow) => this.#observe(event, flow),
-      watch: (path, filepath) => this.#watched.set(path, (this.#watched.get(path) ?? new Set<string>()).add(filepath)),
+      projects: this.#projects,
+      resumes: this.#resumes,
+      declareInputs: this.#inputs.declare,
+      hasFailed: () => this.#hasFailed,
+      say: message => this.#live.say(message),
     });
   }
 
@@ -159,15 +183,6 @@ class Session {
     });
     for (const line of lines ?? []) this.#vitest.logger.error(` ${line}`);
     return problems;
-  }
-
-  /** Scripts and fixtures are in no module graph. */
-  #rerunOnInputs(): void {
-    const testsToRun = (file: string): string[] | undefined => {
-      const users = [...this.#watched].filter(([path]) => file === path || file.startsWith(path + sep));
-      return users.length > 0 ? users.flatMap(([, files]) => [...files]) : undefined;
-    };
-    (this.#vitest.config.watchTriggerPatterns ??= []).push({ pattern: /./, testsToRun });
   }
 }
 

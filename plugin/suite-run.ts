@@ -1,9 +1,9 @@
 import { availableParallelism } from 'node:os';
 import type { MessagePort } from 'node:worker_threads';
-import type { PoolOptions, TestSpecification } from 'vitest/node';
+import type { PoolOptions, TestProject, TestSpecification } from 'vitest/node';
 import { type ErrorData, messageOf } from '../src/shared/error-data.ts';
 import type { StepEvent } from '../src/shared/events.ts';
-import type { Caller, FlowRef, RunSpec } from '../src/shared/host.ts';
+import type { FlowRef } from '../src/shared/host.ts';
 import { Ledger } from '../src/engine/budget.ts';
 import { loadDriver } from '../src/drivers/index.ts';
 import { providerOf } from '../src/options/settings.ts';
@@ -15,11 +15,13 @@ import { startWriterThread } from '../src/store/write-behind.ts';
 import type { Paths, Plan } from './options.ts';
 import { FlowWorker } from './pool/flow-worker.ts';
 import { type Thread, Threads } from './pool/threads.ts';
-import type { CellSetup, RecordingNotes, SharedSnapshot, SuiteApi, SuiteCalls } from './protocol.ts';
+import type { CellSetup, RecordingNotes, SharedSnapshot, SuiteCalls } from './protocol.ts';
 import { reviewRecordings, type RunEnd } from './recordings.ts';
 import { Semaphore } from './semaphore.ts';
 import { settleSharedSnapshots } from './shared-snapshots.ts';
-import { runTrials } from './trials/scheduler.ts';
+import { threadCalls, type ThreadCalls } from './thread-calls.ts';
+import { SavedTrials } from './trials/saved-trials.ts';
+import { TrialScheduler } from './trials/scheduler.ts';
 
 /** From here on, writing logs costs more than the thread that takes it over. */
 const MANY_FILES = 16;
@@ -33,12 +35,19 @@ export interface RunContext {
   specifications: readonly TestSpecification[];
   baseline: Baseline | undefined;
   observe: (event: StepEvent, flow: FlowRef) => void;
-  /** A change to `path` should rerun the flow file `filepath`. */
-  watch(path: string, filepath: string): void;
+  /** By cell. */
+  projects: ReadonlyMap<string, TestProject>;
+  resumes: boolean;
+  /** Present where watch mode or `--changed` wants to know. */
+  declareInputs?: SuiteCalls['declareInputs'];
+  hasFailed(this: void): boolean;
+  say(this: void, message: string): void;
 }
 
 /** Everything on Vitest's main thread that lives for one run: the agents, the threads and what they share. */
 export class SuiteRun {
+  readonly #scheduler: TrialScheduler;
+  readonly #saved: SavedTrials;
   readonly #context: RunContext;
   readonly #host: Host;
   readonly #releaseHost: () => Promise<void>;
@@ -79,6 +88,8 @@ export class SuiteRun {
         cells,
         hasMatrix: plan.matrix !== undefined,
         share: plan.share ?? false,
+        resumes: context.resumes,
+        tracksInputs: context.declareInputs !== undefined,
         testCode,
       },
       cancelled: this.#cancelled,
@@ -88,6 +99,17 @@ export class SuiteRun {
         return began && Date.now() - began;
       },
       connect: (thread, port, bell) => this.#connect(thread, port, bell),
+    });
+    this.#saved = new SavedTrials(paths.stateDir, context.projects, testCode.files);
+    this.#scheduler = new TrialScheduler({
+      plan,
+      baseline: context.baseline,
+      threads: this.#threads,
+      slots: this.#slots,
+      saved: this.#saved,
+      isOverBudget: () => this.#ledger?.exceeded !== undefined,
+      hasFailed: context.hasFailed,
+      say: context.say,
     });
   }
 
@@ -106,8 +128,10 @@ export class SuiteRun {
     await this.#threads.close();
     this.#inBackground(this.#host.closeAll().finally(this.#releaseHost));
     await Promise.all(this.#closing);
+    const unsaved = await this.#saved.flush();
+    if (unsaved) this.#context.say(unsaved);
     // `test.fails` would turn even this failure into a pass.
-    if (this.#ledger?.exceeded) this.#problems.add(this.#ledger.exceeded.message);
+    if (this.#ledger?.exceeded && !this.#scheduler.hasCutAddedTrials) this.#problems.add(this.#ledger.exceeded.message);
     const cells = this.#context.plan.cells.map(cell => cell.name);
     return [...this.#problems, ...settleSharedSnapshots(this.#snapshots, cells)];
   }
@@ -133,59 +157,30 @@ export class SuiteRun {
   }
 
   #connect(thread: Thread, port: MessagePort, bell: Int32Array): () => void {
-    const { plan, paths } = this.#context;
-    const runs = new Set<number>();
-    let slot: Promise<() => void> | undefined;
-    const releaseSlot = (): void => {
-      void slot?.then(free => free());
-      slot = undefined;
-    };
-    const release = (run: number, keepWorkspace = false): void => {
-      runs.delete(run);
-      this.#inBackground(this.#host.closeRun({ run, keepWorkspace }));
-    };
-    const endFile = (): void => {
-      releaseSlot();
-      for (const run of runs) release(run);
-    };
-
-    const calls: SuiteCalls & Pick<SuiteApi, 'openRun'> = {
-      openRun: async (spec: RunSpec, caller: Caller) => {
-        const run = await this.#host.openRun(spec, caller);
-        runs.add(run.handle);
-        return run;
-      },
-      beginFlow: async request => {
-        for (const path of request.watch) this.#context.watch(path, request.filepath);
-        if (request.needsSlot) await (slot ??= this.#slots.acquire());
-        return { halt: this.#halts.get(request.loginKey), gated: this.#context.baseline?.has(request) ?? false };
-      },
-      findHalt: async ({ loginKey }) => this.#halts.get(loginKey),
-      endFlow: async ({ halt }) => {
-        if (halt) this.#halts.set(halt.loginKey, halt.error);
-        releaseSlot();
-      },
-      runTrials: (request, { signal }) =>
-        runTrials(thread.user!, request, {
-          threads: this.#threads,
-          slots: this.#slots,
-          concurrency: plan.concurrency,
-          isOver: () => signal!.aborted,
-        }),
-      releaseRun: async ({ run, keepWorkspace }) => release(run, keepWorkspace),
-      endFile: async () => endFile(),
+    const { paths, baseline, declareInputs } = this.#context;
+    const own = threadCalls(thread, {
+      host: this.#host,
+      baseline,
+      slots: this.#slots,
+      scheduler: this.#scheduler,
+      saved: this.#saved,
+      halts: this.#halts,
+      inBackground: work => this.#inBackground(work),
+    });
+    const calls: Omit<SuiteCalls, keyof ThreadCalls> = {
+      declareInputs: declareInputs!,
       callOption: async ({ cell, option, argument }) =>
         (paths.defaults[cell]![option] as (value: unknown) => unknown)(argument),
       noteRecordings: async notes => void this.#recordingNotes.push(notes),
       noteSnapshot: async note => void this.#snapshots.push(note),
     };
-    const server = new Server(port, [calls, this.#host], bell);
+    const server = new Server(port, [own, calls, this.#host], bell);
     this.#servers.add(server);
     if (Atomics.load(this.#cancelled, 0)) server.cancel();
     return () => {
       this.#servers.delete(server);
       server.close();
-      endFile();
+      void own.endFile({});
     };
   }
 }

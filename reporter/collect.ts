@@ -69,6 +69,8 @@ function toFlow(testCase: TestCase): RanFlow | undefined {
     // The errors of attempts that a retry made good stay on a passing test.
     errors: result.state === 'failed' ? result.errors.map(error => toProblem(error, testCase.module)) : [],
     planned: record?.planned ?? 0,
+    maxTrials: record?.maxTrials,
+    auto: record?.auto,
     pass: record?.pass,
     stopEarly: record?.stopEarly,
     retries: record?.retries || retriesOf(testCase) || undefined,
@@ -78,7 +80,9 @@ function toFlow(testCase: TestCase): RanFlow | undefined {
 
 function outcomeOf(testCase: TestCase, record: FlowRecord | undefined): RanFlow['outcome'] {
   const { state, errors = [] } = testCase.result();
-  if (state === 'skipped') return 'skipped';
+  // A flow that was stopped after some of its trials still has their results.
+  const hasResults = record?.trials.some(({ outcome }) => outcome !== 'inconclusive');
+  if (state === 'skipped') return hasResults ? 'inconclusive' : 'skipped';
   if (state === 'pending') return 'inconclusive';
   if (record?.outcome === 'inconclusive') {
     // Each attempt at an inconclusive flow throws once. Any further error is a hook's or a soft assertion's.

@@ -47,6 +47,9 @@ export interface FlowsReporterOptions {
   traces?: boolean | { content?: boolean };
 }
 
+const STOPPED = 'The run was stopped before its end.';
+const RESUME = 'Run the flows again with ATF_RESUME=1, which keeps the trials that have ended.';
+
 const inCharge = new WeakMap<Vitest, FlowsReporter>();
 
 /** Gives a run of flows its verdict, and writes `report.json`, `report.html` and `summary.md`. */
@@ -122,7 +125,10 @@ export class FlowsReporter implements Reporter {
     if (!hasFlows && ownProblems.length === 0) return this.#folder?.discard();
 
     const run = this.#describeRun(modules, selection);
-    const others = this.#problemsOfRun(modules, unhandledErrors, reason).map(message => toProblem({ message }));
+    const others = this.#problemsOfRun(modules, unhandledErrors, reason).map(message => ({
+      ...toProblem({ message }),
+      ...(message === STOPPED && { nextStep: RESUME }),
+    }));
     run.problems.push(...toOwnProblems(ownProblems), ...others);
     publish(
       this.#vitest,
@@ -203,7 +209,7 @@ export class FlowsReporter implements Reporter {
 
     const flowModules = modules.filter(isFlowModule);
     if (reason === 'interrupted' || modules.some(module => ['pending', 'queued'].includes(module.state()))) {
-      messages.push('The run was stopped before its end.');
+      messages.push(STOPPED);
     } else if (!shard && flowModules.every(ranNothing)) {
       messages.push('No flow ran: all were skipped or filtered out.');
     }

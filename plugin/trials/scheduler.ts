@@ -1,76 +1,165 @@
-import type { TrialRecord } from '../../src/shared/report.ts';
-import { settle, type TrialTally } from '../../src/results/verdict.ts';
-import { FlowWorker } from '../pool/flow-worker.ts';
+import type { Baseline } from '../../src/results/gate/baseline.ts';
+import { type Demand, nextTrials } from '../../src/results/gate/demand.ts';
+import { DEFAULT_CELL } from '../../src/results/report/phrases.ts';
+import { settle, tallyOf } from '../../src/results/verdict.ts';
+import { plural } from '../../src/shared/text/format.ts';
+import { plainLine } from '../../src/shared/text/plain.ts';
+import type { Plan } from '../options.ts';
 import type { Threads, ThreadUser } from '../pool/threads.ts';
-import type { TestError, TrialResult, TrialsRequest } from '../protocol.ts';
+import type { KeptTrials, TrialResult, TrialsOutcome, TrialsRequest } from '../protocol.ts';
 import type { Semaphore } from '../semaphore.ts';
-import { type HiddenResult, runHiddenTest } from '../vitest-internals/hidden-test.ts';
+import { causes } from '../worker/faults.ts';
+import type { SavedTrials } from './saved-trials.ts';
+import { runTrial } from './trial.ts';
 
-export interface TrialServices {
+export interface SchedulerServices {
+  plan: Plan;
+  baseline: Baseline | undefined;
   threads: Threads;
   slots: Semaphore;
-  concurrency: number;
-  /** No further trial should start. */
-  isOver(): boolean;
+  saved: SavedTrials;
+  isOverBudget(): boolean;
+  /** Something outside the flows has failed the run. */
+  hasFailed(): boolean;
+  say(message: string): void;
 }
 
-/** Runs a flow's trials side by side, each on a worker of its own. Gives those that ran, in order. */
-export async function runTrials(
-  visible: ThreadUser,
-  request: TrialsRequest,
-  services: TrialServices,
-): Promise<TrialResult[]> {
-  const { planned, required, stopEarly, replay } = request;
-  const { threads, slots } = services;
-  const results: TrialResult[] = [];
-  const tally: TrialTally = { planned, required, passed: 0, failed: 0, inconclusive: 0 };
-  let started = 0;
-  let hopeless = false;
-  // Which trials `stopEarly` lets start is a matter of timing, so a replay runs those that were recorded.
-  const isEnough = (): boolean =>
-    replay.recorded ? started === replay.recorded : stopEarly && settle(tally) !== undefined;
-  const isDone = (): boolean => started === planned || hopeless || services.isOver() || isEnough();
+/** One flow whose trials are under way. */
+interface RunningFlow {
+  request: TrialsRequest;
+  visible: ThreadUser;
+  signal: AbortSignal;
+  results: KeptTrials;
+}
 
-  async function runInTurn(): Promise<void> {
-    while (!isDone()) {
-      const release = await slots.acquire();
-      try {
-        if (isDone()) return;
-        const index = started++;
-        const worker = () => new FlowWorker(threads, visible.options, { trial: index + 1, trialReplay: replay });
-        const result = toTrialResult(await runHiddenTest(visible, worker, request.filepath, request.testId));
-        results[index] = result;
-        tally[result.record.outcome]++;
-        hopeless ||= result.record.fatal === true || result.skipped !== undefined;
-      } finally {
-        release();
+/** Decides which trials of each flow run: those that it starts with, and those that the gate asks for. */
+export class TrialScheduler {
+  /** The run has failed, so no further trial could change its verdict. */
+  isRed = false;
+  /** The run's budget cut a trial that was added on demand. That leaves a flow in doubt, and is no failure. */
+  hasCutAddedTrials = false;
+  readonly #services: SchedulerServices;
+
+  constructor(services: SchedulerServices) {
+    this.#services = services;
+  }
+
+  /** What the gate makes of a flow's trials so far. */
+  demand(flow: TrialsRequest['flow'], results: readonly TrialResult[]): Demand {
+    const { baseline, plan } = this.#services;
+    if (!baseline || results.some(({ skipped }) => skipped !== undefined)) return { more: 0, worse: false };
+    const demand = nextTrials({ ...flow, trials: results.map(({ record }) => record) }, baseline, plan.maxIncrease);
+    this.isRed ||= demand.worse && !results.some(({ record }) => record.fatal);
+    return demand;
+  }
+
+  /** Runs a flow's trials side by side, in batches. `visible` is the worker of the test that waits for them. */
+  run(visible: ThreadUser, request: TrialsRequest, signal: AbortSignal): Promise<TrialsOutcome> {
+    const flow: RunningFlow = { request, visible, signal, results: [...request.kept] };
+    return this.#services.threads.parked(visible, async () => {
+      let count = request.flow.planned;
+      await this.#runUpTo(flow, count, () => !hasEnough(flow));
+      for (;;) {
+        const results = endedOf(flow, count);
+        // A batch that was cut short is no fair sample for the gate.
+        const { maxTrials, pass } = request.flow;
+        if (results.length < count) return { results, gate: maxTrials && pass === undefined ? 'undecided' : undefined };
+        const { more, why, worse } = this.demand(request.flow, results);
+        if (more === 0) return { results, gate: worse ? 'worse' : undefined };
+        count += more;
+        this.#announce(flow, count, why);
+        await this.#runUpTo(flow, count, index => this.#obstacleTo(flow, index) === undefined);
       }
+    });
+  }
+
+  async #runUpTo(flow: RunningFlow, count: number, mayStart: (index: number) => boolean): Promise<void> {
+    const { slots, plan } = this.#services;
+    const missing = missingOf(flow, count);
+    const hasNext = (): boolean =>
+      missing.length > 0 &&
+      !flow.signal.aborted &&
+      !isHopeless(flow) &&
+      mayStart(missing[0]!) &&
+      !isPastRecording(flow, missing[0]!);
+    const runInTurn = async (): Promise<void> => {
+      while (hasNext()) {
+        const release = await slots.acquire();
+        try {
+          if (hasNext()) await this.#runOne(flow, missing.shift()!);
+        } finally {
+          release();
+        }
+      }
+    };
+    await Promise.all(Array.from({ length: Math.min(missing.length, plan.concurrency) }, runInTurn));
+  }
+
+  async #runOne({ request, visible, results }: RunningFlow, index: number): Promise<void> {
+    const result = await runTrial(this.#services.threads, visible, request, index);
+    const isCut = result.errors.flatMap(causes).some(({ name, scope }) => name === 'BudgetError' && scope === 'run');
+    if (isCut && index >= request.flow.planned) {
+      Object.assign(result.record, { outcome: 'inconclusive', fatal: undefined });
+      this.hasCutAddedTrials = true;
     }
+    results[index] = result;
+    this.#services.saved.save({ key: request.key, index, result, envs: request.envs });
   }
 
-  await threads.parked(visible, () =>
-    Promise.all(Array.from({ length: Math.min(planned, services.concurrency) }, runInTurn)),
+  /** Why the trial with this index can't be added, if it can't. */
+  #obstacleTo(flow: RunningFlow, index: number): string | undefined {
+    // Replayed trials cost nothing, and which of them run must not depend on timing.
+    if (flow.request.replay.recorded !== undefined) {
+      return isPastRecording(flow, index) ? 'its recording holds no more' : undefined;
+    }
+    if (this.#services.isOverBudget()) return "the run's budget is spent";
+    return this.isRed || this.#services.hasFailed() ? 'the run has already failed' : undefined;
+  }
+
+  #announce(flow: RunningFlow, count: number, why: string | undefined): void {
+    const missing = missingOf(flow, count);
+    if (missing.length === 0 || flow.signal.aborted || flow.request.replay.isDryRun) return;
+    const { name, cell, maxTrials } = flow.request.flow;
+    const obstacle = this.#obstacleTo(flow, missing[0]!);
+    const subject = `"${name}"${cell === DEFAULT_CELL ? '' : ` [${cell}]`} may be worse than its baseline (${why}).`;
+    const action = obstacle
+      ? `It gets no more trials, since ${obstacle}.`
+      : `Adding ${plural(missing.length, 'trial')}, for ${count} of at most ${maxTrials}.`;
+    this.#services.say(plainLine(`${subject} ${action}`));
+  }
+}
+
+function endedOf({ results }: RunningFlow, count: number): TrialResult[] {
+  return results.slice(0, count).filter(result => result !== undefined);
+}
+
+function missingOf({ results }: RunningFlow, count: number): number[] {
+  return [...Array(count).keys()].filter(index => !results[index]);
+}
+
+function isHopeless({ results }: RunningFlow): boolean {
+  return results.some(result => result && (result.record.fatal || result.skipped !== undefined));
+}
+
+function isPastRecording({ request }: RunningFlow, index: number): boolean {
+  return index >= (request.replay.recorded ?? Infinity);
+}
+
+/** Which trials `stopEarly` lets start is a matter of timing, so a replay runs all that were recorded. */
+function hasEnough(flow: RunningFlow): boolean {
+  const {
+    flow: { planned, stopEarly },
+    required,
+    replay,
+  } = flow.request;
+  if (!stopEarly || replay.recorded !== undefined) return false;
+  return (
+    settle(
+      tallyOf(
+        endedOf(flow, planned).map(({ record }) => record),
+        planned,
+        required,
+      ),
+    ) !== undefined
   );
-  return results;
 }
-
-function toTrialResult({ state, note, errors, meta }: HiddenResult): TrialResult {
-  const { trial } = meta as { trial?: Omit<TrialResult, 'errors'> };
-  const [first = UNSEEN] = errors;
-  const error = { name: first.name ?? 'Error', message: first.message };
-  if (!trial) {
-    const record: TrialRecord = { runId: '', outcome: 'failed', source: 'live', durationMs: 0, steps: [], error };
-    if (errors.length === 0) record.fatal = true;
-    return { record, errors: errors.length > 0 ? errors : [UNSEEN], snapshots: [] };
-  }
-  if (errors.length === 0 && state === 'skip') return { ...trial, errors, skipped: note ?? '' };
-  // The trial's own record knows nothing of an unhandled rejection, or of a hook around the whole file.
-  const passed = errors.length === 0 && state === 'pass';
-  if (trial.record.outcome === 'passed' && !passed) Object.assign(trial.record, { outcome: 'failed', error });
-  return { ...trial, errors: passed || errors.length > 0 ? errors : [UNSEEN] };
-}
-
-const UNSEEN: TestError = {
-  name: 'ConfigError',
-  message: 'The trial did not run its flow. A file with trials must declare the same tests each time it is evaluated.',
-};

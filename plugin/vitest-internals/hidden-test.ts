@@ -17,12 +17,12 @@ type WorkerMessage =
 
 type Pack = [id: string, result: Omit<HiddenResult, 'meta'> | undefined, meta: object];
 
-/** `visible` is the worker on which the test that Vitest knows of is running. */
+/** `visible` is the worker on which the test that Vitest knows of is running. The result is that of the last of `testIds`. */
 export async function runHiddenTest(
   visible: ThreadUser,
   createWorker: () => PoolWorker,
   filepath: string,
-  testId: string,
+  testIds: string[],
 ): Promise<HiddenResult> {
   const { start, run } = visible.requests;
   if (!start || !run) throw new Error('A trial needs a running test.');
@@ -32,8 +32,8 @@ export async function runHiddenTest(
   const hidden: Record<string, (...args: never[]) => unknown> = {
     onTaskUpdate(packs: Pack[]) {
       for (const [id, update, meta] of packs) {
-        errorsByTask.set(id, update?.errors ?? []);
-        if (id === testId) Object.assign(result, { state: update?.state, note: update?.note, meta });
+        if (!testIds.slice(0, -1).includes(id)) errorsByTask.set(id, update?.errors ?? []);
+        if (id === testIds.at(-1)) Object.assign(result, { state: update?.state, note: update?.note, meta });
       }
     },
     onUnhandledError: (error: HiddenResult['errors'][number]) => strayErrors.push(error),
@@ -72,7 +72,7 @@ export async function runHiddenTest(
     const config = { ...start.context.config, retry: 0, bail: 0 };
     // Each request is a copy of one of Vitest's own, so that it has the mark by which a worker knows a request.
     await request({ ...start, context: { ...start.context, config } });
-    await request({ ...run, context: { ...run.context, files: [{ filepath, testIds: [testId] }] } });
+    await request({ ...run, context: { ...run.context, files: [{ filepath, testIds }] } });
     await request({ ...start, type: 'stop' });
   } catch (error) {
     strayErrors.push(

@@ -1,5 +1,7 @@
 // Vitest's snapshot state has no way to compare without writing, or to write what another thread compared.
+import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
+import { ifPresent } from '../../src/store/files.ts';
 import { withFields } from '../../reporter/vitest-internals/unsupported.ts';
 import type { SnapshotCall } from '../protocol.ts';
 
@@ -89,7 +91,14 @@ export function interceptSnapshots(handle: (snapshot: Snapshot) => MatchResult):
 
 /** Matches, and where Vitest would, writes a snapshot that a trial took. */
 export function replaySnapshot({ text, ...call }: SnapshotCall): MatchResult {
-  return currentState().match({ ...call, received: call.rawSnapshot ? text : { [SERIALISED]: text } });
+  const raw = call.rawSnapshot;
+  // The trial may be one of an earlier run.
+  const rawSnapshot = raw && { ...raw, content: ifPresent(() => readFileSync(raw.file, 'utf8')) };
+  return currentState().match({ ...call, rawSnapshot, received: raw ? text : { [SERIALISED]: text } });
+}
+
+export function isUpdatingSnapshots(): boolean {
+  return currentState()._updateSnapshot === 'all';
 }
 
 /** Keeps the snapshots of a test that passes without having reached them from counting as obsolete. */

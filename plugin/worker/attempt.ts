@@ -8,17 +8,22 @@ import type { AgentHandle, RunHandle } from '../../src/flow/handles.ts';
 import type { Settings } from '../../src/options/settings.ts';
 import type { TakenStep, TestScope } from '../../src/flow/runtime.ts';
 import type { RecordedConversation } from '../../src/replay/policy.ts';
-import type { SnapshotCall, TestError } from '../protocol.ts';
+import type { Input } from '../inputs/inputs.ts';
+import type { KeptTrials, SnapshotCall, TestError, TrialResult } from '../protocol.ts';
 import { failTest } from '../vitest-internals/results.ts';
 
 /** How a flow is to run, and what it is held to. */
-export interface FlowPlan extends Pick<FlowRecord, 'planned' | 'pass'> {
+export interface FlowPlan extends Pick<FlowRecord, 'planned' | 'pass' | 'maxTrials' | 'auto'> {
   /** How many trials must pass for the test to. */
   required: number;
   stopEarly: boolean;
   loginKey: string;
   /** It takes no part in the conversation of its file. */
   hasOwnAgent: boolean;
+  /** It runs as trials on other threads, though perhaps as only one. */
+  runsElsewhere: boolean;
+  /** Its case of `flow.each`. */
+  item: unknown;
   settings: Settings;
 }
 
@@ -35,13 +40,19 @@ export class Attempt implements TestScope {
   readonly steps: TakenStep[] = [];
   readonly secretEnvs: Set<Environment> = new Set();
   readonly conversations: Set<RecordedConversation> = new Set();
-  /** In a trial: the snapshots that it took. */
+  readonly inputs: Input[] = [];
   readonly snapshots: SnapshotCall[] = [];
   readonly cleanUps: ((failed: boolean) => void)[] = [];
+  /** Snapshots that are written only if the flow passes. */
+  readonly onPass: (() => void)[] = [];
+  /** The test passes, but its flow did not, so its snapshots stay as they were. */
+  keepsSnapshots = false;
+  kept: KeptTrials = [];
+  trialsEnded: Promise<void> | undefined;
   /** For a flow, as opposed to a plain test. */
   plan: FlowPlan | undefined;
   ownAgent: AgentHandle | undefined;
-  /** For a flow that ran as trials elsewhere. */
+  /** Set once all of the flow's trials have ended. */
   trials: Pick<FlowRecord, 'outcome' | 'trials'> | undefined;
   /** The run that it used last. */
   run: RunHandle | undefined;
@@ -52,6 +63,7 @@ export class Attempt implements TestScope {
   #bodyErrors = 0;
   #deadline = Infinity;
   #pendingCalls = 0;
+  #untimed = { calls: 0, since: 0, totalMs: 0 };
 
   constructor(task: RunnerTestCase, cell: string, variant: string, earlierTries: number) {
     this.task = task;
@@ -79,7 +91,28 @@ export class Attempt implements TestScope {
   }
 
   get durationMs(): number {
-    return Math.round(performance.now() - this.#began);
+    return Math.round(performance.now() - this.#began - this.#untimed.totalMs);
+  }
+
+  /** Leaves a wait that is not the agent's, such as for `setup` or for a free slot, out of the duration. */
+  untimed<T>(call: () => T): T {
+    const clock = this.#untimed;
+    const end = (): void => {
+      if (--clock.calls === 0) clock.totalMs += performance.now() - clock.since;
+    };
+    if (clock.calls++ === 0) clock.since = performance.now();
+    let result: T | undefined;
+    try {
+      return (result = call());
+    } finally {
+      if (result instanceof Promise) result.then(end, end);
+      else end();
+    }
+  }
+
+  resultWith(record: TrialRecord): Omit<TrialResult, 'errors'> {
+    // A recording is made of all of a flow's trials at once.
+    return { record, snapshots: this.snapshots, inputs: this.inputs, mustRunAgain: this.conversations.size > 0 };
   }
 
   bodyStarted(): void {
@@ -128,6 +161,6 @@ export class Attempt implements TestScope {
   }
 }
 
-function fullName(task: RunnerTask): string {
+export function fullName(task: RunnerTask): string {
   return task.suite ? `${fullName(task.suite)} > ${task.name}` : task.name;
 }

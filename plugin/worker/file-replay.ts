@@ -5,7 +5,7 @@ import { type Decision, decide, type RecordedConversation } from '../../src/repl
 import type { AgentOptions } from '../../src/shared/options.ts';
 import { type ClosedRecording, folderOf, type RecordingSpec } from '../../src/shared/replay.ts';
 import type { TrialReplay } from '../protocol.ts';
-import { failFile } from '../vitest-internals/results.ts';
+import { failFile, skipTest } from '../vitest-internals/results.ts';
 import type { Attempt } from './attempt.ts';
 import { DryRun } from './dry-run.ts';
 import { RecordedNames } from './recorded-names.ts';
@@ -83,11 +83,18 @@ export class FileReplay {
   }
 
   /** Gives a test its verdict, and closes the conversations that end with it. A trial's are closed by its flow. */
-  endAttempt(attempt: Attempt, conclude: (isDropped: boolean) => void): void {
-    const used = [...this.#open].filter(conversation => attempt.conversations.has(conversation));
+  async endAttempt(attempt: Attempt, conclude: (isDropped: boolean) => void | Promise<void>): Promise<void> {
+    const findUsed = (): Conversation[] =>
+      [...this.#open].filter(conversation => attempt.conversations.has(conversation));
     const isTrial = thread().trial !== undefined;
-    this.#check(attempt, used, isTrial);
-    conclude(this.dryRun.hasFailed && !isTrial);
+    this.#check(attempt, findUsed(), isTrial);
+    await conclude(this.dryRun.hasFailed && !isTrial);
+    // Concluding may have added trials, which have a recording of their own.
+    const used = findUsed();
+    if (this.dryRun.isRunning && !isTrial && attempt.errors.some(({ name }) => name === 'ReplayError')) {
+      this.dryRun.fail(used.map(({ key }) => key));
+      skipTest(attempt.task);
+    }
 
     const passed = attempt.task.result!.state === 'pass';
     for (const conversation of isTrial ? [] : used) {

@@ -1,5 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { dirname } from 'node:path';
 import {
+  type RunnerTask,
   type RunnerTestCase,
   type RunnerTestFile,
   type RunnerTestSuite,
@@ -19,6 +21,7 @@ import type { Source } from '../../src/shared/steps.ts';
 import type { Link } from '../../src/host/client.ts';
 import { createMasker } from '../../src/shared/secrets/index.ts';
 import type { TrialRecord } from '../../src/shared/report.ts';
+import { type Input, inputsOf, namedInputs } from '../inputs/inputs.ts';
 import type { CellSetup } from '../protocol.ts';
 import { failFile } from '../vitest-internals/results.ts';
 import { Attempt, type FlowPlan } from './attempt.ts';
@@ -33,6 +36,9 @@ import { reasonToSkip } from './pinning.ts';
 import { thread } from './thread.ts';
 
 const TEST_DEFAULTS: AgentOptions = { timeoutMs: 600_000, maxCorrections: 2, display: false };
+/** These calls prepare a workspace, which is none of the agent's time. */
+const PREPARING = new Set(['openRun', 'openAgent']);
+const NAMING_FILES = new Set([...PREPARING, 'copy', 'runProgram']);
 const running = new AsyncLocalStorage<Attempt>();
 
 /** One flow file in one cell: it turns flows into tests, and tells steps which test they belong to. */
@@ -50,18 +56,19 @@ export abstract class FlowFile implements Runtime {
   protected readonly flows: FlowDefinition[] = [];
   /** What the live display adds to a test's name, after its cell. */
   protected abstract readonly labels: string[];
-  readonly #setup: CellSetup;
+  protected readonly flowOf: Map<RunnerTask, FlowDefinition> = new Map();
+  protected readonly setup: CellSetup;
   readonly #names: FlowNames;
   readonly #unused: UnusedResults;
   readonly #attempts = new Map<RunnerTestCase, Attempt>();
   readonly #secretEnvs = new Set<Environment>();
 
   constructor(filepath: string, { name, root }: SerializedConfig) {
-    this.#setup = thread().suite.cells.find(({ project }) => project === name)!;
-    this.cell = this.#setup.name;
+    this.setup = thread().suite.cells.find(({ project }) => project === name)!;
+    this.cell = this.setup.name;
     this.root = root;
-    this.defaults = mergeOptions(TEST_DEFAULTS, this.#setup.defaults);
-    for (const option of this.#setup.remote) {
+    this.defaults = mergeOptions(TEST_DEFAULTS, this.setup.defaults);
+    for (const option of this.setup.remote) {
       const request = (argument: unknown) => ({ cell: this.cell, option, argument });
       this.defaults[option] = (argument: unknown) => thread().host.blocking('callOption', request(argument)) as never;
     }
@@ -76,10 +83,28 @@ export abstract class FlowFile implements Runtime {
   protected abstract runFlow(flow: FlowDefinition, attempt: Attempt, plan: FlowPlan): Task<void>;
   protected abstract watchSnapshots(): void;
   /** `record` is absent for a test that ran no agent or flow on this thread. */
-  protected abstract report(attempt: Attempt, record: TrialRecord | undefined): void;
+  protected abstract report(attempt: Attempt, record: TrialRecord | undefined): void | Promise<void>;
 
   link(blocking: boolean): Link<HostApi> {
-    return (blocking ? thread().host.blocking : thread().host.async) as Link<HostApi>;
+    const link = (blocking ? thread().host.blocking : thread().host.async) as Link<HostApi>;
+    return (method, request, caller) => {
+      const attempt = NAMING_FILES.has(method) ? this.currentTest() : undefined;
+      if (!attempt) return link(method, request, caller);
+      const options = (method === 'openAgent' ? (request as { agent: object }).agent : request) as AgentOptions;
+      const isOfPlainTest = method === 'openRun' && !attempt.plan;
+      this.#use(attempt, isOfPlainTest ? inputsOf(options, this.root, this.root) : namedInputs(options, this.root));
+      const call = () => link(method, request, caller);
+      return PREPARING.has(method) ? attempt.untimed(call) : call();
+    };
+  }
+
+  /** Notes what a trial depends on, so that a resumed run can tell whether that has changed. */
+  #use(attempt: Attempt, inputs: Input[]): void {
+    const known = new Set(attempt.inputs.map(input => JSON.stringify(input)));
+    const all: Input[] = [{ kind: 'modules', path: attempt.task.file.filepath }, ...inputs];
+    const added = all.filter(input => !known.has(JSON.stringify(input)));
+    attempt.inputs.push(...added);
+    if (added.length > 0) thread().host.notify('useInputs', { cell: this.cell, inputs: added });
   }
 
   readonly pathBases = fromFile;
@@ -124,17 +149,37 @@ export abstract class FlowFile implements Runtime {
     const declare = { run: test, skip: test.skip, only: test.only }[flow.mode];
     const name = this.#names.next(flow, TestRunner.getCurrentSuite());
     this.flows.push(flow);
-    declare(name, { concurrent: false }, () => flow.site.run(this.#flowTask(flow, this.currentTest()!)));
+    declare(name, () => flow.site.run(this.#flowTask(this.currentTest()!)));
+    const task = TestRunner.getCurrentSuite().tasks.at(-1) as RunnerTestCase;
+    this.flowOf.set(task, task.concurrent && !flow.concurrent ? { ...flow, concurrent: 'inherited' } : flow);
   }
 
-  *#flowTask(flow: FlowDefinition, attempt: Attempt): Task<void> {
-    const skipped = reasonToSkip(flow, this.#setup);
+  /** `undefined` for a plain test, and for a flow whose options are wrong, which fails when its turn comes. */
+  protected planAhead(task: RunnerTestCase): FlowPlan | undefined {
+    try {
+      return this.flowOf.has(task) ? planFlow(this.flowOf.get(task)!, this) : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  *#flowTask(attempt: Attempt): Task<void> {
+    const flow = this.flowOf.get(attempt.task)!;
+    const skipped = reasonToSkip(flow, this.setup);
     if (skipped) attempt.task.context.skip(skipped);
     const plan = (attempt.plan = planFlow(flow, this));
     attempt.secretEnvs.add(plan.settings.env);
+    this.#use(attempt, inputsOf(plan.settings, dirname(attempt.task.file.filepath), this.root));
     yield* this.runFlow(flow, attempt, plan);
   }
 
+  /** The file has declared its tests. Vitest may only be listing them. */
+  async declared(_file: RunnerTestFile): Promise<void> {}
+
+  /** After a test's last try. */
+  testEnded(_task: RunnerTestCase): void {}
+
+  /** The tests are about to run. */
   collected(file: RunnerTestFile): void {
     this.declare = undefined;
     if (file.tasks.length === 0 && !file.result?.errors?.length) {
@@ -157,15 +202,18 @@ export abstract class FlowFile implements Runtime {
     return running.run(attempt, body);
   }
 
-  endTest(task: RunnerTestCase): void {
+  bodyEnded(task: RunnerTestCase): void {
     this.#attempts.get(task)?.bodyEnded();
   }
 
-  endAttempt(task: RunnerTestCase): void {
+  async endAttempt(task: RunnerTestCase): Promise<void> {
     const attempt = this.#attempts.get(task);
     if (!attempt) return;
     this.#attempts.delete(task);
-    this.replay.endAttempt(attempt, isDropped => this.report(attempt, conclude(attempt, this.root, isDropped)));
+    await attempt.trialsEnded?.catch(() => {});
+    await running.run(attempt, () =>
+      this.replay.endAttempt(attempt, isDropped => this.report(attempt, conclude(attempt, this.root, isDropped))),
+    );
     for (const env of attempt.secretEnvs) this.#secretEnvs.add(env);
   }
 

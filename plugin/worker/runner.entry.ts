@@ -31,6 +31,10 @@ export default class FlowRunner extends TestRunner {
     setRuntime(this.#file);
   }
 
+  async onCollected([file]: RunnerTestFile[]): Promise<void> {
+    await this.#file.declared(file!);
+  }
+
   onBeforeRunFiles([file]: RunnerTestFile[]): void {
     this.#file.collected(file!);
     // A worker that was waiting for a thread has missed Vitest's own message.
@@ -52,18 +56,20 @@ export default class FlowRunner extends TestRunner {
   }
 
   onTaskFinished(test: RunnerTestCase): void {
-    this.#file.endTest(test);
+    this.#file.bodyEnded(test);
   }
 
   override async onAfterRetryTask(test: RunnerTestCase, options: { retry: number; repeats: number }): Promise<void> {
     // Vitest 4 has no such method of its own.
     await super.onAfterRetryTask?.(test, options);
-    this.#file.endAttempt(test);
+    await this.#file.endAttempt(test);
   }
 
-  override onAfterRunTask(test: RunnerTask): void {
+  // oxlint-disable-next-line typescript/no-misused-promises -- Vitest awaits this hook, though its type says void.
+  override async onAfterRunTask(test: RunnerTask): Promise<void> {
     // An `aroundEach` hook that throws skips the hook above.
-    this.#file.endAttempt(test as RunnerTestCase);
+    await this.#file.endAttempt(test as RunnerTestCase);
+    this.#file.testEnded(test as RunnerTestCase);
     super.onAfterRunTask(test);
   }
 

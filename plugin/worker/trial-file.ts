@@ -3,11 +3,11 @@ import type { FlowDefinition } from '../../src/flow/runtime.ts';
 import { type Task, wait } from '../../src/flow/task.ts';
 import { fromErrorData } from '../../src/shared/error-data.ts';
 import type { TrialRecord } from '../../src/shared/report.ts';
-import type { TrialResult } from '../protocol.ts';
 import { interceptSnapshots } from '../vitest-internals/snapshot-state.ts';
 import type { Attempt, FlowPlan } from './attempt.ts';
 import { FlowFile, testsOf } from './flow-file.ts';
 import { runFlowHere } from './flow-test.ts';
+import { arrange } from './order.ts';
 import { matchInTrial } from './snapshots.ts';
 import { thread } from './thread.ts';
 
@@ -15,9 +15,13 @@ import { thread } from './thread.ts';
 export class TrialFile extends FlowFile {
   protected readonly labels: string[] = [`trial ${thread().trial}`];
 
+  #hasOneTest = true;
+
   override collected(file: RunnerTestFile): void {
     // Retries are for the flow as a whole, which its visible test stands for.
     for (const test of testsOf(file)) Object.assign(test, { retry: 0, repeats: 0 });
+    for (const task of file.tasks) arrange(task, () => 'here');
+    this.#hasOneTest = testsOf(file).filter(({ mode }) => mode === 'run').length === 1;
     super.collected(file);
   }
 
@@ -26,9 +30,10 @@ export class TrialFile extends FlowFile {
   }
 
   protected *runFlow(flow: FlowDefinition, attempt: Attempt, plan: FlowPlan): Task<void> {
-    const halt = yield* wait(thread().host.async('findHalt', { loginKey: plan.loginKey }));
+    const halt = yield* wait(attempt.untimed(() => thread().host.async('findHalt', { loginKey: plan.loginKey })));
     if (halt) throw fromErrorData(halt);
-    plan.hasOwnAgent = true;
+    // With more tests, the earlier ones rebuild the conversation that the last one continues.
+    plan.hasOwnAgent = this.#hasOneTest;
     yield* runFlowHere(flow, attempt, this, this.agents);
   }
 
@@ -36,7 +41,7 @@ export class TrialFile extends FlowFile {
     interceptSnapshots(snapshot => matchInTrial(snapshot, this.currentTest()));
   }
 
-  protected report({ task, snapshots }: Attempt, record: TrialRecord | undefined): void {
-    if (record) Object.assign(task.meta, { trial: { record, snapshots } satisfies Omit<TrialResult, 'errors'> });
+  protected report(attempt: Attempt, record: TrialRecord | undefined): void {
+    if (record) Object.assign(attempt.task.meta, { trial: attempt.resultWith(record) });
   }
 }

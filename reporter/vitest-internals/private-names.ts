@@ -9,7 +9,7 @@ import { privateCacheDir } from '../../src/loader/cache-dir.ts';
 import { unsupportedVitest } from './unsupported.ts';
 
 const NAMES = {
-  config: 'poolRunner cliExclude filenamePattern staticParse diagnostics',
+  config: 'poolRunner cliExclude filenamePattern staticParse diagnostics filterTestsBySource filesMap',
   workerProtocol: `testIds onQueued onCollected onTaskUpdate onTaskArtifactRecord onUserConsoleLog onUnhandledError
     onAfterSuiteRun snapshotSaved`,
   runner: `onBeforeCollect onBeforeRunFiles onBeforeRunSuite onBeforeTryTask runTask onTaskFinished onAfterRetryTask

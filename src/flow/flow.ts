@@ -10,7 +10,7 @@ import { activeRuntime } from './script-runtime.ts';
 import { andFinally, type Task } from './task.ts';
 import type { Flow } from './types.ts';
 
-type Modifiers = Pick<FlowDefinition, 'async' | 'mode'>;
+type Modifiers = Pick<FlowDefinition, 'async' | 'mode' | 'concurrent'>;
 type Body = (step: never, item?: unknown) => unknown;
 type Written = Pick<FlowDefinition, 'options' | 'body' | 'each'>;
 
@@ -36,6 +36,7 @@ function createFlow(modifiers: Modifiers): unknown {
   return Object.defineProperties(single, {
     each: { value: each },
     async: { get: () => createFlow({ ...modifiers, async: true }) },
+    concurrent: { get: () => createFlow({ ...modifiers, concurrent: true }) },
     skip: { get: () => createFlow({ ...modifiers, mode: 'skip' }) },
     only: { get: () => createFlow({ ...modifiers, mode: 'only' }) },
   });

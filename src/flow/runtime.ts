@@ -15,6 +15,8 @@ export interface FlowDefinition {
   body: (step: never) => unknown;
   async: boolean;
   mode: 'run' | 'skip' | 'only';
+  /** By `flow.concurrent`, which gives it an agent of its own, or inherited from `describe.concurrent`. */
+  concurrent?: true | 'inherited';
   /** For a case of `flow.each`, which stands alone. */
   each?: { item: unknown; index: number; named: boolean };
   site: CallSite;

@@ -72,6 +72,8 @@ export interface Flow<Async extends boolean = false> {
   <T>(options: AgentOptions | string, fn: (step: Step<Async>) => T): Outcome<T, Async>;
   /** The same steps, returning promises. */
   readonly async: Flow<true>;
+  /** Under Vitest it runs beside its concurrent neighbours, on a thread and an agent of its own. */
+  readonly concurrent: Flow<Async>;
   readonly skip: Flow<Async>;
   readonly only: Flow<Async>;
   /** One flow per case, each with an agent of its own. A name may hold `%s`, `%#` and `$property`. */

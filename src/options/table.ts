@@ -61,7 +61,7 @@ type Destination<Name> = Name extends keyof LaunchOptions
 
 type Table = { [Name in keyof Required<AgentOptions>]: Option<Required<AgentOptions>[Name]> & Destination<Name> };
 
-const MAX_TRIALS = 10_000;
+const TRIALS = is.whole(1, 10_000);
 const ALL = ['login', 'conversation', 'checkpoint', 'recording', 'process'] as const;
 const ALL_BUT_PROCESS = ['login', 'conversation', 'checkpoint', 'recording'] as const;
 
@@ -179,7 +179,11 @@ export const OPTIONS: Table = {
     }),
   },
   prices: { rule: is.prices, identities: [], belongsTo: 'provider' },
-  trials: { rule: is.whole(1, MAX_TRIALS), identities: [] },
+  trials: {
+    rule: { expected: `${TRIALS.expected}, or 'auto'`, accepts: value => value === 'auto' || TRIALS.accepts(value) },
+    identities: [],
+  },
+  maxTrials: { rule: TRIALS, identities: [] },
   pass: { rule: is.whole(0), identities: [] },
   stopEarly: { rule: is.flag, identities: [] },
 };

@@ -9,6 +9,12 @@ export interface TrialTally {
   inconclusive: number;
 }
 
+export function tallyOf(trials: readonly { outcome: Outcome }[], planned: number, required: number): TrialTally {
+  const tally = { planned: Math.max(planned, trials.length), required, passed: 0, failed: 0, inconclusive: 0 };
+  for (const { outcome } of trials) tally[outcome]++;
+  return tally;
+}
+
 /** A flow's verdict as soon as the trials still to run can't change it, and `undefined` until then. */
 export function settle({ planned, required, passed, failed, inconclusive }: TrialTally): Outcome | undefined {
   const toRun = planned - passed - failed - inconclusive;

@@ -174,7 +174,9 @@ export interface AgentOptions extends LaunchOptions, WorkspaceOptions {
   /** Gives a cost to a provider that reports only tokens. */
   prices?: Prices;
   /** How many times Vitest runs the flow, each with a fresh agent and workspace. */
-  trials?: number;
+  trials?: number | 'auto';
+  /** Under a baseline, a flow that may have got worse gets more trials, up to this many. 60 by default. */
+  maxTrials?: number;
   /** How many trials must pass. All by default, and `0` only measures. */
   pass?: number;
   /** Stops the trials once the verdict is settled. */

@@ -32,6 +32,8 @@ export interface TrialRecord {
   error?: { name: string; message: string; stepId?: string; location?: SourceLocation };
   /** The error is a fault of the suite, such as a bad option or an outdated recording, which no bad luck explains. */
   fatal?: true;
+  /** It ran in an earlier run, which this one resumed. */
+  resumed?: true;
   /** The folder with every step's whole log, relative to the project's root. */
   logs?: string;
   /** Long texts and lists in it were cut, and perhaps this many of its first steps left out, to bound the reports. */

@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
-import { flowProject } from '../support/flows.ts';
+import { DRAW, flowProject } from '../support/flows.ts';
 import { VITEST_VERSIONS } from '../support/project.ts';
 
 /** Starts the flows, and sends `signal` once the output matches `ready`. */
@@ -43,4 +43,17 @@ test('a flow that never yields does not keep a stopped run from its report', asy
 
   expect(flows.done.outcome).toBe('passed');
   expect(exitCode).toBe(130);
+});
+
+test('the report of a stopped run has the finished trials of an unfinished flow, and says how to go on', async () => {
+  const source = `${DRAW}flow({ name: 'half', trials: 4 }, step => { step(draw('n') > 2 ? 'hang' : 'say hi'); });`;
+
+  const { flows, output } = await stopped(
+    flowProject({ 'a.flow.ts': source }, { concurrency: 1 }),
+    'SIGINT',
+    /hang running/,
+  );
+
+  expect(flows.half).toMatchObject({ outcome: 'inconclusive', rate: { passed: 2, counted: 2 } });
+  expect(output).toContain('ATF_RESUME=1');
 });

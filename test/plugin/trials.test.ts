@@ -1,13 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { flowProject } from '../support/flows.ts';
+import { DRAW, flowProject } from '../support/flows.ts';
 import { VITEST_VERSIONS } from '../support/project.ts';
-
-// Gives each trial of a flow a number of its own, from 1, whichever thread it runs on.
-const DRAW = `const draw = name => {
-  for (let number = 1; ; number++) {
-    try { fs.mkdirSync(name + '-' + number); return number; } catch {}
-  }
-};\n`;
 
 const summary = flow => [flow.outcome, `${flow.rate.passed}/${flow.rate.counted}`, flow.trials.length];
 

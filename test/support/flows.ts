@@ -54,3 +54,20 @@ export function flowProject(files, options = {}, where = {}) {
 export function everyOne(outcomes, outcome) {
   return Object.fromEntries(Object.keys(outcomes).map(name => [name, outcome]));
 }
+
+/** Flow source for `draw(name)`, which gives each trial a number of its own, from 1, whichever thread it runs on. */
+export const DRAW = `const draw = name => {
+  for (let number = 1; ; number++) {
+    try { fs.mkdirSync(name + '-' + number); return number; } catch {}
+  }
+};\n`;
+
+/** Flow source for `meet(step, count)`, which returns only once that many flows or trials are in it at the same time. */
+export const MEET = `${DRAW}const meet = (step, count) => {
+  draw('arrived');
+  for (let round = 0; !fs.existsSync('arrived-' + count); round++) {
+    if (round === 600) throw new Error('The others never came.');
+    step('wait 30');
+  }
+  step('say met');
+};\n`;

@@ -1,0 +1,109 @@
+import { execFile } from 'node:child_process';
+import { createHash, hash } from 'node:crypto';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { glob } from 'tinyglobby';
+import type { TestProject } from 'vitest/node';
+import { childEnv } from '../../src/process/index.ts';
+import { NOT_CONTENT } from '../../src/replay/inputs.ts';
+import { withImports } from '../../src/replay/named-files.ts';
+import { unlessGone } from '../../src/workspace/paths.ts';
+import { instructionPaths, isOfTests, repositoryOf } from './files.ts';
+import type { Input } from './inputs.ts';
+
+/** A stream costs more than reading this much at once. */
+const SMALL_BYTES = 1 << 20;
+const NOT_INPUT = [...NOT_CONTENT, '**/__pycache__/**', 'worktrees/**'];
+
+/** Hashes each input once in a run, as it is when it is first asked for. */
+export class InputDigests {
+  readonly #known = new Map<string, Promise<string>>();
+  readonly #testFiles: readonly string[];
+
+  /** `testFiles` are tracked files that are no agent's input, such as the configuration. */
+  constructor(testFiles: readonly string[]) {
+    this.#testFiles = testFiles;
+  }
+
+  /** An input that can't be read gets a digest that equals no other. */
+  of(inputs: readonly Input[], project: TestProject): Promise<string> {
+    const digests = inputs.map(input => {
+      const key = JSON.stringify([input, input.kind === 'modules' && project.name]);
+      if (!this.#known.has(key))
+        this.#known.set(
+          key,
+          this.#digest(input, project).catch(() => crypto.randomUUID()),
+        );
+      return this.#known.get(key)!;
+    });
+    return Promise.all(digests).then(all => hash('sha256', all.join()));
+  }
+
+  async #digest(input: Input, project: TestProject): Promise<string> {
+    const { path } = input;
+    switch (input.kind) {
+      case 'path':
+        return digestFiles(await filesAt(path));
+      case 'modules':
+        return digestFiles(modulesOf(path, project));
+      case 'instructions':
+        return digestFiles((await Promise.all(instructionPaths(path, project.config.root).map(filesAt))).flat());
+      case 'globs':
+        return digestFiles(await glob(input.globs, { cwd: path, dot: true, absolute: true, ignore: NOT_INPUT }));
+      case 'tracked':
+        return this.#digestCheckout(path, []);
+      case 'revision':
+        return input.revision === 'working-tree'
+          ? this.#digestCheckout(path, ['--others', '--exclude-standard'])
+          : (await git(path, ['rev-parse', input.revision])).join();
+    }
+  }
+
+  /** The index has the hashes of most files, so only those that differ from it are read. */
+  async #digestCheckout(cwd: string, untracked: string[]): Promise<string> {
+    const top = repositoryOf(cwd);
+    if (top === undefined) return '';
+    const counts = (name: string): boolean => !isOfTests(name) && !this.#testFiles.includes(join(top, name));
+    const index = (await git(top, ['ls-files', '-z', '--stage'])).filter(row =>
+      counts(row.slice(row.indexOf('\t') + 1)),
+    );
+    const edited = (await git(top, ['ls-files', '-z', '--modified', ...untracked])).filter(counts);
+    return hash('sha256', index.join('\0')) + (await digestFiles(edited.map(name => join(top, name))));
+  }
+}
+
+async function filesAt(path: string): Promise<string[]> {
+  const isFolder = unlessGone(() => statSync(path, { throwIfNoEntry: false }))?.isDirectory();
+  return isFolder ? glob('**', { cwd: path, dot: true, absolute: true, ignore: NOT_INPUT }) : withImports(path);
+}
+
+function modulesOf(filepath: string, { vite }: TestProject): string[] {
+  const modules = new Set(vite.environments.ssr!.moduleGraph.getModulesByFile(filepath.replaceAll('\\', '/')));
+  const files = new Set([filepath]);
+  for (const { file, importedModules } of modules) {
+    if (file?.includes('/node_modules/')) continue;
+    if (file) files.add(file);
+    for (const imported of importedModules) modules.add(imported);
+  }
+  return [...files];
+}
+
+async function digestFiles(paths: readonly string[]): Promise<string> {
+  const digest = createHash('sha256');
+  for (const [index, path] of paths.toSorted().entries()) {
+    const stats = unlessGone(() => statSync(path, { throwIfNoEntry: false }));
+    digest.update(`\0${path}\0${stats?.mode}\0`);
+    if (!stats?.isFile()) continue;
+    // Now and then a stream, which lets the agents that share this thread go on.
+    if (stats.size <= SMALL_BYTES && index % 100 < 99) digest.update(readFileSync(path));
+    else for await (const chunk of createReadStream(path)) digest.update(chunk as Buffer);
+  }
+  return digest.digest('hex');
+}
+
+async function git(cwd: string, args: string[]): Promise<string[]> {
+  const options = { cwd, env: childEnv(process.env, { GIT_OPTIONAL_LOCKS: '0' }), maxBuffer: Infinity };
+  const { stdout } = await promisify(execFile)('git', ['-c', 'core.fsmonitor=', ...args], options);
+  return stdout.split('\0').filter(Boolean);
+}

@@ -1,0 +1,80 @@
+// The files that an input stands for.
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import picomatch from 'picomatch';
+import { NOT_CONTENT, TEST_FILES, wayTo } from '../../src/replay/inputs.ts';
+import { withImports } from '../../src/replay/named-files.ts';
+import { globMatcher } from '../../src/shared/globs.ts';
+import { pathWithin, unlessGone } from '../../src/workspace/paths.ts';
+import type { Input } from './inputs.ts';
+
+const INSTRUCTIONS = [
+  'AGENTS.md',
+  'AGENTS.override.md',
+  'CLAUDE.md',
+  'CLAUDE.local.md',
+  '.mcp.json',
+  '.claude',
+  '.codex',
+  '.agents',
+];
+const COMMIT = /^[\da-f]{7,}$/;
+
+/** Flow files and what tests write, by their path within a repository. */
+export const isOfTests: (path: string) => boolean = picomatch([...NOT_CONTENT, ...TEST_FILES], { dot: true });
+
+export function repositoryOf(folder: string): string | undefined {
+  // In a linked worktree it is a file. An empty folder of that name is no repository.
+  const git = join(folder, '.git');
+  if (existsSync(join(git, 'HEAD')) || unlessGone(() => statSync(git, { throwIfNoEntry: false }))?.isFile())
+    return folder;
+  return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
+}
+
+/** The instruction files and folders of `cwd` and the project's folders above it, with the files that they import. */
+export function instructionPaths(cwd: string, root: string): string[] {
+  const top = repositoryOf(cwd) ?? (pathWithin(root, cwd) === undefined ? cwd : root);
+  const folders = [cwd];
+  while (folders.at(-1) !== top) folders.push(dirname(folders.at(-1)!));
+  // In the home folder, the CLIs keep their own state under these names.
+  const paths = new Set(
+    folders.filter(folder => folder !== homedir()).flatMap(folder => INSTRUCTIONS.map(name => join(folder, name))),
+  );
+  for (const path of paths) {
+    if (!path.endsWith('.md') || !unlessGone(() => statSync(path))?.isFile()) continue;
+    for (const [, name] of readFileSync(path, 'utf8').matchAll(/(?<!\S)@(\S*\w)/g))
+      paths.add(resolve(dirname(path), name!));
+  }
+  return [...paths];
+}
+
+/** Whether a change to one of `files` calls for running a flow with this input again. */
+export function isAffected(input: Input, files: readonly string[], root: string): boolean {
+  const within = (paths: string[]): boolean =>
+    files.some(file => paths.some(path => pathWithin(path, file) !== undefined));
+  switch (input.kind) {
+    case 'path':
+      return within([input.path, ...withImports(input.path)]);
+    case 'instructions':
+      return within(instructionPaths(input.path, root));
+    case 'revision': {
+      const top = repositoryOf(input.path) ?? input.path;
+      return !COMMIT.test(input.revision) && files.some(file => pathWithin(top, file) && !isOfTests(wayTo(top, file)));
+    }
+    case 'globs':
+      return files.map(file => wayTo(input.path, file)).some(globMatcher(input.globs));
+    default:
+      // Vitest follows modules itself, and if any tracked file counted, every change would run every flow.
+      return false;
+  }
+}
+
+/** A CLI also loads the instructions of a folder below its own, when it reads a file there. */
+export function isInstructionBelow(cwd: string, file: string): boolean {
+  return (
+    pathWithin(cwd, file)
+      ?.split(/[/\\]/)
+      .some(name => INSTRUCTIONS.includes(name)) ?? false
+  );
+}

@@ -1,0 +1,48 @@
+// What a flow depends on. Watch mode, `--changed` and resuming all go by this.
+import { isAbsolute, resolve } from 'node:path';
+import type { AgentOptions } from '../../src/shared/options.ts';
+import { pathWithin } from '../../src/workspace/paths.ts';
+
+/** Each `path` is absolute. */
+export type Input =
+  /** A file with what it imports, or a folder. */
+  | { kind: 'path'; path: string }
+  /** A flow file with the modules that Vite loaded for it. */
+  | { kind: 'modules'; path: string }
+  /** The instruction files that an agent loads when it works in this folder. */
+  | { kind: 'instructions'; path: string }
+  /** What git tracks in the repository of this folder, which an agent without a workspace can read. */
+  | { kind: 'tracked'; path: string }
+  /** A workspace that is made from the repository of this folder. */
+  | { kind: 'revision'; path: string; revision: string }
+  /** The option `inputs`, from this folder. */
+  | { kind: 'globs'; path: string; globs: readonly string[] };
+
+/** `folder` is that of the flow file, and `root` the project's. */
+export function inputsOf(options: AgentOptions, folder: string, root: string): Input[] {
+  const { cwd = root, workspace, inputs: globs } = options;
+  const inputs = namedInputs(options, root);
+  if (workspace === undefined) inputs.push({ kind: 'instructions', path: cwd });
+  if (workspace === undefined && !globs) inputs.push({ kind: 'tracked', path: cwd });
+  if (globs) for (const path of new Set([cwd, folder])) inputs.push({ kind: 'globs', path, globs });
+  return inputs;
+}
+
+/** What an agent's options name, or a step's request to the host. */
+export function namedInputs(options: AgentOptions & { from?: string; hidden?: object }, root: string): Input[] {
+  const { cwd = root, script, model, workspace, overlay, from, hidden, command = [], extraArgs = [] } = options;
+  const { dir, git } = (typeof workspace === 'object' ? workspace : { dir: workspace }) as Record<
+    string,
+    string | undefined
+  >;
+  const sources: unknown[] = [overlay, hidden].flatMap(map => Object.values(map ?? {}));
+  const named = [script, model, dir, from, ...sources].filter(path => typeof path === 'string' && isAbsolute(path));
+  // A wrapper, or an argument such as `--mcp-config=servers.json`, if it is a part of the project.
+  const inArguments = [command, extraArgs]
+    .flat()
+    .filter(word => /^\S*[./]\w\S*$/.test(word))
+    .map(word => resolve(cwd, word.replace(/^[\w.-]+=/, '')))
+    .filter(path => pathWithin(root, path) && !path.includes('node_modules'));
+  const inputs = [...(named as string[]), ...inArguments].map((path): Input => ({ kind: 'path', path: resolve(path) }));
+  return git === undefined ? inputs : [...inputs, { kind: 'revision', path: cwd, revision: git }];
+}
