@@ -133,11 +133,12 @@ function matchesText(actual: unknown, expected: unknown): boolean | undefined {
 }
 
 function asShellCall(command: Command): Call {
-  return { name: SHELL, input: { command: command.command }, ok: command.exitCode === 0 };
+  // A spread would lose the getter with which an unknown `ok` throws.
+  const call = { name: SHELL, input: { command: command.command } };
+  return Object.defineProperties(call, Object.getOwnPropertyDescriptors(command)) as Call;
 }
 
 function showCall(call: Call): string {
-  // An older recording lacks `ok`, and reading it would throw.
   const outcome = Object.keys(call).includes('ok') ? ` (${call.ok ? 'succeeded' : 'did not succeed'})` : '';
   return `${call.name} ${showValue(call.input)}${outcome}`;
 }

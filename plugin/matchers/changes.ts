@@ -1,4 +1,4 @@
-import picomatch from 'picomatch';
+import { globMatcher } from '../../src/shared/globs.ts';
 import type { Change, StepEvidence } from '../../src/shared/steps.ts';
 import { truncate } from '../../src/shared/text/format.ts';
 import { plainLine, plainText } from '../../src/shared/text/plain.ts';
@@ -34,7 +34,6 @@ export const changeMatchers = {
   },
 };
 
-/** A folder's name stands for what is in it, and a glob that starts with `!` takes files away from the others. */
 function matcherOf(matcher: string, given: (Globs | undefined)[]): (path: string) => boolean {
   const globs = given.flat();
   if (globs.length === 0 || !globs.every(isRelativeGlob)) {
@@ -42,25 +41,11 @@ function matcherOf(matcher: string, given: (Globs | undefined)[]): (path: string
       `${matcher} needs globs relative to step.cwd, such as "src/**", and got ${globs.map(show).join(', ') || 'none'}.`,
     );
   }
-  const isNegated = (glob: string): boolean => /^!(?!\()/.test(glob);
-  const wanted = globs.filter(glob => !isNegated(glob)).map(compile);
-  const unwanted = globs.filter(isNegated).map(glob => compile(glob.slice(1)));
-  return path => (wanted.length === 0 || wanted.some(test => test(path))) && !unwanted.some(test => test(path));
+  return globMatcher(globs);
 }
 
 function isRelativeGlob(glob: unknown): glob is string {
   return typeof glob === 'string' && !/^!?(?:$|\/|\w:[/\\])/.test(glob);
-}
-
-function compile(glob: string): (path: string) => boolean {
-  const plain = glob.normalize().replace(/^\.\/|\/$/g, '');
-  if (plain === '' || plain === '.' || plain === '**' || plain === '**/*') return () => true;
-  const isFolder = glob.endsWith('/') || !/[*?]/.test(plain.slice(plain.lastIndexOf('/') + 1));
-  // Web frameworks name folders `(shop)` and `[user-id]`, so brackets also match as they are.
-  const forms = [plain, plain.replace(/[()[\]]/g, '\\$&')].flatMap(form => (isFolder ? [form, `${form}/**`] : form));
-  const test = picomatch(forms, { dot: true, windows: false, flags: 's' });
-  // `**` never climbs, yet a glob that starts with it means any file, one above step.cwd too.
-  return path => test((plain.startsWith('**/') ? path.replace(/^(?:\.\.\/)+/, '') : path).normalize());
 }
 
 function pathsOf({ path, from }: Change): string[] {

@@ -41,6 +41,7 @@ export class Console implements Display {
   readonly #screen: Screen;
   readonly #color: boolean;
   readonly #showInputs: boolean;
+  readonly #warnings = new Set<string>();
   readonly #steps = new Map<string, RunningStep>();
 
   constructor({ color, showInputs = true, write }: ConsoleOptions = {}) {
@@ -76,6 +77,12 @@ export class Console implements Display {
         return this.#note(step, `! Retrying: ${event.message}`);
       case 'warning':
         return this.#print(step, `! ${plainLine(event.message)}`, 'yellow');
+      case 'skill':
+        return this.#note(step, `· skill ${event.name}`, 'dim');
+      case 'fallback':
+        return this.#warnOnce(step, `The model ${event.model} answered, in place of the one that was asked for.`);
+      case 'gap':
+        return this.#warnOnce(step, event.reason);
       case 'waiting':
         if (step && event.time - step.lastTextAt < FLOWING_MS) return;
         return this.#note(step, `… still waiting (${formatDuration(event.elapsedMs)})`, 'dim');
@@ -83,6 +90,11 @@ export class Console implements Display {
         this.#steps.delete(event.stepId);
         return this.#end(step, event.step);
     }
+  }
+
+  #warnOnce(step: RunningStep | undefined, message: string): void {
+    if (!this.#warnings.has(message)) this.#print(step, `! ${plainLine(message)}`, 'yellow');
+    this.#warnings.add(message);
   }
 
   #start({ stepId, step: info, source }: StepEvent & { type: 'step_start' }): void {

@@ -53,8 +53,8 @@ export class EvidenceLog {
     const { id, at = Date.now(), running, ...rest } = withoutType(event);
     const { commands = [] } = this.#record;
     if (id === undefined) return void commands.push(rest);
-    // A command that ended with no exit code may have gone either way.
-    const ok = rest.exitCode === null && !running && !rest.refused ? undefined : rest.exitCode === 0;
+    // Unless the driver knows, a command that ended with no exit code may have gone either way.
+    const ok = rest.exitCode === null && !running && !rest.refused ? rest.ok : rest.exitCode === 0;
     const end = { endedAt: running ? null : at, ok };
     const { order = this.#nextOrder++, startedAt = at } = this.#endCall(id, { ...end, result: rest.output }) ?? {};
     const command: CommandRecord = { ...rest, id, order, startedAt, ...end };

@@ -39,6 +39,7 @@ const event = z.discriminatedUnion('type', [
     output: text,
     refused: z.boolean().optional(),
     running: z.boolean().optional(),
+    ok: z.boolean().optional(),
   }),
   z.strictObject({ type: z.literal('skill'), name: z.string(), path: z.string().optional() }),
   z.strictObject({
@@ -126,6 +127,8 @@ const trial = z.strictObject({
   /** The trial's own fingerprint, where it differs from the recording's. */
   terms: fingerprint.optional(),
   agent: z.object({ version: z.string(), model: z.string(), unavoidableInstructions: strings }).partial().optional(),
+  /** Absent in older recordings, whose silence about skills and hooks means nothing. */
+  skillsAndHooks: z.literal(true).optional(),
   steps: z.array(step),
 });
 

@@ -31,8 +31,11 @@ export type EvidenceEvent =
   | { type: 'tool'; id?: string; at?: number; name: string; input: unknown }
   /** A tool call that is no shell command ended. Without `ok`, the provider doesn't say how it went. */
   | { type: 'tool_result'; id: string; at?: number; ok?: boolean; result: string }
-  /** A shell command ended, was refused, or was still `running` at the end of the turn. Once per command. */
-  | ({ type: 'command'; id?: string; at?: number; running?: boolean } & Pick<
+  /**
+   * A shell command ended, was refused, or was still `running` at the end of the turn. Once per command.
+   * `ok` is for one that ended with no exit code.
+   */
+  | ({ type: 'command'; id?: string; at?: number; running?: boolean; ok?: boolean } & Pick<
       CommandRecord,
       'command' | 'exitCode' | 'output' | 'refused'
     >)

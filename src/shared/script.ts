@@ -13,17 +13,24 @@ export interface ScriptRequest {
 }
 
 export type ScriptReply =
-  | string
+  | string /** With `stop`, the model is cut off at its output limit, or refuses. */
   | ((
-      | { text: string }
+      | { text: string; stop?: 'output-limit' | 'refusal' }
       /** Calls the agent's own shell tool. */
       | { exec: string; text?: string }
       | { tool: string; input?: unknown; text?: string }
+      /** Loads a skill, as the agent's own model would. */
+      | { skill: string; text?: string }
       /** An API error. */
-      | { status: number; message?: string }
+      | { status: number; message?: string; headers?: Record<string, string> }
       /** No answer, until the client gives up. */
       | { hang: true }
-    ) & { delayMs?: number; usage?: { input?: number; output?: number } });
+    ) & {
+      delayMs?: number;
+      usage?: { input?: number; output?: number };
+      /** The service answers with this model, in place of the one that was asked for. */
+      model?: string;
+    });
 
 /** The default export of a `script` module. It plays the model. */
 export type Script = (request: ScriptRequest) => Awaitable<ScriptReply>;

@@ -13,5 +13,8 @@ conformance({
     // codex-acp doesn't ask about a command that stays in its sandbox, or report one that the sandbox blocks.
     'lets a function refuse a command',
     'changes nothing without approval',
+    'gives each command and its tool call an id',
+    // ACP has no message for a change of model.
+    'names the model that answered',
   ],
 });

@@ -2,6 +2,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+/** Codex's default model, which calls its tools from JavaScript. */
+export const CODE_MODE_MODEL = 'gpt-6.3-astra';
+
 /** A prompt that makes model.mjs give these replies in order. `times` limits how often one is given. */
 export const play = (...replies) => `play ${JSON.stringify(replies)}`;
 

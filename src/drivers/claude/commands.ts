@@ -1,19 +1,24 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import type { CommandRecord } from '../../shared/steps.ts';
+import type { EvidenceEvent } from '../../shared/events.ts';
+import type { Launcher } from '../../shared/launcher.ts';
 import { OUTPUT_TAIL, outputTail } from '../output-tail.ts';
 import type { TaskNotification, ToolResultBlock, User } from './protocol.ts';
+
+type CommandEvent = EvidenceEvent & { type: 'command' };
 
 const REFUSED = { exitCode: null, output: '', refused: true };
 
 /** Follows each shell command from its call to its end, and reports it once. */
 export class Commands {
-  readonly #report: (command: CommandRecord) => void;
+  readonly #launcher: Launcher;
+  readonly #report: (event: CommandEvent) => void;
   readonly #wasRefused: (toolUseId: string) => boolean;
   /** By the id of the tool call. */
   readonly #running = new Map<string, string>();
   readonly #inBackground = new Set<string>();
 
-  constructor(report: (command: CommandRecord) => void, wasRefused: (toolUseId: string) => boolean) {
+  constructor(launcher: Launcher, report: (event: CommandEvent) => void, wasRefused: (toolUseId: string) => boolean) {
+    this.#launcher = launcher;
     this.#report = report;
     this.#wasRefused = wasRefused;
   }
@@ -22,16 +27,15 @@ export class Commands {
     this.#running.set(toolUseId, command);
   }
 
-  onResult({ tool_use_id: id, content = '', is_error }: ToolResultBlock, message: User): void {
+  onResult({ tool_use_id: id, is_error }: ToolResultBlock, text: string, message: User): void {
     if (!this.#running.has(id)) return;
-    const text = typeof content === 'string' ? content : content.map(part => part.text ?? '').join('');
     if (message.tool_result_meta?.find(meta => meta.id === id)?.permission_decision?.decision === 'reject') {
       return this.refuse(id);
     }
     if (is_error) {
       // A failed command's code is only in the text.
       const [header = '', code] = /^Exit code (\d+)\n?/.exec(text) ?? [];
-      return this.#end(id, { exitCode: code ? Number(code) : null, output: text.slice(header.length) });
+      return this.#end(id, { exitCode: code ? Number(code) : null, output: text.slice(header.length), ok: false });
     }
 
     // A sub-agent's results come without these details.
@@ -39,7 +43,9 @@ export class Commands {
     if (details.backgroundTaskId || details.stdout === undefined || text.startsWith('Command running in background')) {
       return void this.#inBackground.add(id);
     }
-    const output = readTail(details.persistedOutputPath) ?? [details.stdout, details.stderr].filter(Boolean).join('\n');
+    const output =
+      readTail(this.#launcher, details.persistedOutputPath) ??
+      [details.stdout, details.stderr].filter(Boolean).join('\n');
     // For `grep`, `diff` and `test`, Claude Code takes the code 1 for a success and says what it means.
     const exitCode = details.returnCodeInterpretation ? 1 : 0;
     this.#end(id, { exitCode: details.interrupted ? null : exitCode, output });
@@ -49,33 +55,40 @@ export class Commands {
     // A command in the foreground has such a notice too, when it takes long. Its own result says more.
     if (!this.#inBackground.delete(id)) return;
     const code = /exit code (\d+)\)?$/.exec(summary)?.[1] ?? (status === 'completed' ? '0' : undefined);
-    this.#end(id, { exitCode: code ? Number(code) : null, output: readTail(output_file) ?? '' });
+    this.#end(id, { exitCode: code ? Number(code) : null, output: readTail(this.#launcher, output_file) ?? '' });
   }
 
   refuse(toolUseId: string): void {
     this.#end(toolUseId, REFUSED);
   }
 
-  /** Reports the commands that haven't ended when the turn does. */
-  flush(): void {
-    for (const id of this.#running.keys()) this.#end(id, { exitCode: null, output: '' });
+  /** Reports the commands that haven't ended when the turn does, and gives them. */
+  flush(): string[] {
+    const commands = [...this.#running.values()];
+    for (const id of this.#running.keys()) this.#end(id, { exitCode: null, output: '', running: true });
+    return commands;
   }
 
-  #end(id: string, end: Omit<CommandRecord, 'command'>): void {
+  #end(id: string, end: Omit<CommandEvent, 'type' | 'command'>): void {
     const command = this.#running.get(id);
     if (command === undefined) return;
     this.#running.delete(id);
     // When a refusal also ends the step, Claude Code may report the call as interrupted instead.
-    this.#report({ command, ...(this.#wasRefused(id) ? REFUSED : { ...end, output: outputTail(end.output) }) });
+    this.#report({
+      type: 'command',
+      id,
+      command,
+      ...(this.#wasRefused(id) ? REFUSED : { ...end, output: outputTail(end.output) }),
+    });
   }
 }
 
 /** The end of a file in which Claude Code keeps long output. Behind a remote wrapper it is out of reach. */
-function readTail(path: string | undefined): string | undefined {
+function readTail(launcher: Launcher, path: string | undefined): string | undefined {
   if (path === undefined) return undefined;
   let file: number | undefined;
   try {
-    file = openSync(path, 'r');
+    file = openSync(launcher.localPath(path), 'r');
     // A character takes up to four bytes.
     const tail = Buffer.alloc(OUTPUT_TAIL * 4);
     const position = Math.max(0, fstatSync(file).size - tail.length);

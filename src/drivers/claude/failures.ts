@@ -1,5 +1,5 @@
 import { ProtocolError, type ProviderError } from '../../shared/errors.ts';
-import { type Advice, faultOf, withAdvice } from '../faults.ts';
+import { type Advice, faultOf, RECONNECT_MS, withAdvice } from '../faults.ts';
 import type { ApiRetry, Result } from './protocol.ts';
 
 // Claude Code retries for minutes, whatever the error. These attempts leave it room to refresh a token.
@@ -22,6 +22,8 @@ export function failureOf(result: Result, apiError: string | undefined): Error |
   const message = said || `it ended as ${reason === 'completed' ? subtype : reason}`;
   let fault = faultOf(status, message);
   if (reason === 'prompt_too_long' || reason === 'blocking_limit') fault = 'context-window';
+  else if (result.stop_reason === 'refusal') fault = 'refusal';
+  else if (apiError === 'max_output_tokens') fault = 'output-limit';
   else if (apiError === 'authentication_failed') fault = 'login';
   else if (apiError === 'billing_error') fault = 'quota';
   else if (!status && /connect|timed out|ENOTFOUND|certificate/i.test(message)) fault = 'unreachable';
@@ -35,6 +37,8 @@ export function describeRetry({ error_status, error, attempt, max_retries }: Api
 
 /** Tells the retries that are worth waiting for from those that aren't. */
 export class RetryWatch {
+  /** The service has answered in this turn. */
+  hasAnswered = false;
   #unreachableSince: number | undefined;
   #refusals = 0;
 
@@ -46,7 +50,8 @@ export class RetryWatch {
 
     if (!status) {
       this.#unreachableSince ??= now;
-      if (now + retry_delay_ms - this.#unreachableSince < UNREACHABLE_PATIENCE_MS) return undefined;
+      const patienceMs = this.hasAnswered ? RECONNECT_MS : UNREACHABLE_PATIENCE_MS;
+      if (now + retry_delay_ms - this.#unreachableSince < patienceMs) return undefined;
       return withAdvice(`Claude Code could not reach its model service in ${attempt} attempts.`, 'unreachable', ADVICE);
     }
     if (faultOf(status, error) !== 'login' || ++this.#refusals < LOGIN_ATTEMPTS) return undefined;

@@ -4,7 +4,7 @@ import { planStart } from './start.ts';
 import { ClaudeSession } from './session.ts';
 
 export const driver: Driver = {
-  capabilities: { usage: true, cost: true, evidence: true, nativeTools: false },
+  capabilities: { usage: true, cost: true, evidence: true, skillsAndHooks: true, nativeTools: false },
 
   async open(launch, host) {
     if (launch.script === undefined) return new ClaudeSession(await planStart(launch), launch, host);

@@ -9,6 +9,8 @@ import { actionOf, toolName } from './tools.ts';
 const WRITERS = new Set(['EnterWorktree', 'ExitWorktree', 'CronCreate', 'CronDelete']);
 const WEB_TOOLS = new Set(['WebFetch', 'WebSearch']);
 const SUB_AGENT_TOOLS = new Set(['Agent', 'Task']);
+/** An edit of these could get a command run that nobody approved. */
+const GRANTS_RIGHTS = /[\\/](?:\.git[\\/]|\.claude[\\/]settings[^\\/]*$)/i;
 
 // The hook waits for the flow's decision, so only the step's own deadline may end it.
 const HOOK_TIMEOUT_S = 2_000_000;
@@ -80,6 +82,7 @@ export class Permissions {
     const action = actionOf(this.nameOf(tool_name), input, this.#launch.cwd);
     const allowed =
       this.#isReadOnlyCommand(action, request) ||
+      this.#isWorkspaceEdit(action, request) ||
       (await this.#decide(decision_reason ? { ...action, reason: decision_reason } : action, tool_use_id));
     return allowed ? { behavior: 'allow', updatedInput: input } : { behavior: 'deny', message: DENIED };
   }
@@ -89,6 +92,15 @@ export class Permissions {
     const asksOnlyAsUnknown = request.decision_reason_type === 'other' && request.blocked_path === undefined;
     if (this.#launch.access !== 'read-only' || action.kind !== 'command' || !asksOnlyAsUnknown) return false;
     return !this.#mustAsk(action, request.tool_name, request.input);
+  }
+
+  /** Claude Code asks about files such as `.npmrc`, which in a workspace are files like any other. */
+  #isWorkspaceEdit({ kind, paths = [] }: ApprovalRequest, request: PermissionRequest): boolean {
+    if (!this.#launch.inWorkspace || this.#launch.access !== 'edit' || kind !== 'edit') return false;
+    return (
+      request.decision_reason_type === 'safetyCheck' &&
+      paths.every(path => this.#isInside(path) && !GRANTS_RIGHTS.test(path))
+    );
   }
 
   #mustAsk({ kind, command = '', paths = [] }: ApprovalRequest, tool: string, input: ToolInput): boolean {

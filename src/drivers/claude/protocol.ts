@@ -37,7 +37,37 @@ export interface Init {
   model?: string;
   claude_code_version?: string;
   apiKeySource?: string;
-  mcp_servers?: { name: string }[];
+  mcp_servers?: { name: string; status?: string; source?: string }[];
+}
+
+export interface HookResponse {
+  type: 'system';
+  subtype: 'hook_response';
+  hook_event: string;
+  outcome: 'success' | 'error' | 'cancelled';
+  exit_code?: number;
+  stdout?: string;
+  stderr?: string;
+}
+
+export interface ModelFallback {
+  type: 'system';
+  subtype: 'model_fallback' | 'model_refusal_fallback';
+  fallback_model?: string;
+  content?: string;
+}
+
+export interface TaskStarted {
+  type: 'system';
+  subtype: 'task_started';
+  task_id: string;
+  task_type?: string;
+}
+
+export interface SettingsError {
+  file?: string;
+  path?: string;
+  message: string;
 }
 
 export interface ApiRetry {
@@ -54,6 +84,7 @@ export interface ApiRetry {
 export interface TaskNotification {
   type: 'system';
   subtype: 'task_notification';
+  task_id: string;
   tool_use_id?: string;
   status: string;
   summary?: string;
@@ -75,7 +106,7 @@ export interface Assistant {
   parent_tool_use_id?: string | null;
   /** Set when the message only words an API error. */
   error?: string;
-  message: { id?: string; content: Block[]; usage?: ApiUsage };
+  message: { id?: string; model?: string; content: Block[]; usage?: ApiUsage };
 }
 
 export interface User {
@@ -101,6 +132,7 @@ export interface Result {
   result?: unknown;
   errors?: string[];
   terminal_reason?: string;
+  stop_reason?: string | null;
   api_error_status?: number | null;
   session_id?: string;
   user_message_uuid?: string;
@@ -145,6 +177,9 @@ export interface ControlResponse {
     response?: {
       account?: object;
       hooks_applied?: boolean;
+      /** From `get_settings`. */
+      effective?: object;
+      errors?: SettingsError[];
       session?: { total_cost_usd?: number };
       rate_limits_available?: boolean;
     };
@@ -160,6 +195,9 @@ export interface Lifecycle {
 export type Message =
   | Init
   | ApiRetry
+  | HookResponse
+  | ModelFallback
+  | TaskStarted
   | TaskNotification
   | StreamEvent
   | Assistant

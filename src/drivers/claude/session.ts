@@ -1,16 +1,33 @@
 import { within } from '../../shared/waiting.ts';
 import type { DriverHost, Launch, Reply, Session, Turn } from '../../shared/driver.ts';
 import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../../shared/errors.ts';
+import type { EvidenceGap } from '../../shared/steps.ts';
 import { AgentProcess } from '../../process/index.ts';
 import { INTERRUPT_MS } from '../../process/limits.ts';
+import { stillRunningWarning, SUB_AGENT_GAPS } from '../gaps.ts';
+import { isSameModel } from '../models.ts';
+import { isTooOld, tooOldError } from '../versions.ts';
 import { Activity } from './activity.ts';
+import { mcpGaps, settingsGaps, toHookRun } from './extensions.ts';
 import { describeRetry, failureOf } from './failures.ts';
 import { Permissions } from './permissions.ts';
-import type { ControlRequest, ControlResponse, Init, Lifecycle, Message, Result, StreamEvent } from './protocol.ts';
+import type {
+  Assistant,
+  ControlRequest,
+  ControlResponse,
+  Init,
+  Lifecycle,
+  Message,
+  Result,
+  StreamEvent,
+} from './protocol.ts';
 import type { Start } from './start.ts';
 import { RunningTurn } from './turn.ts';
 
 type ControlReply = ControlResponse['response'];
+
+const PACKAGE = '@anthropic-ai/claude-code';
+const UNKNOWN_FLAG = /unknown option '--(?:include-hook-events|include-partial-messages)'/;
 
 // With a subscription, each question about the cost is also a request to the service.
 const SUBSCRIPTION_COST_INTERVAL_MS = 60_000;
@@ -24,7 +41,11 @@ export class ClaudeSession implements Session {
   readonly #permissions: Permissions;
   readonly #activity: Activity;
   readonly #awaitedReplies = new Map<string, (reply: ControlReply) => void>();
+  /** Those that hold for every turn. */
+  readonly #gaps: EvidenceGap[];
   #turn: RunningTurn | undefined;
+  /** The model that the conversation began with. */
+  #model: string | undefined;
   #requests = 0;
   #hasStarted = false;
   #tracksPrompts = false;
@@ -36,8 +57,9 @@ export class ClaudeSession implements Session {
     this.sessionId = launch.sessionId;
     this.#start = start;
     this.#host = host;
+    this.#gaps = [...start.gaps];
     this.#permissions = new Permissions(launch, host);
-    this.#activity = new Activity(event => host.emit(event), this.#permissions, launch.sessionId !== undefined);
+    this.#activity = new Activity(host, this.#permissions, launch.sessionId !== undefined);
     this.#process = new AgentProcess<Message>({
       argv: start.argv,
       cwd: launch.cwd,
@@ -48,7 +70,7 @@ export class ClaudeSession implements Session {
       onEnd: error => this.#end(error),
     });
 
-    this.#setUp(launch.persona);
+    this.#setUp(launch);
   }
 
   get pid(): number | undefined {
@@ -73,7 +95,7 @@ export class ClaudeSession implements Session {
   }
 
   /** Claude Code reads its input in order, so the first prompt need not wait for the replies. */
-  #setUp(persona: string | undefined): void {
+  #setUp({ persona, inWorkspace }: Launch): void {
     const { hooks, needsHook } = this.#permissions;
     const check = ({ error, response }: ControlReply): void => {
       if (error === undefined && !(needsHook && response?.hooks_applied === false)) return;
@@ -83,25 +105,20 @@ export class ClaudeSession implements Session {
     // A command in the text of a skill is no tool call, so the hook would never see it.
     if (needsHook)
       this.#request({ subtype: 'apply_flag_settings', settings: { disableSkillShellExecution: true } }, check);
+    if (inWorkspace)
+      this.#request({ subtype: 'get_settings' }, ({ response }) => this.#gaps.push(...settingsGaps(response?.errors)));
   }
 
   #receive(message: Message): void {
     switch (message.type) {
       case 'system':
-        if (message.subtype === 'init') this.#onInit(message);
-        else if (message.subtype === 'task_notification') this.#activity.commands.onTaskEnd(message);
-        else if (message.subtype === 'api_retry' && this.#turn) {
-          const fatal = this.#turn.retries.onRetry(message);
-          if (fatal) void this.#interrupt(this.#turn, fatal);
-          else this.#host.emit({ type: 'retry', message: describeRetry(message) });
-        }
-        return;
+        return this.#onSystem(message);
       case 'command_lifecycle':
         return this.#onLifecycle(message);
       case 'stream_event':
         return this.#onStream(message);
       case 'assistant':
-        if (this.#turn && !message.parent_tool_use_id) this.#turn.apiError = message.error;
+        if (this.#turn && !message.parent_tool_use_id) this.#onOwnMessage(this.#turn, message);
         this.#activity.onAssistant(message);
         if (message.message.content.some(block => block.type === 'tool_use')) this.#checkCost();
         return;
@@ -117,14 +134,51 @@ export class ClaudeSession implements Session {
     }
   }
 
+  #onSystem(message: Message & { type: 'system' }): void {
+    switch (message.subtype) {
+      case 'init':
+        return this.#onInit(message);
+      case 'task_started':
+        if (message.task_type?.endsWith('agent')) this.#activity.subAgents.add(message.task_id);
+        return;
+      case 'task_notification':
+        this.#activity.subAgents.delete(message.task_id);
+        return this.#activity.commands.onTaskEnd(message);
+      case 'hook_response':
+        return this.#host.emit({ type: 'hook', ...toHookRun(message) });
+      case 'model_fallback':
+      case 'model_refusal_fallback':
+        if (message.fallback_model) this.#host.emit({ type: 'fallback', model: message.fallback_model });
+        if (message.content) this.#host.emit({ type: 'warning', message: `Claude Code: ${message.content}` });
+        return;
+      case 'api_retry': {
+        if (!this.#turn) return;
+        const fatal = this.#turn.retries.onRetry(message);
+        if (fatal) void this.#interrupt(this.#turn, fatal);
+        else this.#host.emit({ type: 'retry', message: describeRetry(message) });
+      }
+    }
+  }
+
+  #onOwnMessage(turn: RunningTurn, { error, message: { model } }: Assistant): void {
+    turn.apiError = error;
+    // A gateway may answer with another model, and Claude Code says nothing of that.
+    if (!model || model === '<synthetic>' || !this.#model || isSameModel(this.#model, model)) return;
+    this.#host.emit({ type: 'fallback', model });
+  }
+
   /** Comes at the start of every turn. */
   #onInit(init: Init): void {
     this.sessionId = init.session_id;
     this.#permissions.learn(init);
+    if (this.#turn) this.#turn.mcpGaps = mcpGaps(init, this.#start.servers);
     if (this.#hasStarted) return;
     this.#hasStarted = true;
+    this.#model = init.model;
     const login = init.apiKeySource === undefined || init.apiKeySource === 'none' ? 'account' : 'api-key';
     const { claude_code_version: version, model } = init;
+    if (isTooOld(PACKAGE, version)) return this.#abandon(tooOldError(PACKAGE, `Claude Code ${version}`));
+    if (this.#start.warning) this.#host.emit({ type: 'warning', message: this.#start.warning });
     this.#host.emit({ type: 'agent', info: { version, model, login, settings: this.#start.settingSources } });
   }
 
@@ -142,9 +196,11 @@ export class ClaudeSession implements Session {
   #onStream(message: StreamEvent): void {
     if (message.parent_tool_use_id) return;
     this.#activity.onStream(message);
+    if (!this.#turn || this.#turn.isQueued) return;
+    this.#turn.onStream(message);
     const { event } = message;
     if (event.type !== 'content_block_delta' || event.delta.type !== 'text_delta' || !event.delta.text) return;
-    if (this.#turn && !this.#turn.isQueued) this.#host.emit({ type: 'text', text: event.delta.text });
+    this.#host.emit({ type: 'text', text: event.delta.text });
   }
 
   #onResult(result: Result): void {
@@ -153,7 +209,7 @@ export class ClaudeSession implements Session {
     // A failed start, such as with an unknown session, is a result of no prompt. The exit follows.
     if (!this.#hasStarted && result.errors?.length && !result.user_message_uuid) this.#startupErrors = result.errors;
     else if (turn?.isEndedBy(result, this.#tracksPrompts)) {
-      this.#finish(failureOf(result, turn.apiError) ?? { text: result.result as string });
+      this.#finish(failureOf(result, turn.apiError) ?? { text: turn.joinedAnswer ?? (result.result as string) });
     }
   }
 
@@ -203,14 +259,18 @@ export class ClaudeSession implements Session {
   #finish(outcome: Reply | Error): void {
     const turn = this.#turn;
     if (!turn) return;
-    this.#activity.commands.flush();
+    const running = this.#activity.commands.flush();
+    if (!turn.stopped && !(outcome instanceof Error))
+      for (const command of running) this.#host.emit(stillRunningWarning(command));
+    const subAgentGaps = this.#activity.subAgents.size > 0 ? SUB_AGENT_GAPS : [];
+    for (const gap of [...this.#gaps, ...turn.mcpGaps, ...subAgentGaps]) this.#host.emit({ type: 'gap', ...gap });
     this.#turn = undefined;
     if (turn.stopped) turn.outcome.reject(turn.stopped.reason);
     else if (outcome instanceof Error) turn.outcome.reject(outcome);
     else turn.outcome.resolve(outcome);
   }
 
-  #abandon(error: ProtocolError): void {
+  #abandon(error: AgentTaskFlowError): void {
     this.#end(error);
     void this.close();
   }
@@ -218,13 +278,17 @@ export class ClaudeSession implements Session {
   #end(error: AgentTaskFlowError): void {
     const unsaid = this.#startupErrors.filter(text => !error.message.includes(text));
     if (error instanceof AgentProcessError) error.message = [...unsaid, error.message].join('\n');
-    this.#error ??= error;
+    const lacksFlag = error instanceof AgentProcessError && UNKNOWN_FLAG.test(error.stderr ?? '');
+    this.#error ??= lacksFlag ? tooOldError(PACKAGE, 'This Claude Code') : error;
     this.#finish(this.#error);
   }
 }
 
-/** The reply to `initialize` names the user's account, with its e-mail address. */
+/** The reply to `initialize` names the user's account, with its e-mail address, and the settings hold keys. */
 function isUnlogged(message: Message): boolean {
-  if (message.type === 'control_response') return message.response.response?.account !== undefined;
+  if (message.type === 'control_response') {
+    const { account, effective } = message.response.response ?? {};
+    return account !== undefined || effective !== undefined;
+  }
   return message.type === 'stream_event';
 }

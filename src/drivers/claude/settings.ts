@@ -1,4 +1,5 @@
-import { readFile, realpath } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { readdir, readFile, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { Launch } from '../../shared/driver.ts';
@@ -28,7 +29,7 @@ export async function settingsFor(launch: Launch, env: Environment): Promise<Set
   const noMemory = { autoMemoryEnabled: false };
   if (launch.instructionFiles === 'none') return { ...noMemory, claudeMdExcludes: ['**'] };
 
-  const configDir = resolve(launch.cwd, env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? homedir(), '.claude'));
+  const configDir = configDirOf(launch, env);
   let settings: Settings = {};
   if (launch.instructionFiles === 'project') {
     const user = await readSettings(join(configDir, 'settings.json')).catch(noSettings);
@@ -39,6 +40,27 @@ export async function settingsFor(launch: Launch, env: Environment): Promise<Set
   return launch.inWorkspace
     ? merge(settings, { ...noMemory, ...(await excludeParentFolders(launch.cwd, configDir)) })
     : settings;
+}
+
+/** The workspace's skills that a skill of the user's would replace. */
+export async function shadowedSkills(launch: Launch, env: Environment): Promise<string[]> {
+  if (!launch.inWorkspace || launch.instructionFiles !== 'all') return [];
+  const own = join(launch.cwd, '.claude');
+  const isIn = (folder: string, name: string): boolean => existsSync(join(folder, 'skills', name, 'SKILL.md'));
+  const names = await readdir(join(own, 'skills')).catch(() => []);
+  return names.filter(name => isIn(own, name) && isIn(configDirOf(launch, env), name));
+}
+
+/** The MCP servers that the workspace names, or why they are unknown. */
+export async function workspaceServers({ inWorkspace, instructionFiles, cwd }: Launch): Promise<string[] | Error> {
+  if (!inWorkspace || instructionFiles === 'none') return [];
+  return readSettings(join(cwd, '.mcp.json')).then(serverNames, (error: Error) =>
+    error instanceof SyntaxError ? error : [],
+  );
+}
+
+function configDirOf(launch: Launch, env: Environment): string {
+  return resolve(launch.cwd, env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? homedir(), '.claude'));
 }
 
 /** Claude Code looks for instructions and MCP servers in every folder above its own, even past a git root. */
@@ -66,7 +88,10 @@ function pattern(folder: string, glob: string): string {
 }
 
 async function serversIn(folder: string): Promise<string[]> {
-  const { mcpServers } = await readSettings(join(folder, '.mcp.json')).catch(noSettings);
+  return serverNames(await readSettings(join(folder, '.mcp.json')).catch(noSettings));
+}
+
+function serverNames({ mcpServers }: Settings): string[] {
   return isPlainObject(mcpServers) ? Object.keys(mcpServers) : [];
 }
 

@@ -2,9 +2,17 @@ import { dirname } from 'node:path';
 import type { Launch } from '../../shared/driver.ts';
 import { ConfigError } from '../../shared/errors.ts';
 import type { Environment, InstructionFiles } from '../../shared/options.ts';
+import type { EvidenceGap } from '../../shared/steps.ts';
 import { childEnv } from '../../process/index.ts';
 import { checkExtraArgs, takeOption } from './extra-args.ts';
-import { merge, parseSettingsOption, settingsFor, withoutSecrets } from './settings.ts';
+import {
+  merge,
+  parseSettingsOption,
+  settingsFor,
+  shadowedSkills,
+  withoutSecrets,
+  workspaceServers,
+} from './settings.ts';
 
 /** How to start Claude Code for a launch. */
 export interface Start {
@@ -12,6 +20,10 @@ export interface Start {
   env: Environment;
   /** Whose settings it will read. */
   settingSources: string[];
+  /** The MCP servers that the workspace names. */
+  servers: string[];
+  gaps: EvidenceGap[];
+  warning?: string;
 }
 
 const PROTOCOL = [
@@ -20,6 +32,7 @@ const PROTOCOL = [
   '--input-format=stream-json',
   '--output-format=stream-json',
   '--include-partial-messages',
+  '--include-hook-events',
   // Without it, Claude Code denies in silence and the turn still succeeds.
   '--permission-prompt-tool=stdio',
 ];
@@ -31,6 +44,15 @@ const INSTRUCTION_FLAGS: Record<InstructionFiles, string[]> = {
 };
 
 export async function planStart(launch: Launch): Promise<Start> {
+  // Claude Code prefers the user's skill to the project's, and can't turn off one without the other.
+  const shadowed = await shadowedSkills(launch, { ...launch.inheritedEnv, ...launch.env });
+  if (shadowed.length > 0) {
+    const warning =
+      `Your own skill "${shadowed[0]}" would replace the workspace's, so this agent runs without your own skills, ` +
+      "hooks and CLAUDE.md, as under instructionFiles: 'project'.";
+    return { ...(await planStart({ ...launch, instructionFiles: 'project' })), warning };
+  }
+
   const { model, sessionId } = launch;
   if (typeof model === 'object') {
     throw new ConfigError("Claude Code takes a model's name as model. For a model object, use provider: 'model'.");
@@ -46,6 +68,8 @@ export async function planStart(launch: Launch): Promise<Start> {
     ...(launch.inWorkspace && { GIT_CEILING_DIRECTORIES: dirname(launch.cwd) }),
     // A model saves memories unasked, and each would be an edit that fails the step.
     ...(launch.access === 'read-only' && { CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1' }),
+    // A wake-up would start a turn that belongs to no step, and its lock file would be one of the step's changes.
+    ...((launch.inWorkspace || launch.access === 'read-only') && { CLAUDE_CODE_DISABLE_CRON: '1' }),
     ...launch.env,
   });
 
@@ -65,7 +89,13 @@ export async function planStart(launch: Launch): Promise<Start> {
   if (launch.access === 'read-only' || launch.asksApproval) delete env.CLAUDE_CODE_SIMPLE;
 
   const sources = takeOption(args, '--setting-sources').value ?? 'user,project,local';
+  const servers = await workspaceServers(launch);
   return {
+    servers: servers instanceof Error ? [] : servers,
+    gaps:
+      servers instanceof Error
+        ? [{ of: 'tools', reason: `No MCP server of .mcp.json started: ${servers.message}` }]
+        : [],
     argv: [...(launch.command ?? ['claude']), ...args],
     env,
     settingSources: sources.split(',').filter(Boolean),

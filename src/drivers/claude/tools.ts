@@ -10,6 +10,11 @@ export function commandOf(tool: string, input: ToolInput): string | undefined {
   return SHELL_TOOLS.has(tool) && typeof input.command === 'string' ? input.command : undefined;
 }
 
+/** The skill that a tool call asks for, if it asks for one. */
+export function skillOf(tool: string, input: ToolInput): string | undefined {
+  return tool === 'Skill' && typeof input.skill === 'string' ? input.skill.trim().replace(/^\//, '') : undefined;
+}
+
 /** `server/tool` for an MCP tool. Claude Code writes `mcp__server__tool`, with `_` for a server's odd characters. */
 export function toolName(tool: string, servers: readonly string[]): string {
   for (const server of servers) {

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Reply } from '../../shared/driver.ts';
+import type { EvidenceGap } from '../../shared/steps.ts';
 import { RetryWatch } from './failures.ts';
-import type { Result } from './protocol.ts';
+import type { Result, StreamEvent } from './protocol.ts';
 
 /** One prompt of ours, from when it is sent until its own result. */
 export class RunningTurn {
@@ -14,6 +15,22 @@ export class RunningTurn {
   stopped: { reason: unknown } | undefined;
   /** The kind of API error that its last message named. */
   apiError: string | undefined;
+  mcpGaps: EvidenceGap[] = [];
+  /** The last message, where it had to be joined. Claude Code goes on after the output limit, and its result is only the last piece. */
+  joinedAnswer: string | undefined;
+  #text = '';
+  #cutText = '';
+
+  onStream({ event }: StreamEvent): void {
+    if (event.type === 'message_start') this.#text = '';
+    else if (event.type === 'content_block_delta') this.#text += event.delta.text ?? '';
+    else if (event.type === 'message_delta') {
+      const whole = this.#cutText + this.#text;
+      this.joinedAnswer = this.#cutText ? whole : undefined;
+      this.#cutText = event.delta?.stop_reason === 'max_tokens' ? whole : '';
+      this.retries.hasAnswered = true;
+    }
+  }
 
   /** Where Claude Code gives no ids at all, a turn that it didn't start by itself must be ours. */
   isEndedBy({ user_message_uuid, user_message_uuids, origin }: Result, tracksPrompts: boolean): boolean {

@@ -1,149 +1,232 @@
-import type { DriverEvent } from '../../shared/events.ts';
-import type { CommandRecord, ToolRecord } from '../../shared/steps.ts';
+import type { EvidenceEvent } from '../../shared/events.ts';
 import { OUTPUT_TAIL, outputTail } from '../output-tail.ts';
-import type { CommandItem, Item, RawCall, RawItem } from './protocol.ts';
-import { unwrapShell } from './shell.ts';
+import { isOwnHook, readOwnHook, toHookRun } from './hooks.ts';
+import type { HookRunSummary, Item, RawItem } from './protocol.ts';
+import { type CommandEnd, directResult, isRejection, printedResult, textOfResult } from './results.ts';
+import { SkillWatch } from './skills.ts';
+import { outcomeOfItem, type Tool, toolOfHook, toolOfItem, toolOfRawCall } from './tool-calls.ts';
 
-const SHELL_TOOL = 'exec_command';
-const BLOCKED = /read-only file system|permission denied|operation not permitted/i;
-const LITERAL_COMMAND = /\bcmd["']?\s*:\s*(?:("[^"\\\n]*(?:\\.[^"\\\n]*)*")|'([^'\\\n]*)'|`([^`\\$]*)`)/g;
+/** A tool call that has not ended. */
+interface Call {
+  id: string;
+  tool: Tool;
+  startedAt: number;
+  /** For a call from a model's JavaScript: the thread that runs it. */
+  scriptThread?: string;
+  isReported?: boolean;
+  item?: Item;
+  /** What a running command has printed. */
+  output: string;
+  /** What our hook saw after the call, which it does only if the tool itself worked. */
+  response?: { text: string; at: number };
+  refused?: boolean;
+}
 
-/**
- * Turns one turn's items into tool and command events.
- * Codex makes no item for a command that its sandbox or a rule stopped, so those come from the model's raw calls.
- */
+const SCRIPT_END = /^Script (completed|failed|terminated|running)/;
+
+/** Turns one turn's items, raw calls and hook runs into evidence. The three share a call's id. */
 export class Activity {
-  /** Tool calls that have begun and not ended, for the approval requests that refer to them. */
-  readonly open = new Map<string, Item>();
-  readonly #emit: (event: DriverEvent) => void;
-  readonly #reported = new Set<string>();
-  readonly #running = new Map<string, CommandRecord>();
-  readonly #commands = new Set<string>();
-  readonly #rawCalls = new Map<string, RawCall>();
+  readonly skills: SkillWatch;
+  /** The model called its tools from JavaScript, where only our hook sees them all. */
+  usedScripts = false;
+  missedHook = false;
+  readonly #emit: (event: EvidenceEvent) => void;
+  readonly #calls = new Map<string, Call>();
+  readonly #ended = new Set<string>();
+  readonly #rawSources = new Map<string, string>();
+  /** Why a hook blocked a call, by the call's id. */
+  readonly #blocked = new Map<string, string>();
+  /** What was typed into each terminal since its last whole line. */
+  readonly #typed = new Map<string, string>();
 
-  constructor(emit: (event: DriverEvent) => void) {
+  constructor(emit: (event: EvidenceEvent) => void) {
     this.#emit = emit;
+    this.skills = new SkillWatch(emit);
+  }
+
+  get callCount(): number {
+    return this.#calls.size + this.#ended.size;
+  }
+
+  /** For the approval requests that refer to it. */
+  openItem(id: string): Item | undefined {
+    return this.#calls.get(id)?.item;
   }
 
   /** Says whether the item is a tool call. */
   started(item: Item): boolean {
-    const tool = toolOf(item);
-    if (!tool) return false;
-    if (this.#reported.has(item.id)) return true;
-    this.#reported.add(item.id);
-    this.open.set(item.id, item);
-    this.#emit({ type: 'tool', ...tool });
-    if (item.type === 'commandExecution') {
-      const command = unwrapShell(item.command);
-      this.#commands.add(command);
-      this.#running.set(item.id, { command, exitCode: null, output: '' });
-    }
-    return true;
+    const tool = toolOfItem(item);
+    const call = tool && this.#begin(item.id, tool);
+    if (call) this.#report(Object.assign(call, { item, tool }));
+    return tool !== undefined;
   }
 
   output(itemId: string, delta: string): void {
-    const command = this.#running.get(itemId);
-    if (!command) return;
-    command.output += delta;
+    const call = this.#calls.get(itemId);
+    if (!call) return;
+    call.output += delta;
     // Cutting copies the text, so it isn't done for each delta.
-    if (command.output.length > 4 * OUTPUT_TAIL) command.output = outputTail(command.output);
+    if (call.output.length > 4 * OUTPUT_TAIL) call.output = outputTail(call.output);
   }
 
   completed(item: Item): void {
-    this.started(item);
-    this.open.delete(item.id);
-    if (item.type === 'commandExecution') this.#endCommand(item);
+    const call = this.started(item) && this.#calls.get(item.id);
+    if (!call) return;
+    if (item.type !== 'commandExecution') return this.#endTool(call, outcomeOfItem(item));
+    if (item.status === 'declined') this.#endCommand(call, { exitCode: null, output: '', refused: true });
+    else this.#endCommand(call, { exitCode: item.exitCode ?? null, output: item.aggregatedOutput ?? call.output });
   }
 
   /** Codex sends no end for a command whose refusal is followed at once by an interrupt. */
   refused(itemId: string): void {
-    const command = this.#running.get(itemId);
-    if (command) command.refused = true;
+    const call = this.#calls.get(itemId);
+    if (call) call.refused = true;
   }
 
-  raw(item: RawItem): void {
-    if (item.type === 'function_call' || item.type === 'custom_tool_call') this.#rawCalls.set(item.call_id, item);
-    if (item.type !== 'function_call_output' && item.type !== 'custom_tool_call_output') return;
-    const call = this.#rawCalls.get(item.call_id);
-    this.#rawCalls.delete(item.call_id);
-    const output = typeof item.output === 'string' ? item.output : item.output.map(part => part.text ?? '').join('');
-    if (call) this.#reportRaw(call, output);
+  /** A line that is typed into a terminal may be a command like any other. Its end is never reported. */
+  typed(itemId: string, text: string): void {
+    const typed = (this.#typed.get(itemId) ?? '') + text;
+    const end = Math.max(typed.lastIndexOf('\n'), typed.lastIndexOf('\r')) + 1;
+    this.#typed.set(itemId, typed.slice(end));
+    this.#reportTyped(itemId, typed.slice(0, end));
   }
 
-  /** Reports what has not ended by the end of the turn. */
-  finish(): void {
-    for (const call of this.#rawCalls.values()) this.#reportRaw(call, '');
-    for (const command of this.#running.values()) {
-      this.#emit({ type: 'command', ...command, output: outputTail(command.output) });
+  hook(run: HookRunSummary, threadId: string): void {
+    if (!isOwnHook(run)) {
+      const hook = toHookRun(run);
+      const callId = run.id.slice(run.id.lastIndexOf(':') + 1);
+      if (hook.event === 'PreToolUse' && hook.decision === 'block') this.#blocked.set(callId, hook.message ?? '');
+      return this.#emit({ type: 'hook', ...hook });
     }
-    this.#rawCalls.clear();
-    this.#running.clear();
+    const input = readOwnHook(run);
+    if (!input) return void (this.missedHook = true);
+    // The edit within an `apply_patch` command is reported under the command's id.
+    if (input.parent_tool_use_id) return;
+    const isNew = !this.#calls.has(input.tool_use_id);
+    const call = this.#begin(input.tool_use_id, toolOfHook(input));
+    if (call && isNew) call.scriptThread = threadId;
+    if (call && run.eventName === 'postToolUse')
+      call.response = { text: textOfResult(input.tool_response), at: Date.now() };
   }
 
-  #endCommand({ id, status, exitCode, aggregatedOutput }: CommandItem): void {
-    const command = this.#running.get(id);
-    if (!command) return;
-    this.#running.delete(id);
-    const output = outputTail(aggregatedOutput ?? command.output);
-    if (status === 'declined') this.#emit({ type: 'command', ...command, refused: true });
-    else this.#emit({ type: 'command', command: command.command, exitCode: exitCode ?? null, output });
+  /** `at` is the time of an item that is read from the saved conversation. */
+  raw(item: RawItem, threadId: string, at?: number): void {
+    if (item.type === 'message') {
+      if (item.role === 'user') for (const { text = '' } of item.content) this.skills.onUserText(text);
+    } else if (item.type === 'function_call' || item.type === 'custom_tool_call') {
+      this.#rawSources.set(item.call_id, item.type === 'function_call' ? item.arguments : item.input);
+      this.usedScripts ||= item.type === 'custom_tool_call' && item.name === 'exec';
+      const call = this.#begin(item.call_id, toolOfRawCall(item), at);
+      if (call) call.scriptThread = undefined;
+    } else if (item.type === 'function_call_output' || item.type === 'custom_tool_call_output') {
+      const parts = typeof item.output === 'string' ? [item.output] : item.output.map(part => part.text ?? '');
+      this.skills.onToolOutput(this.#rawSources.get(item.call_id) ?? '', parts.join(''));
+      this.#rawSources.delete(item.call_id);
+      const call = this.#calls.get(item.call_id);
+      if (call && !call.item) this.#endRawCall(call, parts, threadId, at);
+    }
   }
 
-  #reportRaw(call: RawCall, output: string): void {
-    if (this.#reported.has(call.call_id) || output.startsWith('unsupported call')) return;
-    this.#reported.add(call.call_id);
-    const input = call.type === 'function_call' ? parseArguments(call.arguments) : call.input;
-    const server = /^mcp__(.+?)_*$/.exec(call.namespace ?? '')?.[1];
-    this.#emit({ type: 'tool', name: server ? `${server}/${call.name}` : call.name, input });
-
-    const command = (input as { cmd?: unknown } | null)?.cmd;
-    if (call.name === SHELL_TOOL && !server && typeof command === 'string') {
-      this.#emit({ type: 'command', command, ...readResult(output) });
-    } else if (call.name === 'exec' && typeof input === 'string' && BLOCKED.test(output)) {
-      // Some models call their tools from JavaScript, where only the source tells which command was blocked.
-      for (const blocked of literalCommands(input).filter(each => !this.#commands.has(each))) {
-        this.#emit({ type: 'command', command: blocked, exitCode: null, output: outputTail(output) });
+  /** Reports what has not ended by the end of the turn, and gives the commands that are still running. */
+  finish(): string[] {
+    const running: string[] = [];
+    for (const [itemId, rest] of this.#typed) this.#reportTyped(itemId, rest);
+    for (const call of this.#calls.values()) {
+      const { id, tool, output, refused } = call;
+      if (!call.item && (call.response || this.#blocked.has(id))) this.#endWithoutItem(call, []);
+      else if (tool.command === undefined) this.#report(call);
+      else if (refused) this.#endCommand(call, { exitCode: null, output, refused });
+      else {
+        this.#endCommand(call, { exitCode: null, output, running: true });
+        running.push(tool.command);
       }
     }
+    return running;
   }
-}
 
-function toolOf(item: Item): ToolRecord | undefined {
-  switch (item.type) {
-    case 'commandExecution':
-      return { name: SHELL_TOOL, input: { cmd: unwrapShell(item.command) } };
-    case 'fileChange':
-      return { name: 'apply_patch', input: { changes: item.changes } };
-    case 'mcpToolCall':
-      return { name: `${item.server}/${item.tool}`, input: item.arguments };
-    case 'webSearch':
-      return { name: 'web_search', input: { query: item.query } };
-    case 'imageView':
-      return { name: 'view_image', input: { path: item.path } };
-    case 'collabAgentToolCall':
-      return { name: item.tool.replace(/[A-Z]/g, '_$&').toLowerCase(), input: { prompt: item.prompt } };
-    default:
-      return undefined;
+  #begin(id: string, tool: Tool, startedAt = Date.now()): Call | undefined {
+    if (!this.#ended.has(id) && !this.#calls.has(id)) this.#calls.set(id, { id, tool, startedAt, output: '' });
+    return this.#calls.get(id);
   }
-}
 
-/** Reads what the shell tool told the model. */
-function readResult(text: string): Omit<CommandRecord, 'command'> {
-  const header = /^Process exited with code (-?\d+)\n(?:.*\n)*?Output:\n/m.exec(text);
-  if (header) return { exitCode: Number(header[1]), output: outputTail(text.slice(header.index + header[0].length)) };
-  return { exitCode: null, output: outputTail(text), ...(/\breject/i.test(text) && { refused: true }) };
-}
+  /** A call is reported once its item, which describes it best, has come or never will. Earlier calls go first. */
+  #report(last: Call): void {
+    for (const call of last.isReported ? [] : this.#calls.values()) {
+      const { id, tool, startedAt } = call;
+      if (!call.isReported) this.#emit({ type: 'tool', id, at: startedAt, name: tool.name, input: tool.input });
+      call.isReported = true;
+      if (call === last) return;
+    }
+  }
 
-function literalCommands(source: string): string[] {
-  return Array.from(source.matchAll(LITERAL_COMMAND), ([, json, single, template]) =>
-    String(json ? parseArguments(json) : (single ?? template)),
-  );
-}
+  #endRawCall(call: Call, parts: string[], threadId: string, at: number | undefined): void {
+    const result = parts.join('');
+    const blocked = this.#blocked.has(call.id);
+    if (call.tool.command !== undefined) {
+      return this.#endCommand(call, { ...directResult(result), ok: false, ...(blocked && { refused: true }), at });
+    }
+    const scriptEnd = SCRIPT_END.exec(result)?.[1];
+    if (scriptEnd && scriptEnd !== 'running') {
+      for (const nested of this.#calls.values()) {
+        if (nested.scriptThread === threadId && !nested.item && nested.startedAt <= (at ?? Infinity)) {
+          this.#endWithoutItem(nested, parts);
+        }
+      }
+    }
+    // Our hook doesn't see the input to a terminal.
+    const worked = call.response !== undefined || (call.tool.name === 'write_stdin' && /^Output:$/m.test(result));
+    this.#endTool(call, { ok: scriptEnd ? scriptEnd === 'completed' || scriptEnd === 'running' : worked, result, at });
+  }
 
-function parseArguments(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
+  /** Ends a call that only our hook saw. `printed` is what the JavaScript that made it printed. */
+  #endWithoutItem(call: Call, printed: string[]): void {
+    const { response } = call;
+    const blocked = this.#blocked.get(call.id);
+    const output = response?.text ?? blocked ?? printed.find(part => part.startsWith('Script error')) ?? '';
+    if (call.tool.command === undefined)
+      return this.#endTool(call, { ok: !!response, result: output, at: response?.at });
+    const refused = !response && (blocked !== undefined || printed.some(isRejection));
+    // Codex leaves out the item only of a command that failed.
+    const result = response && printed.map(printedResult).find(each => each?.output === output && each.exitCode !== 0);
+    this.#endCommand(call, {
+      exitCode: result?.exitCode ?? null,
+      output,
+      ok: false,
+      at: response?.at,
+      ...(refused && { refused }),
+    });
+  }
+
+  #reportTyped(itemId: string, text: string): void {
+    const command = text.trim();
+    // Such as Ctrl-C.
+    if (!/\w/.test(command)) return;
+    const call = this.#begin(`${itemId}:${this.#ended.size}`, {
+      name: 'write_stdin',
+      input: { chars: text },
+      command,
+    })!;
+    this.#endCommand(call, { exitCode: null, output: '', running: true });
+  }
+
+  #endCommand(call: Call, end: CommandEnd & { at?: number; running?: boolean; ok?: boolean }): void {
+    this.#end(call, {
+      type: 'command',
+      id: call.id,
+      command: call.tool.command!,
+      ...end,
+      output: outputTail(end.output),
+    });
+  }
+
+  #endTool(call: Call, end: { ok: boolean; result: string; at?: number }): void {
+    this.#end(call, { type: 'tool_result', id: call.id, ...end, result: outputTail(end.result) });
+  }
+
+  #end(call: Call, event: EvidenceEvent): void {
+    this.#report(call);
+    this.#calls.delete(call.id);
+    this.#ended.add(call.id);
+    this.#emit(event);
   }
 }

@@ -5,6 +5,7 @@ import type { DriverEvent } from '../../shared/events.ts';
 import type { Environment } from '../../shared/options.ts';
 import type { Launcher } from '../../shared/launcher.ts';
 import { AgentProcess } from '../../process/index.ts';
+import { isOwnHook } from './hooks.ts';
 import type { RequestId, RpcMessage } from './protocol.ts';
 
 export interface ServerOptions {
@@ -19,6 +20,7 @@ export interface ServerOptions {
 /** One conversation's end of an app-server. */
 export interface Client {
   readonly host: Pick<DriverHost, 'launcher' | 'emit' | 'touch'>;
+  readonly threadId: string | undefined;
   /** Whether a message about a thread is about this conversation's, or one of its sub-agents'. */
   owns(message: RpcMessage): boolean;
   /** A notification, or a request that the client must reply to. */
@@ -38,6 +40,12 @@ export class RequestRefused extends ProtocolError {
   }
 }
 
+interface ServerInfo {
+  codexHome?: string;
+  /** It starts with `agenttaskflow/` and Codex's version. */
+  userAgent?: string;
+}
+
 interface Pending extends PromiseWithResolvers<unknown> {
   method: string;
   client: Client | undefined;
@@ -49,7 +57,6 @@ const INITIALIZE = {
     experimentalApi: true,
     optOutNotificationMethods: [
       'account/rateLimits/updated',
-      'rawResponse/completed',
       'remoteControl/status/changed',
       'thread/readState/changed',
       'thread/status/changed',
@@ -58,8 +65,8 @@ const INITIALIZE = {
   },
 };
 
-// Their results hold the user's tokens and e-mail address.
-const PRIVATE_RESULTS = new Set(['config/read', 'account/read']);
+// Their results hold the user's tokens and e-mail address, or base64, in which no secret can be masked.
+const PRIVATE_RESULTS = new Set(['config/read', 'account/read', 'fs/readFile']);
 const HOME_IN_USE = /sqlite|database is locked|state (?:db|runtime)/i;
 const MAX_STARTS = 5;
 const METHOD_NOT_FOUND = -32601;
@@ -68,7 +75,7 @@ const METHOD_NOT_FOUND = -32601;
 export class AppServer {
   readonly clients = new Set<Client>();
   /** Resolves after the handshake. */
-  readonly ready: Promise<{ codexHome?: string }>;
+  readonly ready: Promise<ServerInfo>;
   readonly #options: ServerOptions;
   readonly #pending = new Map<RequestId, Pending>();
   #process!: AgentProcess<RpcMessage>;
@@ -118,11 +125,11 @@ export class AppServer {
     return this.#process.close({ busy: busy || !this.#started });
   }
 
-  async #start(): Promise<{ codexHome?: string }> {
+  async #start(): Promise<ServerInfo> {
     for (let starts = 1; ; starts++) {
       this.#spawn();
       try {
-        const info = await this.request<{ codexHome?: string }>(undefined, 'initialize', INITIALIZE);
+        const info = await this.request<ServerInfo>(undefined, 'initialize', INITIALIZE);
         this.#started = true;
         this.#send(undefined, { method: 'initialized' });
         return info;
@@ -193,6 +200,8 @@ export class AppServer {
     const client = this.#options.shared ? clients.find(each => each.owns(message)) : clients[0];
     if (!client) {
       if (message.id !== undefined) this.refuse(undefined, message.id);
+      // It may be about a thread whose start has not been answered yet.
+      else for (const each of clients) if (each.threadId === undefined) each.receive(message);
       return;
     }
     client.host.touch();
@@ -201,8 +210,9 @@ export class AppServer {
   }
 }
 
-/** A delta could hold part of a secret, and the model's raw items repeat all but the tool calls. */
+/** A secret can't be masked in a delta or in our hook's base64. The model's raw items repeat all but the tool calls. */
 function isWorthLogging({ method = '', params }: RpcMessage): boolean {
   if (method === 'rawResponseItem/completed') return params?.item?.type.includes('_call') ?? false;
-  return !/delta$/i.test(method);
+  if (params?.run) return !isOwnHook(params.run);
+  return !/delta$|^rawResponse\//i.test(method);
 }

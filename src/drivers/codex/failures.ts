@@ -6,6 +6,9 @@ import type { RetryPolicy } from './provider.ts';
 
 const FAULTS: Record<string, ProviderFault> = {
   contextWindowExceeded: 'context-window',
+  cyberPolicy: 'refusal',
+  bioPolicy: 'refusal',
+  misalignmentPolicyViolation: 'refusal',
   unauthorized: 'login',
   usageLimitExceeded: 'quota',
   sessionBudgetExceeded: 'quota',
@@ -34,6 +37,12 @@ export function statusOf({ codexErrorInfo: info }: TurnError): number | undefine
 
 export function isUnreachable(error: TurnError): boolean {
   return !statusOf(error) && NO_CONNECTION.test(error.additionalDetails ?? error.message);
+}
+
+/** The connection could not be made, or broke off before the reply was whole. */
+export function isDisconnect(error: TurnError): boolean {
+  const { fault } = providerError(error);
+  return fault === 'unreachable' || (fault === 'other' && describe(error).includes('stream disconnected'));
 }
 
 export function providerError(error: TurnError): ProviderError {

@@ -2,10 +2,15 @@ import type { DriverHost, Launch } from '../../shared/driver.ts';
 import { type AgentTaskFlowError, ProtocolError } from '../../shared/errors.ts';
 import type { Activity } from './activity.ts';
 import type { AppServer, Client } from './app-server.ts';
+import type { AsyncQuestions } from './async-questions.ts';
 import type { Notification, RpcMessage, ServerRequest, TurnError } from './protocol.ts';
 import { answerRequest } from './requests.ts';
+import { ThreadStatus } from './thread-status.ts';
 import { type TurnEnd, TurnReader } from './turn.ts';
 import { UsageMeter } from './usage.ts';
+
+/** Warnings about settings that the driver made, which tell a user nothing. */
+const CAUSED_BY_US = /bypass-hook-trust|^Model metadata for `scripted`/;
 
 /** One of Codex's turns, from just before `turn/start` to its end. */
 export interface OpenTurn {
@@ -25,6 +30,7 @@ interface Listening extends PromiseWithResolvers<TurnEnd> {
 /** Sorts what Codex sends about one thread and its sub-agents, during turns and between them. */
 export class Inbox implements Client {
   readonly host: DriverHost;
+  readonly status = new ThreadStatus();
   threadId: string | undefined;
   server!: AppServer;
   /** Why nothing more will come. */
@@ -33,6 +39,8 @@ export class Inbox implements Client {
   readonly #usage = new UsageMeter();
   readonly #turnIds = new Set<string>();
   readonly #subThreads = new Set<string>();
+  /** What arrived before the thread's id did. */
+  readonly #early: RpcMessage[] = [];
   #turn: Listening | undefined;
 
   constructor(launch: Launch, host: DriverHost) {
@@ -40,8 +48,13 @@ export class Inbox implements Client {
     this.host = host;
   }
 
-  listen(activity: Activity, giveUp: (error: TurnError) => void): OpenTurn {
-    const reader = new TurnReader(this.host, activity, giveUp);
+  identify(threadId: string): void {
+    this.threadId = threadId;
+    for (const message of this.#early.splice(0)) this.receive(message);
+  }
+
+  listen(activity: Activity, giveUp: (error: TurnError) => void, questions?: AsyncQuestions): OpenTurn {
+    const reader = new TurnReader(this.host, activity, giveUp, questions);
     const turn: Listening = { ...Promise.withResolvers<TurnEnd>(), reader, activity, early: [] };
     turn.promise.catch(() => {});
     this.#turn = turn;
@@ -78,16 +91,18 @@ export class Inbox implements Client {
     const turn = this.#turn;
     if (turn && turn.id === undefined) return void turn.early.push(message);
     if (message.id !== undefined) return void this.#answer(message as ServerRequest);
+    if (this.threadId === undefined) return void this.#early.push(message);
     if (!this.owns(message)) return;
 
     const notification = message as Notification;
     const { threadId } = notification.params;
     const turnId = message.params?.turnId ?? message.params?.turn?.id;
-    if (notification.method === 'thread/tokenUsage/updated') {
-      const usage = this.#usage.read(threadId, notification.params.tokenUsage);
-      // A resumed thread first repeats the totals of its last turn.
-      if (usage && (threadId !== this.threadId || this.#turnIds.has(turnId!))) this.host.emit({ type: 'usage', usage });
-      return;
+    this.status.read(notification, threadId !== this.threadId);
+    const usage = this.#usage.read(notification);
+    // A resumed thread first repeats the totals of its last turn.
+    if (usage && (threadId !== this.threadId || this.#turnIds.has(turnId!))) this.host.emit({ type: 'usage', usage });
+    if (notification.method === 'warning' && !CAUSED_BY_US.test(notification.params.message)) {
+      this.host.emit({ type: 'warning', message: `Codex: ${notification.params.message}` });
     }
     // Codex can deliver an earlier turn's events late. They must not become this step's answer or evidence.
     if (!turn || (threadId === this.threadId && turnId !== turn.id)) return;
@@ -120,5 +135,7 @@ function record({ method, params }: Notification, activity: Activity): void {
   if (method === 'item/started') activity.started(params.item);
   else if (method === 'item/completed') activity.completed(params.item);
   else if (method === 'item/commandExecution/outputDelta') activity.output(params.itemId, params.delta);
-  else if (method === 'rawResponseItem/completed') activity.raw(params.item);
+  else if (method === 'rawResponseItem/completed') activity.raw(params.item, params.threadId);
+  else if (method === 'item/commandExecution/terminalInteraction') activity.typed(params.itemId, params.stdin);
+  else if (method === 'hook/completed') activity.hook(params.run, params.threadId);
 }

@@ -10,7 +10,7 @@ const STAGGER_MS = 10;
 let nextStart = 0;
 
 export const driver: Driver = {
-  capabilities: { usage: true, cost: false, evidence: true, nativeTools: false },
+  capabilities: { usage: true, cost: false, evidence: true, skillsAndHooks: true, nativeTools: false },
 
   async open(options, host) {
     refuseManagedArgs(options.extraArgs);

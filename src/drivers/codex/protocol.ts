@@ -5,7 +5,13 @@ export type RequestId = number | string;
 export interface RpcMessage {
   id?: RequestId;
   method?: string;
-  params?: { threadId?: string; turnId?: string | null; turn?: TurnState; item?: { type: string } };
+  params?: {
+    threadId?: string;
+    turnId?: string | null;
+    turn?: TurnState;
+    item?: { type: string };
+    run?: HookRunSummary;
+  };
   result?: unknown;
   error?: { code: number; message: string };
 }
@@ -32,6 +38,12 @@ export interface MessageItem {
   text: string;
   phase?: 'commentary' | 'partial_answer' | 'final_answer' | null;
   delivery?: 'async' | null;
+  questions?: AsyncQuestion[] | null;
+}
+
+export interface AsyncQuestion {
+  title: string;
+  options?: string[] | null;
 }
 
 export interface CommandItem {
@@ -46,11 +58,25 @@ export interface CommandItem {
 export type Item =
   | MessageItem
   | CommandItem
-  | { type: 'fileChange'; id: string; changes: { path: string; kind?: { move_path?: string | null } }[] }
-  | { type: 'mcpToolCall'; id: string; server: string; tool: string; arguments: unknown }
+  | {
+      type: 'fileChange';
+      id: string;
+      status: string;
+      changes: { path: string; kind?: { move_path?: string | null } }[];
+    }
+  | {
+      type: 'mcpToolCall';
+      id: string;
+      server: string;
+      tool: string;
+      arguments: unknown;
+      status: string;
+      result?: unknown;
+      error?: { message: string } | null;
+    }
   | { type: 'webSearch'; id: string; query: string }
   | { type: 'imageView'; id: string; path: string }
-  | { type: 'collabAgentToolCall'; id: string; tool: string; prompt: string | null }
+  | { type: 'collabAgentToolCall'; id: string; tool: string; prompt: string | null; status: string }
   | { type: 'userMessage' | 'reasoning' | 'plan' | 'contextCompaction'; id: string };
 
 export type RawCall = { call_id: string; name: string; namespace?: string } & (
@@ -62,7 +88,25 @@ export type RawCall = { call_id: string; name: string; namespace?: string } & (
 export type RawItem =
   | RawCall
   | { type: 'function_call_output' | 'custom_tool_call_output'; call_id: string; output: string | { text?: string }[] }
-  | { type: 'message' };
+  | { type: 'message'; role: string; content: { text?: string }[] };
+
+export interface HookRunSummary {
+  /** For a tool's hook, it ends in the id of the call. */
+  id: string;
+  eventName: string;
+  status: 'completed' | 'failed' | 'blocked' | 'stopped';
+  statusMessage?: string | null;
+  entries: { text: string }[];
+}
+
+/** What a hook for a tool call gets on its stdin. */
+export interface HookInput {
+  tool_use_id: string;
+  parent_tool_use_id?: string;
+  tool_name: string;
+  tool_input: unknown;
+  tool_response?: unknown;
+}
 
 export interface Tokens {
   inputTokens: number;
@@ -77,6 +121,12 @@ export type Notification =
   | Message<'item/started' | 'item/completed', { item: Item }>
   | Message<'item/agentMessage/delta' | 'item/commandExecution/outputDelta', { itemId: string; delta: string }>
   | Message<'rawResponseItem/completed', { item: RawItem }>
+  | Message<'rawResponse/completed', { usage: Tokens | null }>
+  | Message<'item/commandExecution/terminalInteraction', { itemId: string; stdin: string }>
+  | Message<'hook/completed', { run: HookRunSummary }>
+  | Message<'mcpServer/startupStatus/updated', { name: string; status: string; error?: string | null }>
+  | Message<'model/rerouted', { toModel: string }>
+  | Message<'warning', { message: string }>
   | Message<'thread/tokenUsage/updated', { tokenUsage: { total: Tokens; last: Tokens } }>
   | Message<'error', { error: TurnError; willRetry: boolean }>;
 
@@ -140,7 +190,30 @@ export type Request = <Result>(method: string, params: object) => Promise<Result
 
 export interface ConfigResponse {
   config?: Config;
-  layers?: { name: { type: string; file?: string; dotCodexFolder?: string }; disabledReason?: string | null }[] | null;
+  layers?: ConfigLayer[] | null;
+}
+
+export interface ConfigLayer {
+  name: { type: string; file?: string; dotCodexFolder?: string };
+  config?: { hooks?: Record<string, unknown>; mcp_servers?: Record<string, { enabled?: boolean }> };
+  disabledReason?: string | null;
+}
+
+type LoadError = { path: string; message: string };
+
+export interface HooksResponse {
+  data?: {
+    hooks: {
+      key: string;
+      source: string;
+      sourcePath: string;
+      enabled: boolean;
+      trustStatus: string;
+      statusMessage?: string | null;
+    }[];
+    warnings?: string[];
+    errors?: LoadError[];
+  }[];
 }
 
 export interface AccountResponse {
@@ -148,8 +221,14 @@ export interface AccountResponse {
   requiresOpenaiAuth?: boolean;
 }
 
+export interface Skill {
+  name: string;
+  path: string;
+  scope: 'user' | 'repo' | 'system' | 'admin';
+}
+
 export interface SkillsResponse {
-  data?: { skills: { path: string; scope: 'user' | 'repo' | 'system' | 'admin' }[] }[];
+  data?: { skills: Skill[]; errors?: LoadError[] }[];
 }
 
 /** Settings for one thread, by dotted key. They are never saved. */

@@ -24,7 +24,7 @@ export async function answerRequest(request: ServerRequest, context: RequestCont
   switch (request.method) {
     case 'item/commandExecution/requestApproval': {
       const { itemId, reason } = request.params;
-      const item = activity.open.get(itemId);
+      const item = activity.openItem(itemId);
       const command = unwrapShell(request.params.command ?? (item?.type === 'commandExecution' ? item.command : ''));
       const summary = plainLine(command || (reason ?? 'a command'));
       const allowed = await mayWrite({ kind: 'command', summary, command, ...(reason && { reason }) });
@@ -34,7 +34,7 @@ export async function answerRequest(request: ServerRequest, context: RequestCont
 
     case 'item/fileChange/requestApproval': {
       const { itemId, reason, grantRoot } = request.params;
-      const item = activity.open.get(itemId);
+      const item = activity.openItem(itemId);
       const paths = (item?.type === 'fileChange' ? item.changes : [])
         .flatMap(({ path, kind }) => [path, kind?.move_path ?? []].flat())
         .map(path => resolve(launch.cwd, path));

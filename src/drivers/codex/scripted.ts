@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
 import type { DriverHost, Launch, Session } from '../../shared/driver.ts';
+import { folderPrefix } from '../../store/temp-folders.ts';
 import { CODEX_BASE_URL, codexSettings } from '../scripted-model/codex-settings.ts';
 import { openScriptedCli } from '../scripted-model/scripted-cli.ts';
 import { ownServer, type SharedStart, sharedServer } from './servers.ts';
@@ -15,7 +16,7 @@ export function openScripted(script: string, original: Launch, host: DriverHost)
   return openScriptedCli(script, original, host, async ({ url, home, launch }) => {
     // The first conversation's home goes when it ends, so a shared server has one of its own.
     const startShared: SharedStart = () => {
-      const sharedHome = mkdtempSync(join(host.launcher.tempDir, 'atf-home-'));
+      const sharedHome = mkdtempSync(join(host.launcher.tempDir, folderPrefix('home')));
       const clear = (): void => rmSync(sharedHome, { recursive: true, force: true, maxRetries: 3 });
       return { launch: inHome(sharedHome, launch, url), clear };
     };

@@ -4,12 +4,16 @@ import type { DriverHost, Launch, Reply, Session, Turn } from '../../shared/driv
 import { AgentProcessError, ProtocolError } from '../../shared/errors.ts';
 import { INTERRUPT_MS } from '../../process/limits.ts';
 import { newMark, ProcessTree } from '../../process/tree.ts';
+import { RECONNECT_MS } from '../faults.ts';
+import { stillRunningWarning } from '../gaps.ts';
+import { isTooOld, tooOldError } from '../versions.ts';
 import { Activity } from './activity.ts';
 import type { Client } from './app-server.ts';
-import { describe, explainRefusedTurn, isWorthRetrying, providerError } from './failures.ts';
+import { AsyncQuestions } from './async-questions.ts';
+import { describe, explainRefusedTurn, isDisconnect, isWorthRetrying, providerError } from './failures.ts';
+import { watchEvidence } from './evidence.ts';
 import { Inbox } from './inbox.ts';
 import type { Overrides, Request, TurnError, TurnState } from './protocol.ts';
-import { followRollout } from './rollout.ts';
 import type { ServerHandle } from './servers.ts';
 import { strictSchema } from './strict-schema.ts';
 import { openThread, type Thread } from './thread.ts';
@@ -30,6 +34,7 @@ export class CodexSession implements Session {
   readonly #closed = new AbortController();
   /** Interrupts the running turn, and says whether it stopped in time. */
   #interrupt: (() => Promise<boolean>) | undefined;
+  #turnId: string | undefined;
   #isInfoSent = false;
   #ranTools = false;
   #stuck = false;
@@ -69,27 +74,22 @@ export class CodexSession implements Session {
       this.#ranTools = true;
       this.#host.emit(event);
     });
-    const readRollout =
-      thread.rolloutPath === undefined ? undefined : followRollout(this.#host.launcher.localPath(thread.rolloutPath));
+    const endEvidence = watchEvidence({
+      thread,
+      activity,
+      host: this.#host,
+      status: this.#inbox.status,
+      request: this.#request,
+    });
     try {
-      for (let retries = 0; ; retries++) {
-        // A failed turn leaves its prompt in the history, so a retry sends no input.
-        const items = retries === 0 ? [{ type: 'text', text: input }] : [];
-        const end = await this.#run({ ...params, input: items }, activity, stopped);
-        if ('answer' in end) return { text: end.answer };
-        if (retries >= thread.retries.max || !isWorthRetrying(end.failure, thread.retries))
-          throw providerError(end.failure);
-        this.#host.emit({ type: 'retry', message: describe(end.failure) });
-        await sleep(FIRST_RETRY_MS * 2 ** Math.min(retries, 6), undefined, { signal: stopped }).catch(() => {});
+      const text = await this.#converse(params, input as string, thread, activity, stopped);
+      for (const command of await endEvidence()) {
+        this.#host.emit(stillRunningWarning(command));
       }
-    } finally {
-      await readRollout?.(item => activity.raw(item)).catch((error: Error) => {
-        this.#host.emit({
-          type: 'warning',
-          message: `Blocked commands may be missing from this step: ${error.message}`,
-        });
-      });
-      activity.finish();
+      return { text };
+    } catch (error) {
+      await endEvidence();
+      throw error;
     }
   }
 
@@ -100,21 +100,66 @@ export class CodexSession implements Session {
   readonly #request: Request = (method, params) => this.#handle.server.request(this.#inbox, method, params);
 
   async #open(overrides: Overrides): Promise<Thread> {
-    const { codexHome } = await this.#handle.server.ready;
+    const { codexHome, userAgent = '' } = await this.#handle.server.ready;
+    const version = /^\S+\/(\d\S*)/.exec(userAgent)?.[1];
+    if (isTooOld('@openai/codex', version)) throw tooOldError('@openai/codex', `Codex ${version}`);
     const marked = this.#launch.share ? { [`shell_environment_policy.set.${this.#mark}`]: '1' } : {};
     const thread = await openThread(this.#launch, this.#request, codexHome, { ...overrides, ...marked });
-    this.#inbox.threadId = thread.id;
+    this.#inbox.identify(thread.id);
     return thread;
   }
 
-  async #run(params: { threadId: string; input: unknown }, activity: Activity, signal: AbortSignal): Promise<TurnEnd> {
+  /** Takes as many of Codex's turns as one prompt needs: more after a temporary failure, or for a late answer. */
+  async #converse(
+    params: { threadId: string },
+    prompt: string,
+    thread: Thread,
+    activity: Activity,
+    signal: AbortSignal,
+  ): Promise<string> {
+    const inputOf = (text: string | undefined): object[] => (text === undefined ? [] : [{ type: 'text', text }]);
+    const questions = new AsyncQuestions(this.#host, text =>
+      this.#request('turn/steer', { threadId: thread.id, expectedTurnId: this.#turnId, input: inputOf(text) }),
+    );
+    let text: string | undefined = prompt;
+    let disconnectedAt: number | undefined;
+    for (let retries = 0; ;) {
+      const { callCount } = activity;
+      const end = await this.#run({ ...params, input: inputOf(text) }, activity, questions, signal);
+      if (activity.callCount > callCount) disconnectedAt = undefined;
+      // A failed turn leaves its prompt in the history, so a retry sends no input.
+      text = await untilAborted(questions.takeUndelivered(), signal);
+      if ('answer' in end) {
+        if (text === undefined) return end.answer;
+        continue;
+      }
+      const mayReconnect =
+        activity.callCount > 0 &&
+        isDisconnect(end.failure) &&
+        performance.now() - (disconnectedAt ??= performance.now()) < RECONNECT_MS;
+      const mayRetry = retries < thread.retries.max && isWorthRetrying(end.failure, thread.retries);
+      if (!mayReconnect && !mayRetry) throw providerError(end.failure);
+      this.#host.emit({ type: 'retry', message: describe(end.failure) });
+      await sleep(FIRST_RETRY_MS * 2 ** Math.min(retries++, mayReconnect ? 3 : 6), undefined, { signal }).catch(
+        () => {},
+      );
+    }
+  }
+
+  async #run(
+    params: { threadId: string; input: unknown },
+    activity: Activity,
+    questions: AsyncQuestions,
+    signal: AbortSignal,
+  ): Promise<TurnEnd> {
     signal.throwIfAborted();
     if (this.#inbox.error) throw this.#inbox.error;
     const { threadId } = params;
     const gaveUp = Promise.withResolvers<{ fatal: TurnError }>();
-    const turn = this.#inbox.listen(activity, fatal => gaveUp.resolve({ fatal }));
+    const turn = this.#inbox.listen(activity, fatal => gaveUp.resolve({ fatal }), questions);
     const started = this.#request<{ turn?: TurnState }>('turn/start', params).then(response => {
       if (!response.turn?.id) throw new ProtocolError('Codex started a turn without giving its id.');
+      this.#turnId = response.turn.id;
       turn.identify(response.turn.id);
       return response.turn.id;
     }, explainRefusedTurn);

@@ -3,18 +3,25 @@ import { ConfigError, StateError } from '../../shared/errors.ts';
 import type { AgentInfo } from '../../shared/events.ts';
 import { childEnv } from '../../process/index.ts';
 import { isSecretVariable } from '../../shared/secrets/variables.ts';
+import type { EvidenceGap } from '../../shared/steps.ts';
+import { mcpGap } from '../gaps.ts';
 import { accessSettings } from './access.ts';
 import { RequestRefused } from './app-server.ts';
+import { hasOwnHooks, hookGaps, hookOverrides, trustsProjectHooks } from './hooks.ts';
 import type {
   AccountResponse,
+  ConfigLayer,
   ConfigResponse,
+  HooksResponse,
   Overrides,
   Request,
+  Skill,
   SkillsResponse,
   ThreadResponse,
 } from './protocol.ts';
 import { providerSettings, type RetryPolicy } from './provider.ts';
 import { mayHaveRules } from './rules.ts';
+import { instructionOverrides, skillGaps, unwantedSkills } from './skills.ts';
 
 export interface Thread {
   id: string;
@@ -24,6 +31,10 @@ export interface Thread {
   retries: RetryPolicy;
   /** The saved conversation, where Codex doesn't send raw items and they must be read from there. */
   rolloutPath?: string;
+  /** What did not load, and whether our hook did. It never rejects. */
+  loaded: Promise<{ gaps: EvidenceGap[]; hasOwnHooks: boolean }>;
+  /** The skills that the model was offered. */
+  listSkills: () => Promise<Skill[]>;
 }
 
 /** Starts or resumes the thread that `launch` describes. Every setting is the thread's own, and none is saved. */
@@ -35,6 +46,10 @@ export async function openThread(launch: Launch, request: Request, codexHome = '
     launch.share || launch.inWorkspace || (sessionId !== undefined && (launch.command?.length ?? 1) === 1);
   const place = passesCwd ? cwd : undefined;
 
+  const listSkills = (): Promise<SkillsResponse> => request('skills/list', { cwds: place && [place] });
+  const listHooks = (params: object): Promise<HooksResponse> =>
+    request<HooksResponse>('hooks/list', params).catch(() => ({}));
+
   const [{ config = {}, layers }, account, skills] = await Promise.all([
     request<ConfigResponse>('config/read', {
       cwd: instructionFiles === 'none' ? undefined : cwd,
@@ -45,12 +60,22 @@ export async function openThread(launch: Launch, request: Request, codexHome = '
     }),
     // It may ask the network. If that fails, the turn says why.
     request<AccountResponse>('account/read', {}).catch(() => ({})),
-    instructionFiles === 'all' ? {} : request<SkillsResponse>('skills/list', { cwds: place && [place] }),
+    instructionFiles === 'all' && !launch.inWorkspace ? {} : listSkills(),
   ]);
   const provider = providerSettings(config, account, env);
   const hasRules = launch.access === 'read-only' && (await mayHaveRules(request, codexHome, { layers }));
   const access = accessSettings(launch, config, { passesCwd, hasRules });
-  const overrides = { ...provider.overrides, ...access.overrides, ...instructionOverrides(launch, skills), ...extra };
+  const unwanted = unwantedSkills(launch, skills);
+  const installedHooks = trustsProjectHooks(launch, layers ?? []) ? await listHooks({ cwds: [cwd] }) : undefined;
+  const overrides: Overrides = {
+    ...provider.overrides,
+    ...access.overrides,
+    ...instructionOverrides(launch, unwanted),
+    ...hookOverrides(layers ?? [], installedHooks),
+    ...extra,
+  };
+  // Codex doesn't ask about what is typed into a terminal, and without one a command's input is closed.
+  if (launch.asksApproval) overrides['features.unified_exec_tty'] = false;
   if (launch.asksQuestions) {
     overrides['features.default_mode_request_user_input'] = true;
     overrides.suppress_unstable_features_warning = true;
@@ -85,6 +110,18 @@ export async function openThread(launch: Launch, request: Request, codexHome = '
     },
     turnParams: access.turnParams(response),
     retries: provider.retries,
+    loaded: listHooks({ threadId: response.thread.id }).then(hooks => ({
+      gaps: [
+        ...hookGaps(hooks, installedHooks?.data !== undefined),
+        ...skillGaps(launch, skills),
+        ...untrustedProjectGaps(layers ?? [], launch),
+      ],
+      hasOwnHooks: hasOwnHooks(hooks),
+    })),
+    listSkills: async () =>
+      ((await listSkills()).data ?? [])
+        .flatMap(entry => entry.skills)
+        .filter(({ path }) => !unwanted.some(skill => skill.path === path)),
     rolloutPath: sessionId === undefined ? undefined : (response.thread.path ?? undefined),
   };
 }
@@ -105,18 +142,16 @@ async function startOrResume(
   });
 }
 
-function instructionOverrides({ instructionFiles }: Launch, { data = [] }: SkillsResponse): Overrides {
-  if (instructionFiles === 'all') return {};
-  // An unlisted skill would still be inlined for a `$name` in a prompt, so each is turned off.
-  const unwanted = data
-    .flatMap(entry => entry.skills)
-    .filter(({ scope }) => instructionFiles === 'none' || scope === 'user' || scope === 'admin');
-  const overrides = { 'skills.config': unwanted.map(({ path }) => ({ path, enabled: false })) };
-  if (instructionFiles === 'project') return overrides;
-  return { ...overrides, 'skills.include_instructions': false, project_doc_max_bytes: 0 };
+/** Outside of a workspace, Codex loads a project's settings only if the user has trusted the folder. */
+function untrustedProjectGaps(layers: ConfigLayer[], launch: Launch): EvidenceGap[] {
+  const skipped = layers.filter(layer => layer.name.type === 'project' && !isInUse(layer, launch));
+  return skipped
+    .flatMap(({ config }) => Object.entries(config?.mcp_servers ?? {}))
+    .filter(([, { enabled }]) => enabled !== false)
+    .map(([name]) => mcpGap(name, 'Codex does not trust this project. Trust it in Codex, or use a workspace.'));
 }
 
-function isInUse({ name, disabledReason }: NonNullable<ConfigResponse['layers']>[number], launch: Launch): boolean {
+function isInUse({ name, disabledReason }: ConfigLayer, launch: Launch): boolean {
   return !disabledReason || (name.type === 'project' && launch.inWorkspace);
 }
 

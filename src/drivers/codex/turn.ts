@@ -1,5 +1,7 @@
 import type { DriverHost } from '../../shared/driver.ts';
+import { RECONNECT_MS } from '../faults.ts';
 import type { Activity } from './activity.ts';
+import type { AsyncQuestions } from './async-questions.ts';
 import { describe, isUnreachable, statusOf } from './failures.ts';
 import type { Item, MessageItem, Notification, TurnError, TurnState } from './protocol.ts';
 
@@ -17,12 +19,14 @@ export class TurnReader {
   readonly #activity: Activity;
   readonly #giveUp: (error: TurnError) => void;
   readonly #messages = new Map<string, 'started' | 'streamed' | 'completed'>();
+  readonly #questions: AsyncQuestions | undefined;
   #answer = '';
   #failure: TurnError | undefined;
   #failingSince: number | undefined;
 
   /** `giveUp` is called for a turn that can't succeed and goes on all the same. It may come after the end. */
-  constructor(host: DriverHost, activity: Activity, giveUp: (error: TurnError) => void) {
+  constructor(host: DriverHost, activity: Activity, giveUp: (error: TurnError) => void, questions?: AsyncQuestions) {
+    this.#questions = questions;
     this.#host = host;
     this.#activity = activity;
     this.#giveUp = giveUp;
@@ -45,6 +49,8 @@ export class TurnReader {
       this.#onMessage(params.item);
     } else if (method === 'rawResponseItem/completed' && params.item.type.endsWith('_call')) {
       this.#answer = '';
+    } else if (method === 'model/rerouted') {
+      this.#host.emit({ type: 'fallback', model: params.toModel });
     }
     return undefined;
   }
@@ -53,6 +59,7 @@ export class TurnReader {
     if (typeof item.text !== 'string') throw new TypeError('an agentMessage has no text');
     if (this.#messages.get(item.id) !== 'streamed' && item.text) this.#host.emit({ type: 'text', text: item.text });
     this.#messages.set(item.id, 'completed');
+    if (item.questions?.length) this.#questions?.ask(item.questions);
     if (item.phase !== 'commentary' && item.delivery !== 'async') this.#answer = item.text;
   }
 
@@ -65,7 +72,8 @@ export class TurnReader {
     }
     if (statusOf(error)) this.#failingSince = undefined;
     const failingFor = performance.now() - (this.#failingSince ??= performance.now());
-    if (statusOf(error) === 401 || (isUnreachable(error) && failingFor > UNREACHABLE_AFTER_MS)) {
+    const patienceMs = this.#activity.callCount > 0 ? RECONNECT_MS : UNREACHABLE_AFTER_MS;
+    if (statusOf(error) === 401 || (isUnreachable(error) && failingFor > patienceMs)) {
       this.#failure = error;
       return this.#giveUp(error);
     }

@@ -1,12 +1,13 @@
 import type { APICallError, FinishReason } from 'ai';
 import { ProviderError } from '../../shared/errors.ts';
-import { type Advice, faultOf, withAdvice } from '../faults.ts';
+import { type Advice, faultOf, stoppedError, withAdvice } from '../faults.ts';
 
 type Failure = Partial<APICallError> | undefined;
 
 const ADVICE: Advice = {
   login: 'Check the API key that the model object uses.',
   unreachable: "Check the network and the provider's baseURL.",
+  'output-limit': "Ask for a shorter answer, or raise the model's maxOutputTokens.",
 };
 
 /** With these the service turns a request away before any reply begins, so sending it again repeats nothing. */
@@ -30,11 +31,7 @@ export function waitAfter(error: unknown, backoffMs: number): number | undefined
 }
 
 export function unfinishedError(reason: FinishReason): ProviderError {
-  if (reason === 'length') {
-    return new ProviderError(
-      "The model's reply was cut off at its token limit. Ask for a shorter answer, or raise the model's maxOutputTokens.",
-      'context-window',
-    );
-  }
+  if (reason === 'length') return stoppedError('output-limit', ADVICE);
+  if (reason === 'content-filter') return stoppedError('refusal');
   return new ProviderError(`The model's reply did not finish (finish reason: ${reason}), so it is no answer.`);
 }

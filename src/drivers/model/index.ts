@@ -6,7 +6,7 @@ import { ModelSession } from './session.ts';
 
 /** A plain language model, through the `ai` package. It has no process, no shell and no files. */
 export const driver: Driver = {
-  capabilities: { usage: true, cost: false, evidence: true, nativeTools: true },
+  capabilities: { usage: true, cost: false, evidence: true, skillsAndHooks: true, nativeTools: true },
 
   async open(launch, host) {
     refuseUnsupported(launch);

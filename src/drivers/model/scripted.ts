@@ -11,6 +11,8 @@ type ModelV4 = Extract<Model, { specificationVersion: 'v4' }>;
 type Message = Parameters<ModelV4['doStream']>[0]['prompt'][number];
 type Part = Awaited<ReturnType<ModelV4['doStream']>>['stream'] extends ReadableStream<infer Item> ? Item : never;
 
+const FINISH_REASONS = { 'output-limit': 'length', refusal: 'content-filter' } as const;
+
 /** A language model that answers from a script, with no provider package and no network. */
 export async function scriptedModel(path: string, host: DriverHost): Promise<Model> {
   const script = await loadScript(path, host);
@@ -43,17 +45,19 @@ function entriesOf({ role, content }: Message): Entry[] {
   });
 }
 
-function* partsOf({ text, exec, tool, input = {}, usage }: CheckedReply): Generator<Part> {
+function* partsOf({ text, exec, tool, skill, input = {}, stop, model, usage }: CheckedReply): Generator<Part> {
+  if (model) yield { type: 'response-metadata', modelId: model };
   if (text !== undefined) {
     yield { type: 'text-start', id: 'text' };
     for (const delta of deltasOf(text)) yield { type: 'text-delta', id: 'text', delta };
     yield { type: 'text-end', id: 'text' };
   }
-  const toolName = exec === undefined ? tool : 'shell';
-  if (toolName) yield { type: 'tool-call', toolCallId: randomUUID(), toolName, input: JSON.stringify(exec ?? input) };
+  const toolName = exec !== undefined ? 'shell' : skill !== undefined ? 'Skill' : tool;
+  if (toolName)
+    yield { type: 'tool-call', toolCallId: randomUUID(), toolName, input: JSON.stringify(exec ?? skill ?? input) };
   yield {
     type: 'finish',
-    finishReason: { unified: toolName ? 'tool-calls' : 'stop', raw: undefined },
+    finishReason: { unified: stop ? FINISH_REASONS[stop] : toolName ? 'tool-calls' : 'stop', raw: undefined },
     usage: {
       inputTokens: { total: usage.input, noCache: usage.input, cacheRead: 0, cacheWrite: 0 },
       outputTokens: { total: usage.output, text: usage.output, reasoning: 0 },

@@ -4,6 +4,7 @@ import { untilAborted } from '../../shared/waiting.ts';
 import type { DriverHost, Launch, Reply, Session, ToolCall, ToolSpec, Turn } from '../../shared/driver.ts';
 import { ConfigError, ProviderError, StateError } from '../../shared/errors.ts';
 import type { Json } from '../../shared/steps.ts';
+import { isSameModel } from '../models.ts';
 import { SCRIPTED_RETRIES } from '../scripted-model/script.ts';
 import { providerError, unfinishedError, waitAfter } from './failures.ts';
 import type { History } from './history.ts';
@@ -72,7 +73,7 @@ export class ModelSession implements Session {
       throw new ProviderError('The model gave two tool calls the same id, so their results could not be told apart.');
     }
     this.#history.addReply(prompt, exchange.messages);
-    for (const call of calls) this.#host.emit({ type: 'tool', name: call.name, input: call.input });
+    for (const call of calls) this.#host.emit({ type: 'tool', ...call });
     return calls.length > 0 ? { text, calls } : { text };
   }
 
@@ -128,6 +129,8 @@ export class ModelSession implements Session {
       } else if (part.type === 'finish-step') {
         finishReason = part.finishReason;
         this.#reportUsage(part.usage);
+        const { modelId: model } = part.response;
+        if (!isSameModel(this.#model.modelId, model)) this.#host.emit({ type: 'fallback', model });
       }
       progress.hasBegun ||= text !== '' || calls.length > 0;
     }

@@ -8,6 +8,7 @@ interface Body {
   tools?: { function: ToolSpec }[];
 }
 
+const FINISH_REASONS = { 'output-limit': 'length', refusal: 'content_filter' };
 const COPILOT_CLOCK = /^<current_datetime>[^<]*<\/current_datetime>\n\n/;
 
 /** OpenAI's Chat Completions API, which Qwen Code and Copilot speak. */
@@ -36,7 +37,8 @@ export const chat: Dialect<Body> = {
   },
 };
 
-function completionOf(reply: CheckedReply, { model, tools = [] }: Body) {
+function completionOf(reply: CheckedReply, { model: asked, tools = [] }: Body) {
+  const { model = asked } = reply;
   const call = callOf(
     reply,
     tools.map(tool => tool.function),
@@ -53,7 +55,7 @@ function completionOf(reply: CheckedReply, { model, tools = [] }: Body) {
   return {
     head: { id: newId('chatcmpl'), object: 'chat.completion.chunk', created: Math.floor(Date.now() / 1000), model },
     message: { role: 'assistant', content: reply.text ?? null, tool_calls },
-    finish_reason: call ? 'tool_calls' : 'stop',
+    finish_reason: reply.stop ? FINISH_REASONS[reply.stop] : call ? 'tool_calls' : 'stop',
     usage: { prompt_tokens: input, completion_tokens: output, total_tokens: input + output },
   };
 }

@@ -7,6 +7,8 @@ interface Body {
   tools?: { functionDeclarations?: ToolSpec[] }[];
 }
 
+const FINISH_REASONS = { 'output-limit': 'MAX_TOKENS', refusal: 'SAFETY' };
+
 /** Google's Gemini API, which Gemini CLI speaks. */
 export const gemini: Dialect<Body> = {
   api: 'gemini',
@@ -34,7 +36,9 @@ function responseOf(reply: CheckedReply, { tools = [] }: Body) {
   if (call) parts.push({ functionCall: { name: call.name, args: call.input } });
   const { input, output } = reply.usage;
   return {
-    candidates: [{ index: 0, content: { role: 'model', parts }, finishReason: 'STOP' }],
+    candidates: [
+      { index: 0, content: { role: 'model', parts }, finishReason: reply.stop ? FINISH_REASONS[reply.stop] : 'STOP' },
+    ],
     usageMetadata: { promptTokenCount: input, candidatesTokenCount: output, totalTokenCount: input + output },
   };
 }

@@ -12,6 +12,8 @@ interface Body {
 
 type Block = { type: 'text'; text: string } | { type: 'tool_use'; id: string; name: string; input: unknown };
 
+const STOP_REASONS = { 'output-limit': 'max_tokens', refusal: 'refusal' };
+
 /** Anthropic's Messages API, which Claude Code speaks. */
 export const messages: Dialect<Body> = {
   api: 'messages',
@@ -60,15 +62,16 @@ function messageOf(reply: CheckedReply, { model, tools = [] }: Body) {
     id: newId('msg'),
     type: 'message',
     role: 'assistant',
-    model,
+    model: reply.model ?? model,
     content,
-    stop_reason: call ? 'tool_use' : 'end_turn',
+    stop_reason: reply.stop ? STOP_REASONS[reply.stop] : call ? 'tool_use' : 'end_turn',
     stop_sequence: null,
     usage: { input_tokens: reply.usage.input, output_tokens: reply.usage.output },
   };
 }
 
 function claudeCallOf(reply: CheckedReply, tools: ToolSpec[]): { name: string; input: unknown } | undefined {
+  if (reply.skill !== undefined) return { name: 'Skill', input: { skill: reply.skill } };
   if (reply.tool === undefined) return callOf(reply, tools);
   const questions = readQuestions(reply)?.map(question => ({ ...question, id: undefined }));
   if (questions) return { name: CLAUDE_QUESTION_TOOL, input: { questions } };

@@ -1,33 +1,36 @@
+import { printedResult } from '../codex/results.ts';
+import { type Call, callOf, type OfferedTool } from './codex-calls.ts';
 import { deltasOf } from './deltas.ts';
 import { type Content, type Dialect, type Entry, newId, textOf } from './dialect.ts';
-import { CODEX_QUESTION_TOOL, readQuestions } from './questions.ts';
 import type { CheckedReply } from './script.ts';
+
+interface InputItem {
+  type?: string;
+  role?: string;
+  content?: Content;
+  output?: Content;
+  tools?: OfferedTool[];
+}
 
 interface Body {
   model: string;
   instructions?: string;
-  input: Content<{ type?: string; role?: string; content?: Content; output?: Content }>;
-}
-
-interface Call {
-  name: string;
-  namespace?: string;
-  arguments: string;
+  input: Content<InputItem>;
+  tools?: OfferedTool[];
 }
 
 type Item = { id: string; status: 'completed' } & (
   | { type: 'message'; role: 'assistant'; content: [{ type: 'output_text'; text: string; annotations: [] }] }
-  | ({ type: 'function_call'; call_id: string } & Call)
+  | ({ call_id: string } & Call)
 );
+
+const INCOMPLETE_REASONS = { 'output-limit': 'max_output_tokens', refusal: 'content_filter' };
 
 /** OpenAI's Responses API, which Codex speaks. */
 export const responses: Dialect<Body> = {
   api: 'responses',
 
-  entries: ({ instructions = '', input = [] }) => [
-    { role: 'system', text: instructions },
-    ...(typeof input === 'string' ? [{ role: 'user', content: input }] : input).flatMap(entriesOf),
-  ],
+  entries: body => [{ role: 'system', text: body.instructions ?? '' }, ...itemsOf(body).flatMap(entriesOf)],
 
   whole: responseOf,
 
@@ -41,26 +44,45 @@ export const responses: Dialect<Body> = {
         for (const delta of deltasOf(item.content[0].text)) {
           yield { type: 'response.output_text.delta', ...place, content_index: 0, delta };
         }
-      } else {
+      } else if (item.type === 'function_call') {
         yield { type: 'response.output_item.added', output_index, item: { ...item, arguments: '' } };
         yield { type: 'response.function_call_arguments.delta', ...place, delta: item.arguments };
       }
       yield { type: 'response.output_item.done', output_index, item };
     }
-    yield { type: 'response.completed', response: { ...head, usage } };
+    yield { type: `response.${head.status}`, response: { ...head, usage } };
   },
 };
 
-function entriesOf({ type, role, content = [], output }: Exclude<Body['input'], string | undefined>[number]): Entry[] {
-  if (type?.endsWith('_call_output')) return [{ role: 'tool', text: textOf(output) }];
+function itemsOf({ input = [] }: Body): InputItem[] {
+  return typeof input === 'string' ? [{ role: 'user', content: input }] : input;
+}
+
+function entriesOf({ type, role, content = [], output = '' }: InputItem): Entry[] {
+  if (type?.endsWith('_call_output')) {
+    const parts = typeof output === 'string' ? output : output.map(part => ({ text: readable(part.text ?? '') }));
+    return [{ role: 'tool', text: textOf(parts) }];
+  }
   if (role === undefined) return [];
   if (typeof content === 'string') return [{ role, text: content }];
   return content.flatMap(({ text }) => (text === undefined ? [] : { role, text }));
 }
 
-function responseOf(reply: CheckedReply, { model }: Body) {
-  const { text, usage } = reply;
-  const call = callOf(reply);
+/** A command's result from code mode is JSON, in whose escapes a script would not find the output. */
+function readable(text: string): string {
+  const result = printedResult(text);
+  return result ? `Process exited with code ${result.exitCode}\nOutput:\n${result.output}` : text;
+}
+
+function responseOf(reply: CheckedReply, body: Body) {
+  const { text, usage, stop, model = body.model } = reply;
+  const offered = [body, ...itemsOf(body)].flatMap(({ tools = [] }) => tools);
+  const call = callOf(reply, offered, () =>
+    responses
+      .entries(body)
+      .map(entry => entry.text)
+      .join('\n'),
+  );
   const output: Item[] = [];
   if (text !== undefined) {
     output.push({
@@ -71,24 +93,15 @@ function responseOf(reply: CheckedReply, { model }: Body) {
       content: [{ type: 'output_text', text, annotations: [] }],
     });
   }
-  if (call)
-    output.push({ type: 'function_call', id: newId('fc'), status: 'completed', call_id: newId('call'), ...call });
+  if (call) output.push({ id: newId('fc'), status: 'completed', call_id: newId('call'), ...call });
   return {
     id: newId('resp'),
     object: 'response',
-    status: 'completed',
+    status: stop ? 'incomplete' : 'completed',
+    incomplete_details: stop && { reason: INCOMPLETE_REASONS[stop] },
     created_at: Math.floor(Date.now() / 1000),
     model,
     output,
     usage: { input_tokens: usage.input, output_tokens: usage.output, total_tokens: usage.input + usage.output },
   };
-}
-
-function callOf(reply: CheckedReply): Call | undefined {
-  if (reply.exec !== undefined) return { name: 'exec_command', arguments: JSON.stringify({ cmd: reply.exec }) };
-  if (reply.tool === undefined) return undefined;
-  const questions = readQuestions(reply)?.map(question => ({ ...question, multiSelect: undefined }));
-  if (questions) return { name: CODEX_QUESTION_TOOL, arguments: JSON.stringify({ questions }) };
-  const [, server, name = reply.tool] = /^(.+?)\/(.+)$/.exec(reply.tool) ?? [];
-  return { name, namespace: server && `mcp__${server}`, arguments: JSON.stringify(reply.input ?? {}) };
 }

@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import type { DriverHost } from '../../shared/driver.ts';
 import { ConfigError } from '../../shared/errors.ts';
+import { isPlainObject } from '../../shared/json.ts';
 import type { Script, ScriptRequest } from '../../shared/script.ts';
 import { truncate } from '../../shared/text/format.ts';
 import { hasQuestions, isQuestionTool } from './questions.ts';
@@ -11,8 +12,12 @@ export interface CheckedReply {
   exec?: string;
   tool?: string;
   input?: unknown;
+  skill?: string;
+  stop?: 'output-limit' | 'refusal';
+  model?: string;
   status?: number;
   message?: string;
+  headers?: Record<string, string>;
   hang?: true;
   delayMs?: number;
   usage: { input: number; output: number };
@@ -23,16 +28,21 @@ export const SCRIPTED_RETRIES = 2;
 
 const DEFAULT_USAGE = { input: 10, output: 5 };
 const LONGEST_DELAY_MS = 2 ** 31 - 1;
-const FORMS = 'a string, { text }, { exec }, { tool, input }, { status, message } or { hang: true }';
+const FORMS = 'a string, { text }, { exec }, { tool, input }, { skill }, { status, message } or { hang: true }';
 
 const isString = (value: unknown): boolean => typeof value === 'string';
+const isName = (value: unknown): boolean => isString(value) && value !== '';
 const isBetween = (value: unknown, min: number, max: number): boolean =>
   typeof value === 'number' && value >= min && value <= max;
 
 const FIELDS = new Map<string, [expected: string, fits: (value: unknown) => boolean]>([
   ['text', ['a string', isString]],
-  ['exec', ['a shell command', value => isString(value) && value !== '']],
-  ['tool', ["a tool's name", value => isString(value) && value !== '']],
+  ['exec', ['a shell command', isName]],
+  ['tool', ["a tool's name", isName]],
+  ['skill', ["a skill's name", isName]],
+  ['stop', ["'output-limit' or 'refusal'", value => value === 'output-limit' || value === 'refusal']],
+  ['model', ["a model's name", value => isString(value) && /^[!-~]+$/.test(value as string)]],
+  ['headers', ['an object of strings', value => isPlainObject(value) && Object.values(value).every(isString)]],
   ['input', ['a value that JSON can express', hasJsonForm]],
   ['status', ['an HTTP status from 400 to 599', value => Number.isInteger(value) && isBetween(value, 400, 599)]],
   ['message', ['a string', isString]],
@@ -89,7 +99,7 @@ function findProblem(reply: unknown): string | undefined {
     if (!field) return `"${key}" is no part of a reply (give a JSON answer as a string)`;
     if (!field[1](value)) return `"${key}" must be ${field[0]}`;
   }
-  const actions = ['exec', 'tool', 'status', 'hang'].filter(key => given.has(key));
+  const actions = ['exec', 'tool', 'skill', 'stop', 'status', 'hang'].filter(key => given.has(key));
   if (actions.length > 1) return `"${actions[0]}" and "${actions[1]}" don't go together`;
   if (isQuestionTool(given.get('tool')) && !hasQuestions(given.get('input'))) {
     return "a question tool takes the input { questions: [{ question: 'Which?', options: ['a', 'b'] }] }";

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { DriverHost, Launch, Session } from '../../shared/driver.ts';
 import { ConfigError } from '../../shared/errors.ts';
 import type { Script } from '../../shared/script.ts';
+import { folderPrefix } from '../../store/temp-folders.ts';
 import { Archive } from './archive.ts';
 import { withoutLogins } from './environment.ts';
 import { loadScript } from './script.ts';
@@ -51,7 +52,7 @@ export async function openScriptedCli(
   let archive: Archive | undefined;
   let session: Session;
   try {
-    home = await mkdtemp(join(host.launcher.tempDir, 'atf-home-'));
+    home = await mkdtemp(join(host.launcher.tempDir, folderPrefix('home')));
     if (launch.persist) archive = new Archive(home, launch);
     session = await open({ url: server.url, home, launch: withoutLogins(launch, home, server.url) });
   } catch (error) {

@@ -7,7 +7,7 @@ import { ConfigError } from '../../shared/errors.ts';
 import type { ScriptReply, ScriptRequest } from '../../shared/script.ts';
 import type { Awaitable } from '../../shared/steps.ts';
 import { chat } from './chat.ts';
-import { readConversation } from './conversation.ts';
+import { awaitsAnswer, readConversation } from './conversation.ts';
 import type { Dialect } from './dialect.ts';
 import { gemini } from './gemini.ts';
 import { messages } from './messages.ts';
@@ -58,8 +58,8 @@ const ERROR_TYPES: Record<number, string> = {
   529: 'overloaded_error',
 };
 
-// Free of charge, so that a step's tokens are exactly the script's.
-const BACKGROUND_REPLY: CheckedReply = { text: 'ok', usage: { input: 0, output: 0 } };
+// For the replies that the script doesn't give, so that a step's tokens are exactly the script's.
+const NO_TOKENS = { input: 0, output: 0 };
 
 /** Serves the model APIs of OpenAI, Anthropic and Google on loopback, and answers from `script`. */
 export async function startModelServer(script: ServedScript, options: ServerOptions = {}): Promise<ModelServer> {
@@ -70,15 +70,20 @@ export async function startModelServer(script: ServedScript, options: ServerOpti
     if (!dialect) return sendError(response, 404, `The scripted model does not serve ${request.method} ${path}`);
 
     const body = (await json(request)) as Record<string, unknown>;
-    let reply = BACKGROUND_REPLY;
-    if (!isBackgroundRequest(request)) {
-      const conversation = readConversation(dialect.entries(body as never), options.prompt?.());
+    const entries = dialect.entries(body as never);
+    let reply: CheckedReply;
+    if (isBackgroundRequest(request)) reply = { text: 'ok', usage: NO_TOKENS };
+    else if (awaitsAnswer(entries)) reply = { usage: NO_TOKENS };
+    else {
+      const conversation = readConversation(entries, options.prompt?.());
       const asked = { ...conversation, api: dialect.api, headers: request.headers, body };
       reply = await askScript(script, asked, options.label ?? 'The script');
     }
 
     if (reply.delayMs) await sleep(reply.delayMs, undefined, { signal: gone });
     if (reply.hang) return;
+    for (const [name, value] of Object.entries(reply.headers ?? {})) response.setHeader(name, value);
+    if (reply.model) response.setHeader('openai-model', reply.model);
     if (reply.status) return sendError(response, reply.status, reply.message ?? 'Scripted error');
     if (!body.stream && !path.includes(':stream')) return sendJson(response, 200, dialect.whole(reply, body as never));
     response.writeHead(200, { 'content-type': 'text/event-stream' });

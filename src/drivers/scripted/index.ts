@@ -6,7 +6,7 @@ import { Transcript } from './transcript.ts';
 
 /** An agent with no CLI. It ignores the options that name one, so that it can stand in for any provider. */
 export const driver: Driver = {
-  capabilities: { usage: true, cost: false, evidence: true, nativeTools: false },
+  capabilities: { usage: true, cost: false, evidence: true, skillsAndHooks: true, nativeTools: false },
 
   async open(launch, host) {
     if (launch.script === undefined) {

@@ -3,7 +3,7 @@ import { untilAborted } from '../../shared/waiting.ts';
 import type { DriverHost, Launch, Reply, Session, Turn } from '../../shared/driver.ts';
 import { ProviderError, StateError } from '../../shared/errors.ts';
 import type { Script, ScriptRequest } from '../../shared/script.ts';
-import { faultOf, isTemporary } from '../faults.ts';
+import { faultOf, isTemporary, stoppedError } from '../faults.ts';
 import { deltasOf } from '../scripted-model/deltas.ts';
 import { askScript, type CheckedReply, SCRIPTED_RETRIES } from '../scripted-model/script.ts';
 import type { Transcript } from './transcript.ts';
@@ -61,7 +61,8 @@ export class ScriptedSession implements Session {
       const reply = await this.#ask(request, signal);
       this.#report(reply);
       signal.throwIfAborted();
-      if (reply.exec === undefined && reply.tool === undefined) return { text: reply.text ?? '' };
+      if (reply.stop) throw stoppedError(reply.stop);
+      if ((reply.exec ?? reply.tool ?? reply.skill) === undefined) return { text: reply.text ?? '' };
 
       const { callTool } = await import('./tools.ts');
       toolResults = [...toolResults, await callTool(reply, { launch: this.#launch, host: this.#host, signal })];
@@ -89,7 +90,8 @@ export class ScriptedSession implements Session {
     return reply.hang ? new Promise(() => {}) : reply;
   }
 
-  #report({ text, usage }: CheckedReply): void {
+  #report({ text, usage, model }: CheckedReply): void {
+    if (model) this.#host.emit({ type: 'fallback', model });
     if (text !== undefined) {
       for (const delta of deltasOf(text)) this.#host.emit({ type: 'text', text: delta });
       this.#transcript.add({ role: 'assistant', text });

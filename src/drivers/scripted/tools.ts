@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { untilAborted } from '../../shared/waiting.ts';
@@ -17,32 +19,61 @@ interface Context {
   signal: AbortSignal;
 }
 
-const DENIED = 'The user denied this action.';
+/** What the model gets back, and whether the call succeeded. */
+interface Outcome {
+  ok: boolean;
+  result: string;
+}
+
+const DENIED: Outcome = { ok: false, result: 'The user denied this action.' };
+const SKILL_FOLDERS = ['.agents/skills', '.claude/skills', '.codex/skills'];
 
 /** Carries out a reply's call as a CLI would, and gives what the model gets back. */
 export async function callTool(reply: CheckedReply, context: Context): Promise<string> {
-  const { tool = 'shell', input = reply.exec === undefined ? {} : { command: reply.exec } } = reply;
-  context.host.emit({ type: 'tool', name: tool, input });
+  const { exec, skill } = reply;
+  const { tool = exec === undefined ? 'Skill' : 'shell' } = reply;
+  const { input = exec === undefined ? (skill === undefined ? {} : { skill }) : { command: exec } } = reply;
+  const id = `call_${randomUUID()}`;
+  context.host.emit({ type: 'tool', id, name: tool, input });
 
   const fields = isPlainObject(input) ? input : {};
   const command = ['shell', 'Bash', 'exec_command'].includes(tool) && (fields.command ?? fields.cmd);
-  if (typeof command === 'string') return runCommand(command, context);
+  if (typeof command === 'string') return runCommand(id, command, context);
+  const outcome = await runTool(tool, input, context);
+  context.host.emit({ type: 'tool_result', id, ...outcome, result: outputTail(outcome.result) });
+  return outcome.result;
+}
+
+async function runTool(tool: string, input: unknown, context: Context): Promise<Outcome> {
+  const fields = isPlainObject(input) ? input : {};
   if ((tool === 'Write' || tool === 'Edit') && typeof fields.file_path === 'string') {
     return editFile(tool, resolve(context.launch.cwd, fields.file_path), fields, context);
   }
-  const questions = readQuestions(reply);
+  if (tool === 'Skill' && typeof fields.skill === 'string') return loadSkill(fields.skill, context);
+  const questions = readQuestions({ tool, input });
   if (questions) return putQuestions(questions, context);
 
-  const mayCall =
-    !context.launch.asksApproval || (await approves({ kind: 'tool', summary: tool, tool, input }, context));
-  return mayCall ? `The call of ${tool} was recorded. The scripted provider has no such tool to run.` : DENIED;
+  if (context.launch.asksApproval && !(await approves({ kind: 'tool', summary: tool, tool, input }, context)))
+    return DENIED;
+  return { ok: true, result: `The call of ${tool} was recorded. The scripted provider has no such tool to run.` };
+}
+
+async function loadSkill(name: string, { launch, host }: Context): Promise<Outcome> {
+  const paths =
+    launch.instructionFiles === 'none'
+      ? []
+      : SKILL_FOLDERS.map(folder => resolve(launch.cwd, folder, name, 'SKILL.md'));
+  const path = paths.find(each => existsSync(each) && leadsInside(each, launch.cwd));
+  if (path === undefined) return { ok: false, result: `Unknown skill: ${name}` };
+  host.emit({ type: 'skill', name, path });
+  return { ok: true, result: await readFile(path, 'utf8') };
 }
 
 async function approves(request: ApprovalRequest, { host, signal }: Context): Promise<boolean> {
   return (await untilAborted(host.approve(request), signal)) === 'allow';
 }
 
-async function runCommand(command: string, context: Context): Promise<string> {
+async function runCommand(id: string, command: string, context: Context): Promise<string> {
   const { launch, host, signal } = context;
   let exitCode: number | null = null;
   let output = '';
@@ -50,7 +81,7 @@ async function runCommand(command: string, context: Context): Promise<string> {
   try {
     const isRoutine = !launch.asksApproval && (launch.access === 'edit' || isHarmless(command));
     allowed = isRoutine || (await approves({ kind: 'command', summary: command, command }, context));
-    if (!allowed) return DENIED;
+    if (!allowed) return DENIED.result;
     ({ exitCode } = await runProgram('bash', ['--norc', '-c', command], {
       launcher: host.launcher,
       cwd: launch.cwd,
@@ -63,11 +94,16 @@ async function runCommand(command: string, context: Context): Promise<string> {
     }));
     return exitCode === 0 ? output : `Exit code ${exitCode}\n${output}`;
   } finally {
-    host.emit({ type: 'command', command, exitCode, output, ...(!allowed && { refused: true }) });
+    host.emit({ type: 'command', id, command, exitCode, output, ...(!allowed && { refused: true }) });
   }
 }
 
-async function editFile(tool: string, path: string, input: Record<string, unknown>, context: Context): Promise<string> {
+async function editFile(
+  tool: string,
+  path: string,
+  input: Record<string, unknown>,
+  context: Context,
+): Promise<Outcome> {
   const { access, cwd } = context.launch;
   const request: ApprovalRequest = { kind: 'edit', summary: `${tool} ${path}`, paths: [path], tool, input };
   const isRoutine = access === 'edit' && leadsInside(path, cwd);
@@ -76,9 +112,9 @@ async function editFile(tool: string, path: string, input: Record<string, unknow
     const content = tool === 'Write' ? (input.content as string) : replace(await readFile(path, 'utf8'), input);
     await mkdir(dirname(path), { recursive: true });
     await writeFile(path, content);
-    return `${path} was written.`;
+    return { ok: true, result: `${path} was written.` };
   } catch (error) {
-    return `Error: ${(error as Error).message}`;
+    return { ok: false, result: `Error: ${(error as Error).message}` };
   }
 }
 
@@ -91,12 +127,12 @@ function replace(text: string, { old_string, new_string, replace_all }: Record<s
   throw new Error(`old_string occurs ${parts.length - 1} times in the file.`);
 }
 
-async function putQuestions(questions: ScriptedQuestion[], { host, signal }: Context): Promise<string> {
+async function putQuestions(questions: ScriptedQuestion[], { host, signal }: Context): Promise<Outcome> {
   const lines: string[] = [];
   for (const { question, options } of questions) {
     const answer = await untilAborted(host.answer({ question, options: options.map(({ label }) => label) }), signal);
-    if (answer === undefined) return 'Nobody can answer questions here.';
+    if (answer === undefined) return { ok: false, result: 'Nobody can answer questions here.' };
     lines.push(`"${question}"="${answer}"`);
   }
-  return lines.join('\n');
+  return { ok: true, result: lines.join('\n') };
 }

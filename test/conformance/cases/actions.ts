@@ -30,6 +30,32 @@ export const actionCases = [
     },
   },
   {
+    title: 'gives each command and its tool call an id, an order, times, a result and its success',
+    needs: 'commands',
+    options: () => ({ approvals: 'auto' }),
+    async steps(step) {
+      const before = Date.now();
+      // Codex takes a quick failure with these words for its sandbox's doing, and reports no item for it.
+      await step(
+        play({ exec: 'echo Permission denied; exit 4' }, { exec: 'sleep 0.1; echo second' }, { text: 'Done' }),
+      );
+      const { commands, tools } = step.last;
+      const [first, second] = commands;
+      expect(commands).toMatchObject([
+        { command: 'echo Permission denied; exit 4', exitCode: 4, ok: false },
+        { exitCode: 0, ok: true },
+      ]);
+      expect(first.order).toBeLessThan(second.order);
+      const times = [before, first.startedAt, first.endedAt, second.startedAt, second.endedAt, Date.now()];
+      expect(times).toEqual(times.toSorted((a, b) => a - b));
+      expect(commands.map(({ id }) => tools.find(tool => tool.id === id))).toMatchObject([
+        { order: first.order, ok: false, result: expect.stringContaining('Permission denied') },
+        { order: second.order, ok: true, result: expect.stringContaining('second') },
+      ]);
+      expect(step.last.gaps).toEqual([]);
+    },
+  },
+  {
     title: 'lets a function refuse a command, logs that, and goes on',
     needs: 'commands',
     options: () => ({ approvals: ({ command }) => (command === 'touch refused' ? 'deny' : 'allow') }),

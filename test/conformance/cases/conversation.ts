@@ -74,6 +74,27 @@ export const conversationCases = [
     },
   },
   {
+    title: "reports a refusal and the output limit as the model's own, and goes on",
+    needs: 'apiErrors',
+    async steps(step) {
+      for (const stop of ['output-limit', 'refusal']) {
+        const error = await failure(() => step(play({ text: 'Well,', stop })));
+        expect(error).toMatchObject({ name: 'ProviderError', fault: stop });
+      }
+      expect((await seen(step('Still there?'))).text).toBe('Still there?');
+    },
+  },
+  {
+    title: 'names the model that answered in place of the one that was asked for',
+    needs: 'apiErrors',
+    async steps(step, { events }) {
+      await step('Hello');
+      await step(play({ text: 'Hello', model: 'smaller-model' }));
+      const ends = events.filter(event => event.type === 'step_end');
+      expect(ends.map(end => end.step.fallbackModels)).toEqual([undefined, ['smaller-model']]);
+    },
+  },
+  {
     title: "blames a script that throws on the user, in the script's words",
     async steps(step) {
       const error = await failure(() => step('throw'));

@@ -1,0 +1,24 @@
+import { ConfigError } from '../shared/errors.ts';
+
+/** The oldest version of each CLI on which the evidence, the approvals and the usage are right. */
+export const OLDEST_VERSIONS = {
+  '@openai/codex': '0.172.0',
+  '@anthropic-ai/claude-code': '2.1.287',
+};
+
+type CliPackage = keyof typeof OLDEST_VERSIONS;
+
+/** A build from source is 0.0.0, and gets the benefit of the doubt. */
+export function isTooOld(cli: CliPackage, version: string | undefined): boolean {
+  if (version === undefined || version.startsWith('0.0.0')) return false;
+  const oldest = OLDEST_VERSIONS[cli].split('.').map(Number);
+  const differences = version.split('.', 3).map((part, index) => Number.parseInt(part) - oldest[index]!);
+  return (differences.find(difference => difference !== 0) ?? 0) < 0;
+}
+
+export function tooOldError(cli: CliPackage, what: string): ConfigError {
+  return new ConfigError(
+    `${what} is too old: agenttaskflow could miss what the agent does. ` +
+      `It needs version ${OLDEST_VERSIONS[cli]} or later: npm install -g ${cli}@latest`,
+  );
+}
