@@ -1,5 +1,8 @@
 import { plainLine } from '../shared/text/plain.ts';
 
+/** `✓` is fine, `!` needs a look, and `✗` doesn't work. */
+export type Finding = [mark: '✓' | '!' | '✗', subject: string, text: string];
+
 /** Rows of text in columns that line up. */
 export function table(rows: readonly (readonly string[])[]): string {
   const cells = rows.map(row => row.map(plainLine));

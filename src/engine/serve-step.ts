@@ -20,6 +20,7 @@ export async function serve(run: Run, request: ServeRequest, step: Step): Promis
   const { command, args, flow } = request;
   const { launcher } = await run.box();
   const port = await takePort(request.port);
+  if (request.port === undefined) run.recording?.noteFreePort(port);
   const stop = new AbortController();
   let output = '';
   const ended = execProgram({

@@ -44,6 +44,10 @@ export class Player implements RecordingSession {
     };
   }
 
+  noteFreePort(port: number): void {
+    this.context.portable.ports.push(String(port));
+  }
+
   noteProgram(commandLine: string): void {
     const problem = this.context.noteProgram(commandLine);
     if (problem) throw this.context.outdated(problem);

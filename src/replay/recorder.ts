@@ -32,6 +32,10 @@ export class Recorder implements RecordingSession {
     return driver;
   }
 
+  noteFreePort(port: number): void {
+    this.context.portable.ports.push(String(port));
+  }
+
   noteProgram(commandLine: string): void {
     this.#obstacle ??= this.context.noteProgram(commandLine);
   }

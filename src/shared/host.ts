@@ -183,6 +183,8 @@ export interface RecordingSession {
   wrap(agent: AgentSpec, driver: Driver): WrappedDriver;
   /** `step.exec` is about to run this. */
   noteProgram(commandLine: string): void;
+  /** `step.serve` has picked this port, which will be another in the next run. */
+  noteFreePort(port: number): void;
 }
 
 export interface WrappedDriver extends Driver {

@@ -2,18 +2,15 @@ import type { Command } from 'commander';
 import { childEnv, type ProgramResult, runProgram } from '../../process/index.ts';
 import { truncate } from '../../shared/text/format.ts';
 import { installedVersion, OWN_MANIFEST } from '../manifest.ts';
-import { table } from '../table.ts';
+import { type Finding, table } from '../table.ts';
 
 interface Cli {
-  command: string;
+  command: 'codex' | 'claude';
   package: string;
   loginStatus: string[];
   login: string;
   keys: string[];
 }
-
-/** `✓` is fine, `!` needs a look, and `✗` doesn't work. */
-type Finding = [mark: '✓' | '!' | '✗', subject: string, text: string];
 
 const TIMEOUT_MS = 20_000;
 const CLIS: Cli[] = [
@@ -37,15 +34,36 @@ export function addDoctorCommand(program: Command): void {
   program
     .command('doctor')
     .description("check the agents' CLIs, their versions and logins; fails when neither CLI works")
-    .action(async () => {
+    .option('--live', 'also run a small flow on each logged-in CLI, at your cost; fails unless all of it holds')
+    .action(async ({ live }: { live?: boolean }) => {
       const clis = await Promise.all(CLIS.map(checkCli));
       const own: Finding = ['✓', 'agenttaskflow', `${OWN_MANIFEST.version}, on Node ${process.versions.node}`];
       console.log(table([own, checkVitest(), await checkGit(), ...clis.flat()]));
       if (clis.every(([version]) => version?.[0] === '✗')) {
         console.log("\nUntil Codex or Claude Code is installed, flows can run with provider: 'scripted'.");
         process.exitCode = 1;
+      } else if (live) {
+        await runLive(clis);
       }
     });
+}
+
+/** `findings` has the version and the login of each of `CLIS`. */
+async function runLive(findings: Finding[][]): Promise<void> {
+  const { checkLive, COST } = await import('../live-check.ts');
+  // It would turn the check into a replay, or leave a recording behind.
+  delete process.env.ATF_REPLAY;
+  console.log(`\nEach logged-in CLI now gets ${COST}.\n`);
+  const checked = await Promise.all(
+    CLIS.map(async ({ command }, index) => {
+      const [version, login] = findings[index]!;
+      // One that seems to have no login may use a service that its own settings name, and else fails at no cost.
+      return (version?.[0] !== '✗' && (await checkLive(command, login?.[0] === '✓'))) || [];
+    }),
+  );
+  const lines = checked.flat();
+  console.log(lines.length > 0 ? table(lines) : 'No CLI is logged in, so nothing ran.');
+  if (lines.length === 0 || lines.some(([mark]) => mark === '✗')) process.exitCode = 1;
 }
 
 async function checkCli(cli: Cli): Promise<Finding[]> {
