@@ -38,6 +38,8 @@ export class Attempt implements TestScope {
   readonly flow: Omit<FlowRef, 'id'>;
   readonly signal: AbortSignal;
   readonly steps: TakenStep[] = [];
+  /** From `step.score`. */
+  readonly scores: [name: string, value: number][] = [];
   readonly secretEnvs: Set<Environment> = new Set();
   readonly conversations: Set<RecordedConversation> = new Set();
   readonly inputs: Input[] = [];
@@ -152,6 +154,10 @@ export class Attempt implements TestScope {
 
   took(step: TakenStep): void {
     this.steps.push(step);
+  }
+
+  scored(name: string, value: number): void {
+    this.scores.push([name, value]);
   }
 
   awaits(call: Promise<unknown>): void {

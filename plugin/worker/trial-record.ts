@@ -1,10 +1,12 @@
 import { join, relative } from 'node:path';
 import type { Outcome, TrialRecord } from '../../src/shared/report.ts';
-import type { Source } from '../../src/shared/steps.ts';
+import type { Source, StepRecord } from '../../src/shared/steps.ts';
 import { isScripted } from '../../src/options/settings.ts';
 import type { TakenStep } from '../../src/flow/runtime.ts';
+import type { Judgement } from '../../src/flow/types.ts';
 import type { Masker } from '../../src/shared/secrets/index.ts';
 import { fitTrial } from '../../src/results/report/fit.ts';
+import { mean } from '../../src/results/stats/numbers.ts';
 import type { Attempt } from './attempt.ts';
 import { addContext, locate } from './failure.ts';
 import { endsCell } from './faults.ts';
@@ -41,6 +43,7 @@ function describeInFull(attempt: Attempt, { outcome, thrown, keepsWorkspace, mas
     source: sourceOf(attempt),
     durationMs,
     steps,
+    scores: scoresOf(steps, masker.value(attempt.scores)),
     agent: lastTurn && infoOf(lastTurn),
     logs: run && relative(root, run.dir),
   };
@@ -66,6 +69,17 @@ function describeInFull(attempt: Attempt, { outcome, thrown, keepsWorkspace, mas
     error.stack = `${error.name}: ${error.message}`;
   }
   return record;
+}
+
+/** The mean under each name, of the flow's own scores and those of its judges and `verify` steps. */
+function scoresOf(steps: readonly StepRecord[], own: Attempt['scores']): TrialRecord['scores'] {
+  const ofSteps = steps.flatMap(({ kind, name, score, value }): Attempt['scores'] => {
+    const figure = kind === 'judge' ? (value as Judgement | undefined)?.score : score;
+    return figure === undefined ? [] : [[name, figure]];
+  });
+  const byName = [...Map.groupBy([...ofSteps, ...own], ([name]) => name)];
+  if (byName.length === 0) return undefined;
+  return Object.fromEntries(byName.map(([name, all]) => [name, mean(all.map(([, value]) => value))]));
 }
 
 /** A trial is live only if all of it was. */

@@ -41,6 +41,7 @@ export interface TestScope {
   /** The test works in this run. */
   use(run: RunHandle): void;
   took(step: TakenStep): void;
+  scored(name: string, value: number): void;
   /** The test must not end before this call to the host has. */
   awaits(call: Promise<unknown>): void;
 }

@@ -16,7 +16,7 @@ import { fromFile, readOptions } from '../options/settings.ts';
 import { call, type Task, wait } from './task.ts';
 import type { JudgeOptions, Schema } from './types.ts';
 import { STEP_RULES } from '../options/table.ts';
-import { flag, object, validate } from '../options/rules.ts';
+import { flag, object, text, validate, validateValue } from '../options/rules.ts';
 
 /** An agent that one flow, or several in turn, talk to. */
 export interface FlowAgent {
@@ -26,6 +26,10 @@ export interface FlowAgent {
 }
 
 const JUDGE_RULES = { ...STEP_RULES, agent: object, reject: flag };
+const SCORE_RULE = {
+  expected: 'a number from 0 to 1',
+  accepts: (value: unknown) => typeof value === 'number' && value >= 0 && value <= 1,
+};
 const groups = new AsyncLocalStorage<string[]>();
 
 /** Runs a flow's function with its `step`, which works only until that function has ended. */
@@ -80,6 +84,7 @@ class Steps {
       serve: this.#method(this.#serve),
       copy: this.#method(this.#copy),
       judge: this.#method(this.#judge),
+      score: (name: string, value: number) => this.#score(name, value),
       group,
       cwd: this.#agent.handle.run.cwd,
       cell: this.#connection.runtime.cell,
@@ -103,11 +108,22 @@ class Steps {
     return (...args: Args): unknown => {
       const site = new CallSite();
       const start = (): unknown => {
-        if (this.#ended) throw site.blame(new StateError('This flow has ended, so its step can no longer be used.'));
+        this.#assertOpen(site);
         return site.run(task.call(this, { site, groups: groups.getStore(), signal: this.#pending?.signal }, ...args));
       };
       return this.#pending ? this.#pending.watch(site, start) : start();
     };
+  }
+
+  #assertOpen(site: CallSite): void {
+    if (this.#ended) throw site.blame(new StateError('This flow has ended, so its step can no longer be used.'));
+  }
+
+  #score(name: string, value: number): void {
+    this.#assertOpen(new CallSite());
+    validateValue('The name of step.score', name, text);
+    validateValue(`The score "${name}"`, value, SCORE_RULE);
+    this.#connection.runtime.currentTest()?.scored(name, value);
   }
 
   #evidence(): StepEvidence[] {

@@ -49,6 +49,8 @@ export interface Step<Async extends boolean = false> {
   copy(this: void, from: string, to?: string): Result<void, Async>;
   /** Has a second, read-only agent grade the conversation so far. Throws when it doesn't pass. */
   judge(this: void, rubric: string, options?: JudgeOptions): Result<Judgement, Async>;
+  /** Records a number from 0 to 1 for the reports. Under a baseline, one that fell fails the gate. */
+  score(this: void, name: string, value: number): void;
   /** Nests the steps of `fn` under `name` in the reports. */
   group<T>(this: void, name: string, fn: () => T): T;
   /** Where the agent works: the workspace, if there is one. */

@@ -51,6 +51,22 @@ test('the folders of src/results import in one direction', () => {
   expect(within.filter(({ file, target }) => rankOf(target) < 0 || rankOf(target) > rankOf(file))).toEqual([]);
 });
 
+test('no files import each other in a circle, type imports included', () => {
+  const targetsOf = Map.groupBy(ownImports, ({ file }) => file);
+  const visited = new Set();
+  const circles = [];
+  const visit = (file, path) => {
+    if (path.includes(file)) return circles.push([...path.slice(path.indexOf(file)), file].join(' -> '));
+    if (visited.has(file)) return;
+    visited.add(file);
+    for (const { target } of targetsOf.get(file) ?? []) visit(target, [...path, file]);
+  };
+  for (const file of targetsOf.keys()) visit(file, []);
+
+  expect(visited.size).toBeGreaterThan(100);
+  expect(circles).toEqual([]);
+});
+
 test('nothing in src imports Vitest', () => {
   // The starter project is text, not an import of ours.
   const own = imports.filter(({ file }) => file.startsWith('src/') && !file.includes('/templates/'));
