@@ -9,6 +9,7 @@ import type { StepEvent } from '../src/shared/events.ts';
 import type { FlowRef } from '../src/shared/host.ts';
 import { type Baseline, readBaseline } from '../src/results/gate/baseline.ts';
 import { FileInputs } from './inputs/file-inputs.ts';
+import { MemorySaver } from './memory-saver.ts';
 import { type Paths, type Plan, resolvePaths } from './options.ts';
 import { type FlowWorker, POOL_NAME } from './pool/flow-worker.ts';
 import { configureCell, isCellConfig, keepFlowsOut } from './projects.ts';
@@ -54,6 +55,7 @@ class Session {
   readonly #paths: Paths;
   readonly #live: LiveSteps;
   readonly #ui: UiSteps;
+  readonly #memory = new MemorySaver();
   readonly #projects: Map<string, TestProject>;
   readonly #inputs: FileInputs;
   readonly #listenerErrors = new Set<string>();
@@ -148,6 +150,7 @@ class Session {
   #observe(event: StepEvent, flow: FlowRef): void {
     this.#live.handle(event, flow);
     this.#ui.handle(event, flow);
+    this.#memory.handle(event);
     const { onEvent, display } = this.#paths.defaults[flow.cell ?? ''] ?? {};
     try {
       onEvent?.(event);
@@ -161,6 +164,7 @@ class Session {
     const run = this.#run;
     this.#run = undefined;
     this.#live.endRun();
+    this.#memory.endRun();
     const problems = [...((await run?.finish()) ?? []), ...this.#listenerErrors];
     this.#listenerErrors.clear();
     this.#restoreSignals?.();

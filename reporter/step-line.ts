@@ -11,15 +11,21 @@ export function stepPath({ groups = [] }: StepInfo): string[] {
 }
 
 export function stepTitle({ role, kind, name }: StepInfo): string {
-  const prefix = role === undefined ? ({ exec: '$ ', judge: 'judge: ' } as Record<string, string>)[kind] : `${role}: `;
+  const prefix =
+    role === undefined
+      ? ({ exec: '$ ', verify: 'verify: ', serve: 'serve: ', judge: 'judge: ' } as Record<string, string>)[kind]
+      : `${role}: `;
   return plainLine((prefix ?? '') + name);
 }
 
 /** What came of a step, in a few words. Empty for a plain answer. */
-export function stepResult({ kind, value, error, handled }: ReportedStep): string {
+export function stepResult({ kind, value, error, handled, tests }: ReportedStep): string {
   if (error) return handled ? `${error.name}, handled` : error.name;
   if (value === undefined || kind === 'assert') return '';
-  if (kind === 'exec') return `exit ${(value as { exitCode: number }).exitCode}`;
+  if (kind === 'serve') return `port ${(value as { port: number }).port}`;
+  if (tests)
+    return `${plural(tests.passed.length, 'test')} passed${tests.failed.length > 0 ? `, ${tests.failed.length} failed` : ''}`;
+  if (kind === 'exec' || kind === 'verify') return `exit ${(value as { exitCode: number }).exitCode}`;
   return plainLine(truncate(JSON.stringify(value), 60));
 }
 

@@ -2,6 +2,7 @@
 import { enableCompileCache, flushCompileCache } from 'node:module';
 import { parentPort, workerData } from 'node:worker_threads';
 import type { Assignment, ThreadData } from '../protocol.ts';
+import { forgetCleanupsOnceRun } from '../vitest-internals/cleanup.ts';
 import { runFiles } from '../vitest-internals/held-results.ts';
 import { connectThread, thread } from '../worker/thread.ts';
 import { skipEmptyFlushes } from './stdio.ts';
@@ -21,7 +22,10 @@ parentPort?.on('message', ({ port, trial, trialReplay }: Assignment) => {
     post: message => port.postMessage(message),
     on: listener => void port.on('message', listener),
     off: listener => void port.off('message', listener),
-    runTests: (state, traces) => runFiles(state, () => runBaseTests('run', state, traces)),
+    runTests(state, traces) {
+      forgetCleanupsOnceRun(state);
+      return runFiles(state, () => runBaseTests('run', state, traces));
+    },
     collectTests: (state, traces) => runBaseTests('collect', state, traces),
     teardown: flushCompileCache,
   });

@@ -1,5 +1,6 @@
 import { ReplayError } from '../../src/shared/errors.ts';
 import type { Outcome } from '../../src/shared/report.ts';
+import { fitFlow } from '../../src/results/report/fit.ts';
 import { settle, tallyOf, type TrialTally } from '../../src/results/verdict.ts';
 import { plural } from '../../src/shared/text/format.ts';
 import type { TrialResult, TrialsOutcome, TrialsRequest } from '../protocol.ts';
@@ -31,6 +32,7 @@ export function concludeTrials(
   }
   const outcome = fatal ? 'failed' : (settle(tally) ?? 'inconclusive');
   attempt.trials = { outcome, trials: records };
+  fitFlow(attempt.trials);
 
   if (passed.length < counted.length) keepSnapshotsOf(attempt.name);
   attempt.keepsSnapshots = gate !== undefined;

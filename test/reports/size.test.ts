@@ -114,3 +114,27 @@ test('two runs at once each keep their own reports, until a later run starts', a
   expect((await suite.flows(['quick.flow.ts'])).output).toContain('Report  .agenttaskflow/report.html');
   expect(readdirSync(join(suite.dir, '.agenttaskflow'))).not.toContain('.reports');
 });
+
+test('a thread lets go of the trials that it has run', async () => {
+  const project = flowProject(
+    {
+      'a.flow.ts': `import { setFlagsFromString } from 'node:v8';
+        import { runInNewContext } from 'node:vm';
+        flow({ trials: 6 }, async step => {
+          await step('say hi');
+          setFlagsFromString('--expose-gc');
+          runInNewContext('gc')();
+          const earlier = (process.earlierTests ??= []);
+          fs.appendFileSync('seen', earlier.length + ':' + earlier.filter(test => test.deref()).length + '\\n');
+          earlier.push(new WeakRef((await import('vitest')).TestRunner.getCurrentTest()));
+        });`,
+    },
+    { concurrency: 1 },
+  );
+  await project.run();
+
+  const [ran, held] = project.read('seen').trim().split('\n').at(-1).split(':').map(Number);
+  expect(ran).toBeGreaterThan(2);
+  // Vitest's own state may still point to the last one.
+  expect(held).toBeLessThanOrEqual(1);
+});

@@ -4,7 +4,9 @@ import { trialToShow } from './failure.ts';
 import type { FlowResult } from './model.ts';
 
 /** For the trials of a whole run, as JSON. */
-const RUN_BYTES = 32_000_000;
+const RUN_BYTES = 24_000_000;
+/** For the trials of one flow, which its thread holds until the file ends. */
+const FLOW_BYTES = 4_000_000;
 
 /** The lengths that texts are cut to, tried in turn. A list keeps a tenth as many items. */
 const TEXT_LIMITS = [200_000, 64_000, 24_000, 10_000, 4000, 1500, 500];
@@ -26,15 +28,19 @@ function sizeOf(value: unknown): number {
 
 /** Cuts a new trial's texts so that a flow of `planned` such trials can be passed between threads. */
 export function fitTrial(trial: TrialRecord, planned: number): void {
-  const share = (trial.outcome === 'passed' ? RUN_BYTES / 4 : RUN_BYTES) / Math.max(4, planned);
+  const share = (trial.outcome === 'passed' ? FLOW_BYTES / 4 : RUN_BYTES / 2) / Math.max(2, planned);
   cutTrial(trial, share);
+}
+
+export function fitFlow(flow: Trials): void {
+  fitTexts([flow], FLOW_BYTES);
 }
 
 /** The trials of a run that is under way, which Vitest holds until its end. */
 export class TrialsInMemory {
   readonly #flows: Trials[] = [];
   #size = 0;
-  #limit = 2 * RUN_BYTES;
+  #limit = 1.5 * RUN_BYTES;
 
   add(flow: Trials): void {
     this.#flows.push(flow);
@@ -42,7 +48,7 @@ export class TrialsInMemory {
     if (this.#size <= this.#limit) return;
     this.#size = fitTexts(this.#flows, RUN_BYTES);
     // Steps alone may outgrow the room, and cutting again after every flow would then gain nothing.
-    this.#limit = 2 * Math.max(this.#size, RUN_BYTES);
+    this.#limit = 1.5 * Math.max(this.#size, RUN_BYTES);
   }
 }
 
