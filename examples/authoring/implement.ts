@@ -6,30 +6,21 @@ import { scripted } from '../scripted.ts';
 import { EXPLAIN, IMPLEMENT, repair } from './prompts.ts';
 
 const MAX_REPAIRS = 2;
-const TEST = `import assert from 'node:assert/strict';
-import { slug } from './slug.mjs';
-
-assert.equal(slug('Hello,  World!'), 'hello-world');
-`;
+const TEST = 'node --test --test-reporter=junit --test-reporter-destination=junit.xml';
+const hidden = { 'slug.test.mjs': './fixtures/slug.test.mjs' };
 const Summary = z.object({ summary: z.string(), unhandled: z.array(z.string()) });
 
-const workspace = { files: { 'slug.test.mjs': TEST } };
-
-flow({ workspace, approvals: 'auto', script: scripted('./authoring/model.ts') }, step => {
+flow({ workspace: { files: {} }, approvals: 'auto', script: scripted('./authoring/model.ts') }, step => {
   // Write the function.
   step(IMPLEMENT, { name: 'Implement' });
 
-  // Run the tests, and hand their output back until they pass.
+  // Run tests that the agent can't change, and name those that fail until all pass.
   for (let repairs = 0; ; repairs++) {
-    const { exitCode, stderr } = step.exec('node slug.test.mjs', { reject: false });
-    if (exitCode === 0) break;
+    const { ok, failed, missing } = step.verify(TEST, { hidden, junit: 'junit.xml', reject: false });
+    if (ok) break;
     if (repairs === MAX_REPAIRS) throw new Error(`The tests still fail after ${MAX_REPAIRS} repairs`);
-    step(repair(stderr), { name: 'Repair' });
+    step(repair([...failed, ...missing]), { name: 'Repair' });
   }
-
-  // Make sure that the tests passed because of the code.
-  const changed = step.history.flatMap(({ changes }) => changes.map(change => change.path));
-  if (changed.includes('slug.test.mjs')) throw new Error('The agent edited the tests');
 
   // Report.
   console.log(step.data(EXPLAIN, Summary, { name: 'Explain' }));

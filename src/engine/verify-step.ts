@@ -1,7 +1,8 @@
 import { ConfigError, ExecError } from '../shared/errors.ts';
 import type { VerifyRequest } from '../shared/host.ts';
 import type { VerifyResult } from '../shared/steps.ts';
-import { plural } from '../shared/text/format.ts';
+import { plural, truncate } from '../shared/text/format.ts';
+import { plainLine } from '../shared/text/plain.ts';
 import { assessTests } from '../workspace/junit.ts';
 import { runTestsInCopy } from '../workspace/run-tests.ts';
 import { recordOutput } from './program-output.ts';
@@ -9,6 +10,7 @@ import type { Run } from './run.ts';
 import type { Step } from './step.ts';
 
 const SHOWN_NAMES = 20;
+const SHOWN_REASON = 300;
 
 /** Runs the tests in a copy of the workspace, which nothing that the agent left running can reach. */
 export async function verify(run: Run, request: VerifyRequest, step: Step): Promise<VerifyResult> {
@@ -32,9 +34,16 @@ export async function verify(run: Run, request: VerifyRequest, step: Step): Prom
   step.record.score = ok ? 1 : score < 1 ? score : 0;
   if (junit !== undefined) step.record.tests = tests;
   if (ok || !reject) return { ...result, ...tests, ok };
+  // A runner that writes a report may print nothing.
+  const reasons = cases
+    .filter(({ status }) => status === 'failed')
+    .map(test => truncate(plainLine(step.mask(test.message ?? '')), SHOWN_REASON));
   const message = [
     `"${step.record.prompt}" ${new Intl.ListFormat('en').format(problems)}.`,
-    ...listed('Failed', tests.failed),
+    ...listed(
+      'Failed',
+      tests.failed.map((name, index) => (reasons[index] ? `${name} (${reasons[index]})` : name)),
+    ),
     ...listed('Missing', tests.missing),
     shown,
   ];

@@ -16,14 +16,14 @@ const CALL_DETAILS = ['id', 'order', 'startedAt', 'endedAt', 'ok'];
 
 /** A step as its flow sees it. An empty list in place of what nobody tracked would let `.not` matchers pass. */
 export function toEvidence(record: StepRecord): StepEvidence {
-  const { name, text = '', value, reason, durationMs, corrections, gaps = [] } = record;
+  const { name, text = '', value, reason, durationMs, corrections, gaps = [], questions = [] } = record;
   const step = `step "${name}"`;
   const known = {
     ...record,
     commands: record.commands?.map(call => throwFor(CALL_DETAILS, { ...call }, `a command of ${step}`)),
     tools: record.tools?.map(call => throwFor([...CALL_DETAILS, 'result'], { ...call }, `a tool call of ${step}`)),
   };
-  const evidence: Record<string, unknown> = { name, text, value, reason, durationMs, corrections, gaps };
+  const evidence: Record<string, unknown> = { name, text, value, reason, durationMs, corrections, gaps, questions };
   for (const key of Object.keys(WHY_UNKNOWN) as (keyof typeof WHY_UNKNOWN)[]) {
     if (known[key] === undefined) throwFor([key], evidence, step, WHY_UNKNOWN[key]);
     else evidence[key] = known[key];

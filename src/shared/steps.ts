@@ -213,6 +213,8 @@ export interface StepEvidence {
   readonly tools: readonly ToolUse[];
   readonly skills: readonly SkillUse[];
   readonly hooks: readonly HookRun[];
+  /** What the agent asked of `answers`, and was told. */
+  readonly questions: readonly (Question & { answer: string })[];
   readonly gaps: readonly EvidenceGap[];
   readonly changes: readonly Change[];
   readonly diff: string;

@@ -6,6 +6,8 @@ export interface TestCase {
   names: string[];
   /** `empty` is a file that ran no test, which `node --test` reports as a test that passed. */
   status: 'passed' | 'failed' | 'skipped' | 'empty';
+  /** Why it failed. */
+  message?: string;
 }
 
 const SEPARATOR = ' > ';
@@ -24,12 +26,14 @@ export function readJUnit(xml: string, isFile: (name: string) => boolean): TestC
       for (const child of children) visit(child, element.name === 'testsuite' && name ? [...suites, name] : suites);
       return;
     }
-    const has = (...tags: string[]): boolean => children.some(child => tags.includes(child.name));
+    const failure = children.find(child => child.name === 'failure' || child.name === 'error');
+    const isSkipped = children.some(child => child.name === 'skipped');
     const isEmpty = suites.length === 0 && /\.[cm]?[jt]s$/.test(name) && isFile(name);
-    const status = has('skipped') ? 'skipped' : has('failure', 'error') ? 'failed' : isEmpty ? 'empty' : 'passed';
+    const status = isSkipped ? 'skipped' : failure ? 'failed' : isEmpty ? 'empty' : 'passed';
     // Node's class is "test" or repeats the suites, Vitest's repeats the file, and Jest's repeats the name.
     const saysMore = !['', 'test', name, suites.join('.')].includes(classname);
-    cases.push({ names: [...(saysMore ? [classname] : suites), name], status });
+    const message = failure && (failure.attributes.message ?? failure.text);
+    cases.push({ names: [...(saysMore ? [classname] : suites), name], status, message });
   }
   visit(parseXml(xml.replace(NOT_XML, withLineBreaksOnly), { ignoreUndefinedEntities: true }).root!, []);
   return cases;

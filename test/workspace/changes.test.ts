@@ -1,8 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { applyPatch, diffLines } from 'diff';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MAX_DIFF_LENGTH } from '../../src/workspace/diff.ts';
+import { renderHunks } from '../../src/workspace/hunks.ts';
 import { writeFiles } from '../support/project.ts';
 import { COMMIT, INIT, changesOf, folder, sh, stateOf, useWorkspaces } from './support.ts';
 
@@ -166,4 +168,59 @@ test('after any edits, changes name exactly the paths that differ', async () => 
     }
   });
   await fc.assert(property, { seed: 5, numRuns: 60 });
+});
+
+const TAG = 'CACHEDIR.TAG';
+
+test.each([
+  [
+    "tools' caches",
+    `mkdir -p node_modules/.vite src/__pycache__ target; touch node_modules/.vite/a src/__pycache__/a target/${TAG} target/a`,
+    [],
+  ],
+  ['what ignoreChanges names', 'mkdir coverage; touch coverage/a x.log keep.log', ['added keep.log']],
+  [
+    'no folder that was only tagged as a cache',
+    `touch src/${TAG}; echo x > src/b.js`,
+    [`added src/${TAG}`, 'modified src/b.js'],
+  ],
+  ['no file that was moved into a cache', 'mkdir __pycache__; mv a.txt __pycache__', ['deleted a.txt']],
+])('changes leave out %s', async (_, script, expected) => {
+  const workspace = await create({ files: FILES }, { ignoreChanges: ['coverage', '*.log', '!keep.log'] });
+  expect((await changesOf(workspace, script)).lines).toEqual(expected);
+});
+
+test("a diff starts with the agent's own work, and cuts ignored files first", async () => {
+  const flood = folder => Array.from({ length: 60 }, (_, i) => [`${folder}/${i}`, `${folder} ${i}\n`.repeat(2000)]);
+  const workspace = await create({
+    files: { 'app/.gitignore': '/build\n', ...Object.fromEntries(flood('app/build')) },
+  });
+  const mark = await workspace.mark();
+  sh(workspace.dir, 'rm app/build/*');
+  writeFiles(workspace.dir, { ...Object.fromEntries(flood('node_modules')), 'src/work.js': 'the work\n' });
+  const { diff } = await workspace.changesSince(mark);
+  expect(diff).toMatch(/^diff --git a\/src\/work.js[^]*\+the work\ndiff --git a\/app\/build[^]*The diff is cut here/);
+});
+
+test('the hunks of any two texts turn the one into the other, with as few lines as a shortest diff', () => {
+  const text = fc
+    .tuple(
+      fc.array(fc.constantFrom('a', 'b', 'c', 'd', 'e', ''), { maxLength: 40, size: 'max' }),
+      fc.constantFrom('', '\n'),
+    )
+    .map(([lines, end]) => lines.join('\n') + end);
+  const property = fc.property(text, text, (old, now) => {
+    fc.pre(old !== now);
+    const hunks = renderHunks(old, now);
+    expect(applyPatch(old, `--- a\n+++ b\n${hunks}\n`)).toBe(now);
+    const shortest = diffLines(old, now).filter(part => part.added || part.removed);
+    expect(hunks.match(/^[+-]/gm)).toHaveLength(shortest.reduce((sum, part) => sum + part.count, 0));
+  });
+  return fc.assert(property, { seed: 3, numRuns: 500 });
+});
+
+test('a shuffled file, whose shortest diff is too costly to find, still gets a right one', () => {
+  const lines = Array.from({ length: 5000 }, (_, i) => `${i}\n`);
+  const [old, now] = [lines.join(''), lines.map((_, i) => lines[(i * 2003) % lines.length]).join('')];
+  expect(applyPatch(old, `--- a\n+++ b\n${renderHunks(old, now)}\n`)).toBe(now);
 });
