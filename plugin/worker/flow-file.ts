@@ -10,7 +10,7 @@ import {
   TestRunner,
 } from 'vitest';
 import type { HostApi } from '../../src/shared/host.ts';
-import type { AgentOptions, Environment } from '../../src/shared/options.ts';
+import type { AgentOptions, Environment, FlowFiles } from '../../src/shared/options.ts';
 import type { CallSite } from '../../src/flow/call-site.ts';
 import type { FlowDefinition, Runtime } from '../../src/flow/runtime.ts';
 import type { RecordedConversation } from '../../src/replay/policy.ts';
@@ -45,6 +45,7 @@ const running = new AsyncLocalStorage<Attempt>();
 export abstract class FlowFile implements Runtime {
   readonly cell: string;
   readonly root: string;
+  readonly flowFiles: FlowFiles;
   readonly share: boolean = thread().suite.share;
   readonly protectsCheckout = true;
   readonly savesConversations = false;
@@ -67,6 +68,7 @@ export abstract class FlowFile implements Runtime {
     this.setup = thread().suite.cells.find(({ project }) => project === name)!;
     this.cell = this.setup.name;
     this.root = root;
+    this.flowFiles = { root, globs: thread().suite.testCode.globs, file: filepath };
     this.defaults = mergeOptions(TEST_DEFAULTS, this.setup.defaults);
     for (const option of this.setup.remote) {
       const request = (argument: unknown) => ({ cell: this.cell, option, argument });

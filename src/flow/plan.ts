@@ -38,6 +38,7 @@ export function planRun(settings: Settings, runtime: Runtime): RunPlan {
     stateDir: settings.stateDir ?? defaultStateDir(runtime, cwd),
     cwd,
     projectRoot: runtime.root,
+    flows: runtime.flowFiles,
     isTest: runtime.protectsCheckout,
     isReadOnly: isKeptFromCheckout(settings, runtime),
     isolation: settings.isolation,

@@ -1,7 +1,7 @@
 // What differs between a script and a test run. `script-runtime.ts` implements it for the one, and the plugin for the other.
 import type { PathBases, Settings } from '../options/settings.ts';
 import type { FlowRef, HostApi } from '../shared/host.ts';
-import type { AgentOptions } from '../shared/options.ts';
+import type { AgentOptions, FlowFiles } from '../shared/options.ts';
 import type { Source, StepRecord } from '../shared/steps.ts';
 import type { Link } from '../host/client.ts';
 import type { CallSite } from './call-site.ts';
@@ -50,6 +50,7 @@ export interface Runtime {
   readonly cell: string;
   /** Where an agent works unless it is told otherwise. */
   readonly root: string;
+  readonly flowFiles?: FlowFiles;
   /** What lies under each flow's own options. */
   readonly defaults: AgentOptions;
   /** No agent may edit `root`. */

@@ -92,7 +92,10 @@ describe.each([true, false])('with isolation: %s', isolation => {
   });
 
   test('a port that is taken makes a trial inconclusive', () => {
-    expect([run.outcomes.taken, trialOf('taken').error.message]).toEqual(['inconclusive', expect.stringContaining('already in use')]);
+    expect([run.outcomes.taken, trialOf('taken').error.message]).toEqual([
+      'inconclusive',
+      expect.stringContaining('already in use'),
+    ]);
   });
 
   test('a record has the tests and their score, and a kept workspace no hidden file', () => {
