@@ -1,6 +1,6 @@
 // The options that name a workspace's files.
 import { isPlainObject } from '../shared/json.ts';
-import type { FileSources, WorkspaceSource } from '../shared/options.ts';
+import type { FileSource, FileSources, WorkspaceSource } from '../shared/options.ts';
 import { type Rule, text } from './rules.ts';
 
 const isRelative = (path: unknown): boolean => text.accepts(path) && !/^!?(?:$|\/|\w:[/\\])/.test(path as string);
@@ -30,9 +30,8 @@ export const fileSources: Rule = {
 };
 
 function isSource(source: unknown): boolean {
-  return isPlainObject(source)
-    ? hasOnly(source, 'git') && text.accepts(source.git)
-    : source === null || text.accepts(source);
+  if (!isPlainObject(source)) return source === null || text.accepts(source);
+  return ['git', 'link'].some(key => hasOnly(source, key) && text.accepts(source[key]));
 }
 
 export function resolveWorkspace(source: WorkspaceSource, resolve: (path: string) => string): WorkspaceSource {
@@ -41,9 +40,9 @@ export function resolveWorkspace(source: WorkspaceSource, resolve: (path: string
 }
 
 export function resolveSources(sources: FileSources, resolve: (path: string) => string): FileSources {
-  return Object.fromEntries(
-    Object.entries(sources).map(([target, source]) => [target, typeof source === 'string' ? resolve(source) : source]),
-  );
+  const resolved = (source: FileSource): FileSource =>
+    typeof source === 'string' ? resolve(source) : source && 'link' in source ? { link: resolve(source.link) } : source;
+  return Object.fromEntries(Object.entries(sources).map(([target, source]) => [target, resolved(source)]));
 }
 
 /** Targets are laid in order, so those of `over` come last. */

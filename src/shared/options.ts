@@ -28,8 +28,12 @@ export type WorkspaceSource =
   | { files: Record<string, string> }
   | { git: string; exclude?: readonly string[] };
 
-/** For each path in the workspace: a file or folder to lay over it, the same path at a revision, or `null` to remove it. */
-export type FileSources = Readonly<Record<string, string | { git: string } | null>>;
+/**
+ * For each path in the workspace: a file or folder to lay over it, the same path at a revision, `null` to remove it,
+ * or `{ link }` for links to the packages in a `node_modules`. With `{ git }` and `null`, the path may be a glob.
+ */
+export type FileSources = Readonly<Record<string, FileSource>>;
+export type FileSource = string | { git: string } | { link: string } | null;
 
 /** Which files of the project are flows, beyond those with the usual names. Copies of the project leave them out. */
 export interface FlowFiles {

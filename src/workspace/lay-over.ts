@@ -1,7 +1,17 @@
-import { lstatSync, mkdirSync, readdirSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, extname, join, posix, resolve } from 'node:path';
 import { ConfigError } from '../shared/errors.ts';
 import { type PathTest, globMatcher } from '../shared/globs.ts';
+import { cacheFinder } from './caches.ts';
 import { createItem } from './copy.ts';
 import { isInstalled } from './ignored.ts';
 import { type Snapshot, isLink, pathsOf } from './listing.ts';
@@ -17,7 +27,7 @@ export interface LayerFile {
 }
 
 /** The file or folder `from` is laid over the target. With `files`, the target is removed, and they take its place. */
-export type Layer = { target: string } & ({ from: string } | { files: LayerFile[] });
+export type Layer = { target: string } & ({ from: string } | { files: LayerFile[] } | { link: string });
 
 export interface LayOverJob {
   root: string;
@@ -47,6 +57,7 @@ export function layOver(job: LayOverJob): Laid {
   const wasSeen = job.seen && pathsOf(job.seen.start);
   for (const layer of job.layers) {
     if ('from' in layer) layPath(job, layer, laid, wasSeen);
+    else if ('link' in layer) linkPackages(job, layer.link, locate(job, layer.target));
     else replace(job, layer, laid);
   }
   return laid;
@@ -107,6 +118,21 @@ function replace(job: LayOverJob, { target, files }: Layer & { files: LayerFile[
     // A commit may be a stranger's, whose link must not bring in the user's private files.
     else if (staysWithin(root, file, text)) symlinkSync(text, file);
     laid.written.push(path);
+  }
+}
+
+/** A folder of links takes no time to make, and tools can still put their caches in it. */
+function linkPackages(job: LayOverJob, from: string, path: string): void {
+  const source = destinationOf(from);
+  if (source === undefined)
+    throw new ConfigError(`${job.option}: ${from} does not exist. Install the project's packages.`);
+  const isCache = cacheFinder(source);
+  for (const entry of readdirSync(source, { withFileTypes: true })) {
+    const [original, target] = [join(source, entry.name), joinRelative(path, entry.name)];
+    if (entry.isDirectory() && entry.name.startsWith('@')) linkPackages(job, original, target);
+    // A monorepo's link to one of its own packages must lead to the workspace's copy of it.
+    else if (entry.isSymbolicLink()) symlinkSync(readlinkSync(original), makeRoom(job.root, target));
+    else if (!isCache(`node_modules/${entry.name}/`)) symlinkSync(original, makeRoom(job.root, target));
   }
 }
 

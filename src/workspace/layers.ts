@@ -22,6 +22,10 @@ export async function readLayers(sources: FileSources, option: string, context: 
       layers.push(source === null ? { target, files: [] } : { target, from: source });
       continue;
     }
+    if ('link' in source) {
+      layers.push({ target, link: source.link });
+      continue;
+    }
     const { git: revision } = source;
     repository ??= await Repository.open(
       context,
@@ -44,7 +48,8 @@ export async function readLayers(sources: FileSources, option: string, context: 
 async function readerOf(repository: Repository, revision: string, option: string): Promise<Reader> {
   const shown = (path: string): string => seenFrom(repository.subfolder, path);
   if (revision === WORKING_TREE) {
-    const paths = [...new Set(await listWorkingTree(repository))];
+    // Claude Code keeps whole checkouts there.
+    const paths = [...new Set(await listWorkingTree(repository))].filter(path => !path.includes('.claude/worktrees/'));
     return async isWanted =>
       paths.filter(path => isWanted(shown(path))).flatMap(path => readFile(join(repository.top, path), shown(path)));
   }
