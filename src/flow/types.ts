@@ -1,6 +1,6 @@
-import type { AgentOptions, ExecOptions, StepOptions } from '../shared/options.ts';
+import type { AgentOptions, ExecOptions, ServeOptions, StepOptions, VerifyOptions } from '../shared/options.ts';
 import type { Output, Schema } from '../shared/schema.ts';
-import type { ExecResult, StepEvidence } from '../shared/steps.ts';
+import type { ExecResult, Server, StepEvidence, VerifyResult } from '../shared/steps.ts';
 
 export type { Schema };
 
@@ -20,6 +20,12 @@ export interface Judgement {
 
 export type Result<T, Async> = Async extends true ? Promise<T> : T;
 
+/** Takes a command line, or a program and its arguments. No shell runs it. */
+export interface ProgramStep<Options, Value> {
+  (this: void, command: string, options?: Options): Value;
+  (this: void, command: string, args: readonly string[] | undefined, options?: Options): Value;
+}
+
 /** Talks to the flow's agent. */
 export interface Step<Async extends boolean = false> {
   /** Sends a prompt, and gives the answer's text. */
@@ -38,13 +44,11 @@ export interface Step<Async extends boolean = false> {
   /** Asks for a value that fits `schema`. */
   data<S extends Schema>(this: void, prompt: string, schema: S, options?: StepOptions): Result<Output<S>, Async>;
   /** Runs a program in `cwd`, with no shell. A non-zero exit throws unless `reject` is `false`. */
-  exec(this: void, command: string, options?: ExecOptions): Result<ExecResult, Async>;
-  exec(
-    this: void,
-    command: string,
-    args: readonly string[] | undefined,
-    options?: ExecOptions,
-  ): Result<ExecResult, Async>;
+  exec: ProgramStep<ExecOptions, Result<ExecResult, Async>>;
+  /** Runs tests in a private copy of the workspace, with `hidden` laid over it. It throws unless `reject` is `false`. */
+  verify: ProgramStep<VerifyOptions, Result<VerifyResult, Async>>;
+  /** Starts a server in `cwd`, and waits until it listens. It ends with the flow. */
+  serve: ProgramStep<ServeOptions, Result<Server, Async>>;
   /** Lays a file or folder, named relative to this file, into the workspace. */
   copy(this: void, from: string, to?: string): Result<void, Async>;
   /** Has a second, read-only agent grade the conversation so far. Throws when it doesn't pass. */
