@@ -1,5 +1,5 @@
 import type { Display, StepEvent } from '../shared/events.ts';
-import type { CommandRecord, ExecResult, StepRecord } from '../shared/steps.ts';
+import { type CommandRecord, type ExecResult, type StepRecord, isProgramStep } from '../shared/steps.ts';
 import { totalTokens } from '../shared/usage.ts';
 import { formatDuration, formatTokens, plural, truncate } from '../shared/text/format.ts';
 import { plainLine, plainText } from '../shared/text/plain.ts';
@@ -101,7 +101,7 @@ export class Console implements Display {
     const name = info.role ? `${info.role}: ${info.name}` : info.name;
     const groups = (info.groups ?? []).map(group => truncate(plainLine(group), MAX_LINE));
     // Programs and copies run for real, wherever the agent's answers come from.
-    const mark = source === 'live' || info.kind === 'exec' || info.kind === 'copy' ? '' : ` [${source}]`;
+    const mark = source === 'live' || isProgramStep(info.kind) ? '' : ` [${source}]`;
     const title = truncate(plainLine(name), MAX_LINE) + mark;
     const step = { title, groups, streamed: '', lastTextAt: -Infinity, unfinished: '' };
     this.#steps.set(stepId, step);
@@ -113,7 +113,8 @@ export class Console implements Display {
     const { kind, value, error, status, durationMs, usage, corrections } = record;
     const facts = [formatDuration(durationMs)];
     if (usage && totalTokens(usage) > 0) facts.push(`${formatTokens(totalTokens(usage))} tokens`);
-    if (kind === 'exec' && value) facts.push(`exit ${(value as Pick<ExecResult, 'exitCode'>).exitCode}`);
+    if ((kind === 'exec' || kind === 'verify') && value)
+      facts.push(`exit ${(value as Pick<ExecResult, 'exitCode'>).exitCode}`);
     if (corrections > 0) facts.push(plural(corrections, 'correction'));
     if (status === 'completed') return this.#print(step, `✓ done in ${facts.join(', ')}\n`, 'dim');
     this.#print(step, `✗ failed after ${facts.join(', ')}${error ? `: ${error.name}: ${error.message}` : ''}\n`, 'red');
