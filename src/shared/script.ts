@@ -25,6 +25,8 @@ export type ScriptReply =
       | { status: number; message?: string; headers?: Record<string, string> }
       /** No answer, until the client gives up. */
       | { hang: true }
+      /** The connection breaks. */
+      | { drop: true }
     ) & {
       delayMs?: number;
       usage?: { input?: number; output?: number };

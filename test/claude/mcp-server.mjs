@@ -8,7 +8,10 @@ const RESULTS = {
     serverInfo: { name: 'notes', version: '1.0.0' },
   }),
   'tools/list': () => ({ tools: [{ name: 'add', description: 'Adds a note', inputSchema: { type: 'object' } }] }),
-  'tools/call': () => ({ content: [{ type: 'text', text: 'Noted' }] }),
+  'tools/call': ({ arguments: input }) =>
+    input?.text === ''
+      ? { content: [{ type: 'text', text: 'The note is empty' }], isError: true }
+      : { content: [{ type: 'text', text: 'Noted' }] },
 };
 
 for await (const line of createInterface({ input: process.stdin })) {

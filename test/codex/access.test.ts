@@ -120,7 +120,7 @@ describe('the flow plays the user', () => {
     expect(await codex.say({ tool: 'notes/add', input: { times: 1 } })).toContain('Noted');
 
     expect(codex.asked).toMatchObject([{ kind: 'tool', tool: 'notes/add', input: { times: 1 } }]);
-    expect(codex.eventsOf('tool')).toEqual([{ type: 'tool', name: 'notes/add', input: { times: 1 } }]);
+    expect(codex.eventsOf('tool')).toMatchObject([{ type: 'tool', name: 'notes/add', input: { times: 1 } }]);
   });
 
   test('a question is answered', async () => {

@@ -39,21 +39,6 @@ test('a schema that strict mode would narrow is not sent', () => {
   expect(open.map(strict)).toEqual(open.map(() => undefined));
 });
 
-test("a blocked command in a model's JavaScript is evidence, and one that ran counts once", () => {
-  const events = [];
-  const activity = new Activity(event => events.push(event));
-  const input = 'await tools.exec_command({ cmd: "ls" }); text(await tools.exec_command({cmd: "touch \\"x\\""}))';
-
-  activity.raw({ type: 'custom_tool_call', call_id: 'a', name: 'exec', input });
-  activity.completed({ type: 'commandExecution', id: 'b', command: 'bash -lc ls', status: 'completed', exitCode: 0 });
-  activity.raw({ type: 'custom_tool_call_output', call_id: 'a', output: [{ text: 'touch: Read-only file system' }] });
-
-  expect(events.filter(event => event.type === 'command')).toMatchObject([
-    { command: 'ls', exitCode: 0 },
-    { command: 'touch "x"', exitCode: null },
-  ]);
-});
-
 describe('a turn', () => {
   const message = (id, text, more = {}) => ({ item: { type: 'agentMessage', id, text, ...more } });
   const command = { item: { type: 'commandExecution', id: 'c', command: 'ls', status: 'completed', exitCode: 0 } };

@@ -59,9 +59,9 @@ export async function openDriver(provider, { approve = () => 'deny', load = () =
 }
 
 /** Claude Code as a user runs it: with its own home and an API key, but against a model on loopback. */
-export async function openClaude({ home = tempDir(), ...given } = {}) {
+export async function openClaude({ home = tempDir(), respond: model = respond, ...given } = {}) {
   const requests = [];
-  const server = await startModelServer(request => (requests.push(request), respond(request)));
+  const server = await startModelServer(request => (requests.push(request), model(request)));
   onTestFinished(() => server.close());
   const inheritedEnv = cleanEnv({
     HOME: home,

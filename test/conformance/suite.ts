@@ -75,7 +75,7 @@ export function conformance(subject) {
 }
 
 /** Only our own CLIs, and no login of this machine, are within an agent's reach. */
-function useCleanEnv() {
+export function useCleanEnv() {
   const clean = cleanEnv();
   for (const name of Object.keys(process.env)) if (!name.startsWith('VITEST')) vi.stubEnv(name, undefined);
   for (const [name, value] of Object.entries(clean)) vi.stubEnv(name, value);

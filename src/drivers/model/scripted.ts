@@ -29,6 +29,7 @@ export async function scriptedModel(path: string, host: DriverHost): Promise<Mod
       const reply = await askScript(script, request, `The script ${path}`);
       if (reply.delayMs) await sleep(reply.delayMs, undefined, { signal: abortSignal });
       if (reply.hang) await new Promise(() => {});
+      if (reply.drop) throw Object.assign(new Error('The connection was dropped.'), { name: 'AI_APICallError' });
       if (reply.status) throw Object.assign(new Error(reply.message ?? 'Scripted error'), { statusCode: reply.status });
       return { stream: ReadableStream.from(partsOf(reply)) };
     },

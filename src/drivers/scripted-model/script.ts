@@ -19,6 +19,7 @@ export interface CheckedReply {
   message?: string;
   headers?: Record<string, string>;
   hang?: true;
+  drop?: true;
   delayMs?: number;
   usage: { input: number; output: number };
 }
@@ -47,6 +48,7 @@ const FIELDS = new Map<string, [expected: string, fits: (value: unknown) => bool
   ['status', ['an HTTP status from 400 to 599', value => Number.isInteger(value) && isBetween(value, 400, 599)]],
   ['message', ['a string', isString]],
   ['hang', ['true', value => value === true]],
+  ['drop', ['true', value => value === true]],
   ['delayMs', ['a number of milliseconds', value => isBetween(value, 0, LONGEST_DELAY_MS)]],
   ['usage', ['{ input, output } in whole tokens', isUsage]],
 ]);
@@ -99,7 +101,7 @@ function findProblem(reply: unknown): string | undefined {
     if (!field) return `"${key}" is no part of a reply (give a JSON answer as a string)`;
     if (!field[1](value)) return `"${key}" must be ${field[0]}`;
   }
-  const actions = ['exec', 'tool', 'skill', 'stop', 'status', 'hang'].filter(key => given.has(key));
+  const actions = ['exec', 'tool', 'skill', 'stop', 'status', 'hang', 'drop'].filter(key => given.has(key));
   if (actions.length > 1) return `"${actions[0]}" and "${actions[1]}" don't go together`;
   if (isQuestionTool(given.get('tool')) && !hasQuestions(given.get('input'))) {
     return "a question tool takes the input { questions: [{ question: 'Which?', options: ['a', 'b'] }] }";

@@ -82,6 +82,7 @@ export async function startModelServer(script: ServedScript, options: ServerOpti
 
     if (reply.delayMs) await sleep(reply.delayMs, undefined, { signal: gone });
     if (reply.hang) return;
+    if (reply.drop) return void response.destroy();
     for (const [name, value] of Object.entries(reply.headers ?? {})) response.setHeader(name, value);
     if (reply.model) response.setHeader('openai-model', reply.model);
     if (reply.status) return sendError(response, reply.status, reply.message ?? 'Scripted error');

@@ -75,11 +75,12 @@ export class ScriptedSession implements Session {
     for (let retries = 0; ; retries++) {
       if (++this.#requests % REQUESTS_PER_TICK === 0) await nextTick();
       const reply = await untilAborted(this.#respond(request, signal), signal);
-      if (reply.status === undefined) return reply;
+      const { status, drop } = reply;
+      if (!status && !drop) return reply;
 
-      const message = `The model service answered ${reply.status}: ${reply.message ?? 'Scripted error'}`;
-      const fault = faultOf(reply.status, message);
-      if (retries === SCRIPTED_RETRIES || !isTemporary(reply.status)) throw new ProviderError(message, fault);
+      const message = `The model service ${status ? `answered ${status}: ${reply.message ?? 'Scripted error'}` : 'dropped the connection.'}`;
+      const fault = status ? faultOf(status, message) : 'unreachable';
+      if (retries === SCRIPTED_RETRIES || (status && !isTemporary(status))) throw new ProviderError(message, fault);
       this.#host.emit({ type: 'retry', message });
     }
   }

@@ -16,7 +16,13 @@ export function receive(message, onPrompt) {
 
 function startTurn(uuid) {
   for (const state of ['queued', 'started']) send({ type: 'command_lifecycle', command_uuid: uuid, state });
-  send({ type: 'system', subtype: 'init', session_id, model: 'stand-in', claude_code_version: '0.0.0' });
+  send({
+    type: 'system',
+    subtype: 'init',
+    session_id,
+    model: 'stand-in',
+    claude_code_version: process.env.STAND_IN_VERSION ?? '0.0.0',
+  });
 
   const message = (text, parent_tool_use_id = null) =>
     send({ type: 'assistant', parent_tool_use_id, message: { content: [{ type: 'text', text }] } });

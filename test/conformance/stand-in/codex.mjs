@@ -12,7 +12,7 @@ export function receive(message, onPrompt) {
   const reply = result => send({ id, result });
   switch (method) {
     case 'initialize':
-      return reply({ userAgent: 'stand-in/0.0.0', codexHome: '/nowhere' });
+      return reply({ userAgent: `stand-in/${process.env.STAND_IN_VERSION ?? '0.0.0'}`, codexHome: '/nowhere' });
     case 'account/read':
       return reply({ account: null, requiresOpenaiAuth: false });
     case 'config/read':
