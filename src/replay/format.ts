@@ -24,7 +24,7 @@ const approvalRequest = z.strictObject({
   reason: z.string().optional(),
 });
 
-/** Older recordings have neither. `at` counts milliseconds from the start of the turn. */
+/** Older recordings have neither. */
 const call = { id: z.string().optional(), at: z.number().optional() };
 
 const event = z.discriminatedUnion('type', [

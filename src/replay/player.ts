@@ -31,7 +31,7 @@ export class Player implements RecordingSession {
   wrap(agent: AgentSpec, { capabilities }: Driver): WrappedDriver {
     let current: ReplayedStep;
     return {
-      capabilities,
+      capabilities: { ...capabilities, skillsAndHooks: capabilities.skillsAndHooks && this.#trial.skillsAndHooks },
       open: async ({ cwd }, host) => {
         const info = this.#trial.agent;
         if (info && !agent.emptyFolder) host.emit({ type: 'agent', info: this.context.portable.restore(info) });

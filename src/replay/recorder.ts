@@ -1,7 +1,7 @@
 import type { Driver, DriverHost, Reply, Session, Turn } from '../shared/driver.ts';
 import { messageOf } from '../shared/error-data.ts';
 import { AgentTimeoutError, ProviderError } from '../shared/errors.ts';
-import type { AgentInfo, DriverEvent } from '../shared/events.ts';
+import type { AgentInfo, DriverEvent, EvidenceEvent } from '../shared/events.ts';
 import type { AgentSpec, AskRequest, RecordingSession, WrappedDriver } from '../shared/host.ts';
 import { addUsage, NO_USAGE } from '../shared/usage.ts';
 import type { RecordingContext } from './context.ts';
@@ -54,7 +54,7 @@ export class Recorder implements RecordingSession {
     const { version, model, unavoidableInstructions } = this.info;
     const agent = portable.store({ version, model, unavoidableInstructions });
     // What is left to mask is only compared or shown, never given to the flow.
-    return masker.value({ terms: this.#fingerprint!, agent, steps: this.steps });
+    return masker.value({ terms: this.#fingerprint!, agent, skillsAndHooks: true, steps: this.steps });
   }
 }
 
@@ -70,7 +70,6 @@ class RecordingDriver implements WrappedDriver {
   #current: { step: RecordedStep; request: AskRequest } | undefined;
   /** Where events go: the running turn or, between steps, the start of the next. */
   #turn: Pick<RecordedTurn, 'events' | 'usage'> = {};
-  #turnStartedAt = 0;
 
   constructor(recorder: Recorder, agent: AgentSpec, live: Driver) {
     this.capabilities = live.capabilities;
@@ -136,7 +135,6 @@ class RecordingDriver implements WrappedDriver {
     if (!this.#isJudge) recorded.before = await context.sinceLastTurn().catch(giveUp);
     if (mayEdit) await context.beforeLiveTurn().catch(giveUp);
 
-    this.#turnStartedAt = Date.now();
     const [outcome] = await Promise.allSettled([session.turn(turn, signal)]);
     if (mayEdit) {
       const usedTools = recorded.events?.some(({ type }) => type === 'tool' || type === 'command') ?? false;
@@ -171,7 +169,9 @@ class RecordingDriver implements WrappedDriver {
   #listenTo(host: DriverHost): DriverHost {
     return {
       ...host,
-      emit: event => {
+      emit: given => {
+        // The live step and its replays get the same time.
+        const event = 'id' in given ? { ...given, at: given.at ?? Date.now() } : given;
         this.#observe(event);
         host.emit(event);
       },
@@ -198,9 +198,7 @@ class RecordingDriver implements WrappedDriver {
       if (!this.#isJudge) Object.assign(this.#recorder.info, event.info);
     } else if (event.type === 'usage') {
       turn.usage = addUsage(turn.usage ?? NO_USAGE, event.usage);
-    } else if (event.type === 'tool' || event.type === 'tool_result' || event.type === 'command') {
-      this.#add(event.id === undefined ? event : { ...event, at: (event.at ?? Date.now()) - this.#turnStartedAt });
-    } else if (event.type === 'skill' || event.type === 'hook' || event.type === 'gap' || event.type === 'fallback') {
+    } else if (isEvidence(event)) {
       this.#add(event);
     } else if (event.type === 'text' && this.isBusy) {
       const last = turn.events?.at(-1);
@@ -215,4 +213,8 @@ class RecordingDriver implements WrappedDriver {
     (this.#turn.events ??= []).push(stored);
     return stored;
   }
+}
+
+function isEvidence(event: DriverEvent): event is EvidenceEvent {
+  return ['tool', 'tool_result', 'command', 'skill', 'hook', 'gap', 'fallback'].includes(event.type);
 }

@@ -38,10 +38,7 @@ export class ReplayedAgent implements Session {
     const step = this.#currentStep();
     const { name } = step.request;
     const turn = await this.#match(step, input);
-    const startedAt = Date.now();
-    for (const event of turn.events ?? []) {
-      await this.#play('at' in event ? { ...event, at: startedAt + event.at! } : event, name, signal);
-    }
+    for (const event of turn.events ?? []) await this.#play(event, name, signal);
     if (turn.changes) await this.#context.restore(turn.changes).catch(this.#workspaceFailed);
     const text = this.#portable.restore(turn.answer);
     const last = turn.events?.at(-1);
