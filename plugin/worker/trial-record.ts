@@ -5,6 +5,7 @@ import { isScripted } from '../../src/options/settings.ts';
 import type { TakenStep } from '../../src/flow/runtime.ts';
 import type { Judgement } from '../../src/flow/types.ts';
 import type { Masker } from '../../src/shared/secrets/index.ts';
+import { isAgentTurn } from '../../src/results/report/failure.ts';
 import { fitTrial } from '../../src/results/report/fit.ts';
 import { mean } from '../../src/results/stats/numbers.ts';
 import type { Attempt } from './attempt.ts';
@@ -45,6 +46,7 @@ function describeInFull(attempt: Attempt, { outcome, thrown, keepsWorkspace, mas
     steps,
     scores: scoresOf(steps, masker.value(attempt.scores)),
     agent: lastTurn && infoOf(lastTurn),
+    isolation: isolationOf(attempt),
     logs: run && relative(root, run.dir),
   };
   // Live, the flow would have taken its own time as well as the agent's.
@@ -80,6 +82,13 @@ function scoresOf(steps: readonly StepRecord[], own: Attempt['scores']): TrialRe
   const byName = [...Map.groupBy([...ofSteps, ...own], ([name]) => name)];
   if (byName.length === 0) return undefined;
   return Object.fromEntries(byName.map(([name, all]) => [name, mean(all.map(([, value]) => value))]));
+}
+
+function isolationOf({ steps }: Attempt): TrialRecord['isolation'] {
+  const kinds = steps.flatMap(({ agent, record }) =>
+    agent && isAgentTurn(record) ? (agent.state.isolation ?? 'none') : [],
+  );
+  return (['none', 'sandbox', 'container'] as const).find(kind => kinds.includes(kind)) ?? 'none';
 }
 
 /** A trial is live only if all of it was. */

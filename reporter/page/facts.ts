@@ -64,6 +64,8 @@ export function renderFacts(trial: TrialRecord): Child {
   const facts: (readonly [string, string | false | undefined])[] = [
     ['Agent', roles.size === 0 && describeAgent(agent, trial)],
     ...[...roles].map(([role, player]) => [role, describeAgent(player, trial)] as const),
+    ['Isolation', source !== 'replayed' && trial.isolation],
+    ['Resumed', trial.resumed && 'from an earlier run'],
     ['Answers', recording ? `${source}, ${describeRecording(recording)}` : source],
     [
       'Scores',

@@ -1,7 +1,15 @@
 import { truncate } from '../../src/shared/text/format.ts';
 import { describeBaseline, describeMeasures } from '../../src/results/report/baseline-phrases.ts';
 import type { CellSummary, FlowSummary } from '../../src/results/report/model.ts';
-import { describeResult, formatCost, formatRate, headingOf, markOf } from '../../src/results/report/phrases.ts';
+import {
+  describeResult,
+  formatCost,
+  formatRate,
+  headingOf,
+  ISOLATION_NAMES,
+  join,
+  markOf,
+} from '../../src/results/report/phrases.ts';
 import { type FlowRow, report, rows } from './data.ts';
 import { type Child, html } from './dom.ts';
 import { icon, quiet, rateBar, sourceTags } from './parts.ts';
@@ -37,7 +45,7 @@ function renderHead(cell: CellSummary): HTMLElement {
     'th',
     { scope: 'col' },
     html('div', { class: 'line' }, html('strong', {}, headingOf(cell)), sourceTags(cell)),
-    quiet(cell.models.join(', ')),
+    quiet(join([cell.models.join(', '), cell.isolation.map(kind => ISOLATION_NAMES[kind]).join(', ')])),
     cell.cost.trials > 0 && [
       html('div', {}, formatRate(cell.rate)),
       rateBar(cell.rate),

@@ -29,7 +29,10 @@ export class TraceExporter {
 
   add(id: FlowId, trials: readonly TrialRecord[]): void {
     const flow = this.#masker.value(id);
-    for (const [index, trial] of trials.entries()) this.#queue.push({ flow, number: index + 1, trial });
+    for (const [index, trial] of trials.entries()) {
+      // A resumed trial was sent by the run that took it.
+      if (!trial.resumed) this.#queue.push({ flow, number: index + 1, trial });
+    }
     if (this.#queue.length > 0) this.#sending ??= this.#drain();
   }
 

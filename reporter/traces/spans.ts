@@ -35,6 +35,7 @@ export function trialSpan({ flow, number, trial }: TracedTrial, withContent: boo
       'agenttaskflow.cell': flow.cell,
       'agenttaskflow.trial': number,
       'agenttaskflow.source': trial.source,
+      'agenttaskflow.isolation': trial.isolation,
     },
     error: error && { type: error.name, message: content(error.message) },
     events: [evaluation(flow.name, score, LABELS[outcome], content(error?.message))],

@@ -1,4 +1,5 @@
 import type { AgentInfo } from './events.ts';
+import type { IsolationKind } from './launcher.ts';
 import type { Source, StepRecord } from './steps.ts';
 
 export type Outcome = 'passed' | 'failed' | 'inconclusive';
@@ -28,6 +29,8 @@ export interface TrialRecord {
   /** From `step.score`, judges and `step.verify`, by name. A name that was recorded several times has their mean. */
   scores?: Record<string, number>;
   agent?: AgentInfo & { provider: string };
+  /** What its agents ran in. Of several, the weakest. */
+  isolation?: IsolationKind;
   /** Why it did not pass. `stepId` is the step that threw, or the last one before a failed `expect`. */
   error?: { name: string; message: string; stepId?: string; location?: SourceLocation };
   /** The error is a fault of the suite, such as a bad option or an outdated recording, which no bad luck explains. */

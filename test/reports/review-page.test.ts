@@ -97,9 +97,11 @@ describe.skipIf(!hasBrowser)("report.html in a reviewer's hands", () => {
     expect(await textOf(page, '.step')).not.toContain('AskUserQuestion');
   });
 
-  test("names each role's agent", async () => {
+  test("names each role's agent, and the isolation", async () => {
     const page = await openFlow('patches', 'claude');
-    expect(await textOf(page, '.facts')).toMatch(/author\s+codex author-1\s+reviewer\s+claude 2\.1\.358 big-2/);
+    expect(await textOf(page, '.facts')).toMatch(
+      /author\s+codex author-1\s+reviewer\s+claude 2\.1\.358 big-2\s+Isolation\s+sandbox/,
+    );
   });
 
   test('keeps opened steps and the theme over a reload', async () => {

@@ -134,6 +134,16 @@ test('the terminal fits three cells with scores into the width of a log', () => 
   expect(table.split('\n').filter(line => line.length > 160)).toEqual([]);
 });
 
+test('the notes tell of live agents without isolation, and of resumed trials', () => {
+  const flows = [
+    flow('x', 'PP', { cell: 'a', each: { isolation: 'none' } }),
+    flow('x', 'PP', { cell: 'b', each: { isolation: 'container', resumed: true } }),
+  ];
+  expect(terminal(report(flows))).toMatch(
+    /2 trials kept from the earlier run.*\n +Agents ran without isolation in a\./,
+  );
+});
+
 test('an MCP server that did not start is named although its flow passed', () => {
   for (const text of [terminal(reviewReport()), renderMarkdown(reviewReport())]) {
     expect(text).toMatch(/The MCP server "tracker" did not start\. In a\.flow\.ts .* asks before it deletes/);

@@ -125,6 +125,12 @@ test("an agent's turn has its model, usage and tool calls, by the conventions", 
   expect(JSON.stringify(receiver.requests)).not.toMatch(/private|The agent said no/);
 });
 
+test('a resumed trial is not sent again', async () => {
+  const receiver = await startReceiver();
+  await send(receiver.env, [trial('passed', { resumed: true, steps: [] }), trial('passed', { steps: [] })]);
+  expect(receiver.spans().map(span => span.attributes['agenttaskflow.trial'])).toEqual(['2']);
+});
+
 test('the standard variables choose the address, the headers and the service', async () => {
   const receiver = await startReceiver();
   const env = {

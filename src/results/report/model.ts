@@ -1,3 +1,4 @@
+import type { IsolationKind } from '../../shared/launcher.ts';
 import type { Outcome, SourceLocation, TrialRecord } from '../../shared/report.ts';
 import type { Source } from '../../shared/steps.ts';
 import type { Counts } from '../stats/rate.ts';
@@ -104,6 +105,8 @@ export interface FlowSummary extends FlowId {
   retries?: number;
   /** How many trials were inconclusive. */
   inconclusive: number;
+  /** How many trials are from an earlier run, which this one resumed. */
+  resumed?: number;
   sources: Source[];
   /** The model and date of the recording, for a flow that was replayed. */
   recording?: { model?: string; date: string };
@@ -161,6 +164,8 @@ export interface CellSummary {
   cost: Cost;
   sources: Source[];
   models: string[];
+  /** What its agents ran in. A replay has no agent. */
+  isolation: IsolationKind[];
   /** Instruction files that the CLI loaded whatever `instructionFiles` said. */
   unavoidableInstructions: string[];
 }

@@ -90,6 +90,8 @@ export function sourcesToFlag({ sources }: { sources: readonly Source[] }): Sour
   return sources.filter(source => source !== 'live');
 }
 
+export const ISOLATION_NAMES = { sandbox: 'sandbox', container: 'container', none: 'not isolated' };
+
 export function headingOf({ name }: { name: string }): string {
   return name === DEFAULT_CELL ? 'Result' : name;
 }
@@ -185,6 +187,16 @@ export function notesOn({ cells, flows, replay, shard }: Report<FlowSummary>): s
       'trial',
     );
     notes.push(`${added} added on demand, to ${countFlows(extended)}. The cells' pass rates leave them out.`);
+  }
+
+  const resumed = flows.reduce((sum, flow) => sum + (flow.resumed ?? 0), 0);
+  if (resumed > 0) notes.push(`${plural(resumed, 'trial')} kept from the earlier run that this one resumed.`);
+
+  const open = cells.filter(cell => cell.isolation.includes('none') && cell.sources.includes('live'));
+  if (open.length > 0) {
+    notes.push(
+      `Agents ran without isolation${cells.length > 1 ? ` in ${listSome(open.map(cell => cell.name))}` : ''}.`,
+    );
   }
 
   const retried = flows.filter(flow => flow.retries);

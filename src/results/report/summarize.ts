@@ -4,6 +4,7 @@ import { truncate } from '../../shared/text/format.ts';
 import { mean } from '../stats/numbers.ts';
 import { anytimeInterval, type Counts, passAtK, passHatK, wilsonInterval } from '../stats/rate.ts';
 import { costOf, divideCost, sumCosts, sumTotals, toTotal } from './cost.ts';
+import { isAgentTurn } from './failure.ts';
 import type { FlowId } from './identity.ts';
 import type { CellSummary, FlowResult, Rate, Report } from './model.ts';
 import { modelOfAgent } from './phrases.ts';
@@ -39,6 +40,7 @@ export function summarizeFlow({ trials, ...flow }: RanFlow): FlowResult {
     ...(added > 0 && { added }),
     ...(scores.length > 0 && { scores }),
     ...(warnings.length > 0 && { warnings }),
+    resumed: trials.filter(trial => trial.resumed).length || undefined,
     inconclusive: trials.length - counted.length,
     sources: sourcesOf(trials),
     recording: recording && { model: recording.model, date: recording.date },
@@ -63,6 +65,11 @@ export function summarizeCell(name: string, flows: readonly FlowResult[]): CellS
     cost: sumCosts(flows.map(flow => flow.cost)),
     sources: sourcesOf(trials),
     models: distinct(trials.flatMap(modelsOf)),
+    isolation: distinct(
+      trials.flatMap(
+        ({ isolation, source, steps }) => (source !== 'replayed' && steps.some(isAgentTurn) && isolation) || [],
+      ),
+    ),
     unavoidableInstructions: distinct(trials.flatMap(trial => trial.agent?.unavoidableInstructions ?? [])),
   };
 }
