@@ -79,11 +79,13 @@ async function freePort(): Promise<number> {
 
 /** As a URL writes it. */
 async function listeningHost(port: number): Promise<string | undefined> {
-  for (const host of ['127.0.0.1', '::1']) {
+  let found: string | undefined;
+  // IPv4 comes last, so that a server which starts on both between the two tries always gets the same URL.
+  for (const host of ['::1', '127.0.0.1']) {
     const socket = connect(port, host);
     const isOpen = await once(socket, 'connect').then(Boolean, () => false);
     socket.destroy();
-    if (isOpen) return host === '::1' ? '[::1]' : host;
+    if (isOpen) found = host === '::1' ? '[::1]' : host;
   }
-  return undefined;
+  return found;
 }

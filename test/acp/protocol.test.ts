@@ -137,11 +137,14 @@ test('a copy of an edit that the agent makes itself is declined without failing 
   expect(asked).toEqual(['fs/write_text_file']);
 });
 
-test('a command that only reads needs no approval, unless a function decides', async () => {
-  const cat = ask({ kind: 'execute', rawInput: { command: 'cat a.txt' } });
-  const rm = ask({ kind: 'execute', rawInput: { command: 'rm a.txt' } });
-  expect(chosen(await (await open()).told(cat, rm))).toEqual(['allow_once', 'reject_once']);
-  expect(chosen(await (await open({}, { asksApproval: true })).told(cat))).toEqual(['reject_once']);
+test('OpenCode, which we make ask, may still read in its folder, unless a function decides', async () => {
+  const asks = ['cat src/a.txt', 'cat /etc/hosts', 'rm a.txt'].map(command =>
+    ask({ kind: 'execute', rawInput: { command } }),
+  );
+  const decisions = async (name, launch) => chosen(await (await open({ name }, launch)).told(...asks));
+  expect(await decisions('OpenCode')).toEqual(['allow_once', 'reject_once', 'reject_once']);
+  expect(await decisions('OpenCode', { asksApproval: true })).not.toContain('allow_once');
+  expect(await decisions('another')).not.toContain('allow_once');
 });
 
 test("a sub-agent's calls are a gap in the evidence", async () => {

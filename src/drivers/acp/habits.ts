@@ -8,13 +8,15 @@ export interface Habits {
   noticesInAnswer?: boolean;
   /** Finds the name of a tool that gives none, in a call's first update. */
   toolName?(call: { toolCallId: string; title?: string | null }): string | null | undefined;
+  /** It asks about every command only because `askingVariables` tells it to. */
+  asksForOurSake?: boolean;
   /** Why its commands are never known to be complete. */
   hidesCommands?: string;
 }
 
 const HABITS: [name: RegExp, Habits][] = [
   [/copilot/i, { usage: 'session', noticesInAnswer: true }],
-  [/opencode/i, { usage: 'last request', toolName: ({ title }) => title }],
+  [/opencode/i, { usage: 'last request', asksForOurSake: true, toolName: ({ title }) => title }],
   [/gemini/i, { toolName: ({ toolCallId }) => /^(\w+?)__/.exec(toolCallId)?.[1] }],
   [
     /codex/i,

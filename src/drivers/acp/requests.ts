@@ -28,7 +28,7 @@ export function requestHandler(launch: Launch, host: DriverHost, turn: () => Run
     const { action } = call;
     const { paths = [], command } = action;
     const isOpen = launch.access === 'edit' && paths.length > 0 && paths.every(path => leadsInside(path, launch.cwd));
-    const onlyReads = !launch.asksApproval && command !== undefined && isHarmless(command);
+    const onlyReads = running.habits.asksForOurSake && !launch.asksApproval && readsInside(command);
     // Until it is decided, a call that the turn's end cuts short has not run.
     call.decision = 'deny';
     const decision = isOpen || onlyReads ? 'allow' : await host.approve(action);
@@ -72,4 +72,8 @@ export function requestHandler(launch: Launch, host: DriverHost, turn: () => Run
       if (CLIENT_SERVICES.test(method) && !isCopy) host.refused(method);
       throw RequestError.methodNotFound(method);
     });
+}
+
+function readsInside(command: string | undefined): boolean {
+  return command !== undefined && isHarmless(command) && !/(?:^|[\s"'=<])\/|\.\.|[~$]/.test(command);
 }

@@ -15,7 +15,7 @@ export class RunningTurn {
   readonly #host: DriverHost;
   readonly cwd: string;
   readonly #calls = new Map<string, ToolCall>();
-  readonly #habits: Habits;
+  readonly habits: Habits;
   #messageId: string | undefined;
   #hasFailed = false;
   #lastChunk = '';
@@ -23,7 +23,7 @@ export class RunningTurn {
   constructor(host: DriverHost, { cwd, habits }: { cwd: string; habits: Habits }, signal: AbortSignal) {
     this.#host = host;
     this.cwd = cwd;
-    this.#habits = habits;
+    this.habits = habits;
     this.signal = signal;
   }
 
@@ -51,7 +51,7 @@ export class RunningTurn {
     if (!call) {
       this.#calls.set(
         toolCallId,
-        (call = new ToolCall(this.#host, this.cwd, { toolCallId, name: this.#habits.toolName?.(update) })),
+        (call = new ToolCall(this.#host, this.cwd, { toolCallId, name: this.habits.toolName?.(update) })),
       );
       this.text = this.#lastChunk = '';
     }
@@ -61,7 +61,7 @@ export class RunningTurn {
   /** An error that the agent sent as its answer, in a turn that it ended as usual. */
   get failure(): string | undefined {
     if (this.#hasFailed) return this.text;
-    return this.#habits.noticesInAnswer && this.#lastChunk.startsWith('Error: ') ? this.#lastChunk : undefined;
+    return this.habits.noticesInAnswer && this.#lastChunk.startsWith('Error: ') ? this.#lastChunk : undefined;
   }
 
   get hasCalls(): boolean {
@@ -85,7 +85,7 @@ export class RunningTurn {
 
   end(): void {
     for (const call of this.#calls.values()) call.end();
-    const reason = this.#habits.hidesCommands;
+    const reason = this.habits.hidesCommands;
     if (reason) this.#host.emit({ type: 'gap', of: 'commands', reason });
   }
 
@@ -96,7 +96,7 @@ export class RunningTurn {
     this.hasUsage ||= usage !== undefined;
     if (content.type !== 'text' || content.text === '') return;
     if (typeof content.text !== 'string') throw new TypeError('a chunk of text has no text');
-    if (this.#habits.noticesInAnswer && content.text.startsWith('Info: ') && this.text === '') {
+    if (this.habits.noticesInAnswer && content.text.startsWith('Info: ') && this.text === '') {
       if (content.text.endsWith('Retrying...')) this.#host.emit({ type: 'retry', message: content.text.slice(6) });
       return;
     }
