@@ -9,8 +9,8 @@ import { messageOf } from '../shared/error-data.ts';
 import { CancelledError, ProviderError, ReplayError, StateError } from '../shared/errors.ts';
 import type { AgentInfo, DriverEvent } from '../shared/events.ts';
 import type { AgentSpec, AgentState, AskRequest, Caller, StepResult, WrappedDriver } from '../shared/host.ts';
-import type { Launcher } from '../shared/launcher.ts';
-import type { PlacedAgent } from '../isolation/run-boxes.ts';
+import { type Launcher, usesContainer } from '../shared/launcher.ts';
+import type { PlacedAgent } from '../isolation/placed-agent.ts';
 import type { Source } from '../shared/steps.ts';
 import type { Workspace } from '../workspace/index.ts';
 import { agentClosedError } from './closed.ts';
@@ -51,6 +51,12 @@ export class Conversation implements SteppingAgent {
     const workspace = (await run.openWorkspace(spec, spec)) ?? (worksElsewhere ? undefined : run.workspace);
     const conversation = new Conversation(run, spec, driver, workspace);
     run.addAgent(conversation);
+    // The image and `setup` add files, which must be there before the first step looks.
+    if (workspace && usesContainer(spec.isolation)) {
+      await (conversation.#startsNoProgram ? run.box(workspace) : conversation.#place()).catch((error: unknown) => {
+        throw run.printable(error);
+      });
+    }
     return conversation;
   }
 
@@ -117,6 +123,7 @@ export class Conversation implements SteppingAgent {
   async takeTurn(step: Step, turn: Turn): Promise<Reply> {
     const { signal } = step;
     signal.throwIfAborted();
+    this.#placed?.beginTurn();
     const running = step.listening(() =>
       this.#session!.turn(this.#spec.nativeSchema ? turn : { ...turn, schema: undefined }, signal),
     );
@@ -127,7 +134,9 @@ export class Conversation implements SteppingAgent {
     } catch (error) {
       const usable = signal.aborted ? !step.expired && (await obeys(running, signal)) : leavesIdle(error);
       if (usable) throw error;
-      return this.#fail(error);
+      return await this.#fail(error);
+    } finally {
+      if (!this.#closing) await this.#placed?.endTurn();
     }
   }
 
@@ -138,6 +147,11 @@ export class Conversation implements SteppingAgent {
   }
 
   async #open(): Promise<Session> {
+    const { launch, launcher = directLauncher } = this.#placed ?? (await this.#place());
+    return (this.#session = await this.#driver.open(launch, this.#driverHost(launcher, launch)));
+  }
+
+  async #place(): Promise<{ launch: Launch; launcher?: Launcher }> {
     const { cwd, emptyFolder, access, sessionKey, sessionId } = this.#spec;
     const run = this.#run;
     if (emptyFolder) this.#emptyFolder = await mkdtemp(join(tmpdir(), 'atf-judge-'));
@@ -151,25 +165,25 @@ export class Conversation implements SteppingAgent {
       sessionId: (sessionKey === undefined ? undefined : run.savedSession(sessionKey)) ?? sessionId,
       sessionDir: join(run.store.dir, 'sessions'),
     };
-    // A replay and a plain model start no program.
-    if (this.source === 'replayed' || launch.provider === 'model') this.#placed = { launch, launcher: directLauncher };
-    this.#placed ??= await (
+    if (this.#startsNoProgram) return { launch };
+    const privateCopy = async (): Promise<string> => (await run.copyCheckout()).dir;
+    return (this.#placed = await (
       await run.boxes()
-    ).place(launch, {
-      workspace: this.workspace?.dir,
-      isJudge: emptyFolder,
-      privateCopy: async () => (await run.copyCheckout()).dir,
-    });
-    this.#session = await this.#driver.open(this.#placed.launch, this.#driverHost(this.#placed.launcher));
-    return this.#session;
+    ).place(launch, { workspace: this.workspace?.root, isJudge: emptyFolder, privateCopy }));
   }
 
-  #driverHost(launcher: Launcher): DriverHost {
+  get #startsNoProgram(): boolean {
+    return this.source === 'replayed' || this.provider === 'model';
+  }
+
+  #driverHost(launcher: Launcher, launch: Launch): DriverHost {
     return {
       launcher,
       emit: event => {
         if (event.type === 'agent') this.#info = { ...this.#info, ...event.info };
         else if (event.type === 'fallback') this.#info = { ...this.#info, model: event.model };
+        const fault = this.#placed?.observe(event);
+        if (fault) this.#listener?.step.stop(fault);
         if (this.#listener) this.#listener.observe(event);
         else if (event.type !== 'text' && (event.type !== 'raw' || this.#backlog.length < MAX_BACKLOG)) {
           this.#backlog.push(event);
@@ -181,7 +195,7 @@ export class Conversation implements SteppingAgent {
       refused: request => this.#listener?.refuse(`The agent asked for something that a flow can't give: ${request}.`),
       privateCopy: async () => {
         // A box already keeps a read-only agent from writing.
-        if (launcher.isolation !== 'none' || this.workspace || this.#emptyFolder) return this.#placed!.launch.cwd;
+        if (launcher.isolation !== 'none' || this.workspace || this.#emptyFolder) return launch.cwd;
         return (await this.#run.copyCheckout()).dir;
       },
       load: path => this.#run.services.load(path),
@@ -209,7 +223,7 @@ export class Conversation implements SteppingAgent {
       );
       // A start that hangs, as in a script's top-level await, has no process yet and must not hold up the caller.
       if (closed) await (this.#session ? closed : within(INTERRUPT_GRACE_MS, closed));
-      await this.#placed?.close?.();
+      this.#placed?.close();
       if (this.#emptyFolder) await rm(this.#emptyFolder, { recursive: true, force: true });
     })());
   }

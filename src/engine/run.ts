@@ -6,9 +6,12 @@ import type { AgentSpec, AskRequest, Caller, FlowRef, RunSpec, StepResult, Recor
 import type { Environment, WorkspaceOptions } from '../shared/options.ts';
 import type { Source } from '../shared/steps.ts';
 import { openRunStore, type RunStore } from '../store/store.ts';
-import { createMasker, type Masker } from '../shared/secrets/index.ts';
+import { createMasker, type Masker, rememberSecrets } from '../shared/secrets/index.ts';
 import { formatDuration } from '../shared/text/format.ts';
 import type { Workspace, WorkspaceRequest, Workspaces } from '../workspace/index.ts';
+import { type Launcher, usesContainer } from '../shared/launcher.ts';
+import { dotenvSecrets } from '../shared/secrets/dotenv.ts';
+import type { SetupWatcher } from '../workspace/setup.ts';
 import type { Box } from '../isolation/box.ts';
 import type { RunBoxes } from '../isolation/run-boxes.ts';
 import { BudgetTracker } from './budget.ts';
@@ -81,6 +84,7 @@ export class Run {
     this.services = services;
     this.inheritedEnv = spec.inheritedEnv;
     this.#secretEnvs = [spec.inheritedEnv, ...spec.agentEnvs];
+    rememberSecrets(dotenvSecrets(spec.projectRoot ?? spec.cwd));
     this.#masker = createMasker(...this.#secretEnvs);
   }
 
@@ -108,7 +112,7 @@ export class Run {
   /** Where checks and servers run: in the box of `workspace`, or in that of the run's own folder. */
   async box(workspace = this.#workspace): Promise<Box> {
     const boxes = await this.boxes();
-    return workspace ? boxes.of(workspace.dir) : boxes.ofCwd();
+    return workspace ? boxes.of(workspace.root) : boxes.ofCwd();
   }
 
   /** A copy of an error that is fit to leave the run. */
@@ -199,8 +203,22 @@ export class Run {
     const key = agent ? agent.sessionKey && WORKSPACE_KEY + agent.sessionKey : WORKSPACE_KEY;
     const dir = key === undefined ? undefined : this.savedSession(key);
     const env = agent ? agent.env : this.spec.agentEnvs[0];
-    const workspace = await this.#createWorkspace({ source, setup, overlay, ignoreChanges, env, dir }, caller);
+    const { isolation = true } = agent ?? this.spec;
+    // What `setup` installs in a container is in that container alone, so each workspace runs it anew.
+    const [outside, inside] = usesContainer(isolation) ? [undefined, setup] : [setup, undefined];
+    const workspace = await this.#createWorkspace({ source, setup: outside, overlay, ignoreChanges, env, dir }, caller);
     this.#workspaces.set(workspace, key);
+    const setUp = async (launcher: Launcher): Promise<void> => {
+      const { runSetup } = await import('../workspace/setup.ts');
+      const spec = { launcher, cwd: workspace.dir, inheritedEnv: this.inheritedEnv, env };
+      await this.#prepare(caller, (signal, watch) => runSetup(inside!, { ...spec, signal }, watch));
+    };
+    const isNew = dir === undefined;
+    (await this.boxes()).addWorkspace(workspace.root, {
+      isolation,
+      isNew,
+      setUp: isNew && inside?.length ? setUp : undefined,
+    });
     if (key !== undefined) await this.saveSession(key, workspace.dir);
     return workspace;
   }
@@ -228,6 +246,7 @@ export class Run {
   async #close(keepWorkspace: boolean): Promise<void> {
     for (const step of this.#steps.keys()) step.stop(new CancelledError('The run ended while a step was running.'));
     try {
+      (await this.#boxes)?.leaveNetwork();
       await Promise.all([...[...this.#agents].map(agent => agent.close()), ...this.#steps.values()]);
       await this.stopServers();
       await (await this.#boxes)?.close();
@@ -243,15 +262,26 @@ export class Run {
 
   async #createWorkspace(
     options: Omit<WorkspaceRequest, 'cwd' | 'inheritedEnv' | 'stateDir'>,
-    { signal: cancelled, ...caller }: Caller = {},
+    caller: Caller = {},
   ): Promise<Workspace> {
-    const { cwd, inheritedEnv, stateDir, flows, shownAs, timeoutMs } = this.spec;
+    const { cwd, inheritedEnv, stateDir, flows } = this.spec;
+    const workspaces = await this.services.workspaces();
+    return this.#prepare(caller, (signal, watchSetup) =>
+      workspaces.create({ ...options, cwd, inheritedEnv, stateDir, flows, watchSetup, signal }),
+    );
+  }
+
+  /** Does a part of the work on a new workspace, within the time that the run allows for it. */
+  #prepare<T>(
+    { signal: cancelled, ...caller }: Caller,
+    work: (signal: AbortSignal, watch?: SetupWatcher) => Promise<T>,
+  ): Promise<T> {
+    const { shownAs, timeoutMs } = this.spec;
     const deadline = AbortSignal.timeout(timeoutMs);
     const signal = cancelled ? AbortSignal.any([cancelled, deadline]) : deadline;
-    const workspaces = await this.services.workspaces();
     const publish = (event: StepEvent): void => this.services.observe?.(event, shownAs!.flow);
     const watchSetup = shownAs && showSetup(shownAs, { runDir: this.store.dir, masker: this.#masker, caller, publish });
-    return workspaces.create({ ...options, cwd, inheritedEnv, stateDir, flows, watchSetup, signal }).catch(error => {
+    return work(signal, watchSetup).catch(error => {
       if (cancelled?.aborted) throw new CancelledError('The run was cancelled while its workspace was being prepared.');
       if (!deadline.aborted) throw error;
       throw new WorkspaceError(`The workspace was not ready in ${formatDuration(timeoutMs)}. Raise timeoutMs.`);

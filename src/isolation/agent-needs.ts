@@ -18,10 +18,18 @@ export interface AgentNeeds {
   close(this: void): void;
 }
 
+export const CHECK_NEEDS: AgentNeeds = {
+  rules: [],
+  named: [],
+  variables: {},
+  usesVariable: isCertificateVariable,
+  close() {},
+};
+
 const LOGIN_COMMAND = /"(?:apiKeyHelper|\w+(?:AuthRefresh|CredentialExport))","((?:[^"\\]|\\.)*)"/g;
 
 /** `own` is a folder that is private to this agent. */
-export function needsOf(launch: Launch, own: string, tool: Tool): AgentNeeds {
+export function needsOf(launch: Launch, own: string, tool?: Tool): AgentNeeds {
   const env = environmentOf(launch);
   const { HOME: home = '/' } = env;
   const [program = '', ...args] = commandLineOf(launch);
@@ -30,7 +38,7 @@ export function needsOf(launch: Launch, own: string, tool: Tool): AgentNeeds {
     ...args.flatMap(arg => (isAbsolute(arg) && kindOf(arg) ? arg : pathsIn(arg))),
   ];
   if (launch.script !== undefined || launch.provider === 'scripted') {
-    return { rules: [], named, variables: {}, usesVariable: isCertificateVariable, close() {} };
+    return { ...CHECK_NEEDS, named };
   }
 
   const services = serviceSettingsOf(launch);
@@ -50,7 +58,7 @@ export function needsOf(launch: Launch, own: string, tool: Tool): AgentNeeds {
   const variables = { CODEX_SQLITE_HOME: database };
   rules.push(write(database));
   const folders = agentFolders(env, launch);
-  if (tool.name === 'Seatbelt') {
+  if (tool?.name === 'Seatbelt') {
     const keychain = [join(home, 'Library/Keychains'), join(dirname(env.TMPDIR ?? '/'), 'C/mds')].map(write);
     rules.push(...keychain, ...folders.flatMap(folder => agentFolderInPlace(folder, launch)));
     return { rules, named, variables, usesVariable, close() {} };

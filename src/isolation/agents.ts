@@ -9,6 +9,8 @@ import { kindOf } from './view.ts';
 
 export interface AgentFolder {
   path: string;
+  /** The variable that names the folder. */
+  variable?: string;
   /** The entries that hold the login or guard its refresh. */
   login: RegExp;
   /** Entries that instruct the agent or make it run something. Names without a dot are folders. */
@@ -20,7 +22,6 @@ export interface AgentFolder {
 interface KnownAgent extends Omit<AgentFolder, 'path'> {
   name: string;
   folder: string;
-  variable?: string;
 }
 
 const OTHER_AGENT = {
@@ -77,6 +78,7 @@ export function agentFolders(env: Environment, launch?: Launch): AgentFolder[] {
       : launch?.provider;
   return AGENTS.filter(({ name }) => named?.includes(name) ?? true).map(({ folder, variable, ...rest }) => ({
     ...rest,
+    variable,
     path: resolve(launch?.cwd ?? '/', (variable && env[variable]) || join(env.HOME ?? '/', folder)),
   }));
 }

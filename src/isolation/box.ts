@@ -15,6 +15,10 @@ export interface BoxSpec {
   /** With absolute paths. */
   isolation?: Isolation;
   inheritedEnv: Environment;
+  /** `root` is a fresh workspace, to which a container's image may add files. */
+  isNew?: boolean;
+  /** A container must know its first agent when it starts. */
+  agent?: Launch;
 }
 
 /** An agent's way into a box, which also shows it its login and its settings. */
@@ -30,6 +34,10 @@ export interface Box {
   forAgent(launch: Launch): Promise<AgentEntry>;
   /** A box with the same network and a fresh home, whose programs find the folder `copy` at the path of `root`. */
   forCopy(copy: string): Promise<Box>;
+  /** The ports in use, where the box has a network of its own. */
+  privatePorts?(): Promise<number[] | undefined>;
+  /** Keeps what `setup` installed outside the workspace, for the boxes of `forCopy`. */
+  saveSetup?(): Promise<void>;
   /** Its programs must have ended. */
   close(): Promise<void>;
 }

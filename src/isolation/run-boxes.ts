@@ -1,28 +1,24 @@
 // Which box each agent and each check of a run gets.
-import { identityKey } from '../options/identity.ts';
 import { isScripted } from '../options/settings.ts';
 import { directLauncher } from '../process/index.ts';
 import type { Launch } from '../shared/driver.ts';
 import { ConfigError } from '../shared/errors.ts';
 import type { RunSpec } from '../shared/host.ts';
-import type { Launcher } from '../shared/launcher.ts';
+import { type Launcher, usesContainer } from '../shared/launcher.ts';
 import type { Isolation } from '../shared/options.ts';
+import { rememberSecrets } from '../shared/secrets/index.ts';
+import { secretsOf } from '../shared/secrets/variables.ts';
 import { settingsOf } from './agents.ts';
 import type { Box, BoxSpec } from './box.ts';
-import { findTool, openBox } from './index.ts';
-import { Sandbox } from './sandbox.ts';
-import { removeStateFolderNow } from './state.ts';
+import { checkOptions, findTool, openBox } from './index.ts';
+import { requireLoginInside } from './keychain.ts';
+import { PlacedAgent } from './placed-agent.ts';
+import { sharedLauncher } from './shared-boxes.ts';
+import { NetworkUser } from './shared-ports.ts';
 import { withoutUnrelatedSecrets } from './variables.ts';
 
-/** How to start an agent. `close` is called once it has ended. */
-export interface PlacedAgent {
-  launch: Launch;
-  launcher: Launcher;
-  close?(): void | Promise<void>;
-}
-
 export interface AgentPlace {
-  /** Where it works in its workspace. */
+  /** The root of its workspace. */
   workspace?: string;
   /** It works in an empty folder, and has no business with the project. */
   isJudge?: boolean;
@@ -30,60 +26,106 @@ export interface AgentPlace {
   privateCopy(): Promise<string>;
 }
 
-const RUNS_ITS_OWN = /"hooks"|\bhooks[.\]]|"mcpServers"\s*:\s*\{\s*"|mcp_servers|^notify\s*=/m;
+export interface WorkspacePlan {
+  isolation: Isolation;
+  /** Runs `setup` in a new workspace's container. */
+  setUp?: (launcher: Launcher) => Promise<void>;
+  isNew: boolean;
+}
 
-/** A shared Codex server outlives each run, and so does its box. */
-const sharedBoxes = new Map<string, Promise<Launcher>>();
+const RUNS_ITS_OWN = /"hooks"|\bhooks[.\]]|"mcpServers"\s*:\s*\{\s*"|mcp_servers|^notify\s*=/m;
 
 export class RunBoxes {
   readonly #spec: RunSpec;
   readonly #boxes = new Map<string, Promise<Box>>();
-  /** A workspace's checks are isolated as its first agent is. */
-  readonly #isolations = new Map<string, Isolation>();
+  readonly #plans = new Map<string, WorkspacePlan>();
+  #network: NetworkUser | undefined;
 
   constructor(spec: RunSpec) {
     this.#spec = spec;
   }
 
-  /** The box around the workspace in which agents work at `dir`. */
-  of(dir: string): Promise<Box> {
-    return this.#box({ ...this.#boxSpec(this.#isolations.get(dir) ?? this.#spec.isolation), root: rootOf(dir) });
+  /** Takes note of a workspace. Its box opens when it is first needed. */
+  addWorkspace(root: string, plan: WorkspacePlan): void {
+    this.#plans.set(root, plan);
+    if (this.#spec.isTest && !hasPrivateNetwork(plan.isolation)) this.#network ??= new NetworkUser();
+  }
+
+  /** For the checks of the workspace at `root`. */
+  of(root: string): Promise<Box> {
+    return this.#box(this.#boxSpec(root, this.#plans.get(root)!.isolation));
   }
 
   /** For the checks of a run without a workspace. They are the user's own, and run directly unless the user asks. */
   ofCwd(): Promise<Box> {
-    const { cwd, isolation = false, isReadOnly } = this.#spec;
-    return this.#box({ ...this.#boxSpec(isReadOnly ? false : isolation), root: cwd, showsProject: true });
+    const { cwd, isolation = false, isReadOnly: readOnly } = this.#spec;
+    const spec = this.#boxSpec(cwd, readOnly && !usesContainer(isolation) ? false : isolation);
+    return this.#box({ ...spec, readOnly, showsProject: true });
   }
 
   async place(given: Launch, where: AgentPlace): Promise<PlacedAgent> {
-    const withholds = this.#spec.isTest || where.workspace !== undefined;
-    const launch = withholds ? { ...given, inheritedEnv: withoutUnrelatedSecrets(given) } : given;
+    const { workspace, isJudge } = where;
+    const launch = this.#spec.isTest || workspace ? withholdSecrets(given) : given;
     const readOnly = launch.access === 'read-only';
-    const { isolation = this.#spec.isolation ?? (readOnly || where.workspace !== undefined) } = launch;
-    if (where.workspace && !this.#isolations.has(where.workspace)) this.#isolations.set(where.workspace, isolation);
-    if (isolation === false) return { launch, launcher: directLauncher };
+    const chosen =
+      launch.isolation ?? (workspace ? this.#plans.get(workspace)!.isolation : (this.#spec.isolation ?? readOnly));
+    // A judge runs nothing of the workspace's, so it has no use for its image.
+    const isolation = isJudge && usesContainer(chosen) ? true : chosen;
+    const surroundings = {
+      hasWorkspace: workspace !== undefined,
+      network: hasPrivateNetwork(isolation) ? undefined : this.#network,
+    };
+    const spec = {
+      ...this.#boxSpec(workspace ?? launch.cwd, isolation),
+      ...(!workspace && { readOnly, showsProject: !isJudge }),
+    };
 
-    const spec: BoxSpec = where.workspace
-      ? { ...this.#boxSpec(isolation), root: rootOf(where.workspace) }
-      : { ...this.#boxSpec(isolation), root: launch.cwd, readOnly, showsProject: !where.isJudge };
-    const tool = await findTool(launch.inheritedEnv);
+    const isCodex = launch.provider === 'codex';
+    // Under 'auto' Codex may leave its own sandbox anyway, and without this its commands would all fail where none starts.
+    const needsTool = !usesContainer(isolation) && (isolation !== false || (isCodex && launch.approvesAll));
+    const tool = needsTool ? await findTool(launch.inheritedEnv) : undefined;
+    const lacksTool = tool !== undefined && 'reason' in tool;
     // macOS can't nest sandboxes, and without its own Codex would have rights that its approvals deny it.
-    if (process.platform === 'darwin' && launch.provider === 'codex' && !launch.approvesAll)
-      return unboxed(launch, where);
-    if ('reason' in tool) {
-      if (readOnly || isScripted(launch)) return unboxed(launch, where);
-      throw new ConfigError(
-        `This agent may edit files, and no sandbox can start here: ${tool.reason.replace(/\.$/, '')}. ${tool.fix}. ` +
-          'Or set isolation: false, which gives the agent all of your own rights.',
-      );
+    const keepsOwn = process.platform === 'darwin' && tool && isCodex && !launch.approvesAll;
+    if (isolation === false || lacksTool || keepsOwn) {
+      checkOptions(isolation, tool);
+      if (isolation !== false && lacksTool && !readOnly && !isScripted(launch)) {
+        throw new ConfigError(
+          `This agent may edit files, and no sandbox can start here: ${tool.reason.replace(/\.$/, '')}. ${tool.fix}. ` +
+            'Or set isolation: false, which gives the agent all of your own rights.',
+        );
+      }
+      const skipsOwnSandbox = lacksTool && process.platform === 'linux' && launch.approvesAll;
+      const safe = isolation === false ? launch : await awayFromCheckout(launch, where);
+      return new PlacedAgent({ ...safe, skipsOwnSandbox }, directLauncher, surroundings);
     }
 
-    if (launch.share && launch.provider === 'codex' && spec.showsProject && readOnly && !launch.persist) {
-      return inside(launch, await sharedLauncher(spec, launch));
+    const boxed = { ...launch, skipsOwnSandbox: launch.approvesAll };
+    if (
+      tool &&
+      isCodex &&
+      launch.share &&
+      readOnly &&
+      spec.showsProject &&
+      !launch.persist &&
+      !hasPrivateNetwork(isolation)
+    ) {
+      checkOptions(isolation, tool);
+      return new PlacedAgent(boxed, await sharedLauncher(tool, spec, launch));
     }
-    const entry = await (await this.#box(spec)).forAgent(launch);
-    return { ...inside({ ...launch, share: false }, entry.launcher), close: entry.close };
+    const { launcher, close } = await (await this.#box({ ...spec, agent: launch })).forAgent(launch);
+    if (tool?.name === 'Seatbelt') await requireLoginInside(launch, launcher);
+    return new PlacedAgent({ ...boxed, share: false }, launcher, { ...surroundings, onClose: close });
+  }
+
+  /** A port on which another run's agent has had a server since the last call. */
+  takeForeignPort(): number | undefined {
+    return this.#network?.takeForeignPort();
+  }
+
+  /** The run is about to end, so what it has left running counts against no run that begins from now on. */
+  leaveNetwork(): void {
+    this.#network?.leave();
   }
 
   async close(): Promise<void> {
@@ -91,53 +133,47 @@ export class RunBoxes {
     await Promise.all(boxes.flatMap(box => (box.status === 'fulfilled' ? box.value.close() : [])));
   }
 
-  #boxSpec(isolation: Isolation | undefined): Omit<BoxSpec, 'root'> {
+  #boxSpec(root: string, isolation: Isolation): BoxSpec {
     const { cwd, projectRoot = cwd, stateDir, inheritedEnv } = this.#spec;
-    return { isolation: isolation ?? true, project: [projectRoot, cwd], stateDir, inheritedEnv };
+    return { root, isolation, project: [projectRoot, cwd], stateDir, inheritedEnv };
   }
 
   #box(spec: BoxSpec): Promise<Box> {
     const key = JSON.stringify([spec.root, spec.isolation, spec.readOnly === true]);
-    if (!this.#boxes.has(key)) this.#boxes.set(key, openBox(spec));
+    if (!this.#boxes.has(key)) this.#boxes.set(key, this.#open(spec));
     return this.#boxes.get(key)!;
+  }
+
+  async #open(spec: BoxSpec): Promise<Box> {
+    const { setUp, isNew } = this.#plans.get(spec.root) ?? {};
+    const box = await openBox({ ...spec, isNew });
+    if (!setUp || !box.saveSetup) return box;
+    try {
+      await setUp(box.launcher);
+      await box.saveSetup();
+      return box;
+    } catch (error) {
+      await box.close();
+      throw error;
+    }
   }
 }
 
-/** An agent may work in a subfolder of a copied repository. */
-function rootOf(dir: string): string {
-  return /^.*[/\\]atf-workspace-[^/\\]+/.exec(dir)?.[0] ?? dir;
+function hasPrivateNetwork(isolation: Isolation): boolean {
+  return typeof isolation === 'object' && isolation.network === 'private';
 }
 
-function inside(launch: Launch, launcher: Launcher): PlacedAgent {
-  return { launch: { ...launch, isBoxed: true, inheritedEnv: launcher.inherit(launch.inheritedEnv) }, launcher };
+function withholdSecrets(launch: Launch): Launch {
+  // A driver masks only what it is given, and a prompt may quote one of the others.
+  rememberSecrets(secretsOf(launch.inheritedEnv));
+  return { ...launch, inheritedEnv: withoutUnrelatedSecrets(launch) };
 }
 
 /** No check of ours stops a hook or an MCP server, so a read-only agent that would start one gets a copy to spoil. */
-async function unboxed(launch: Launch, where: AgentPlace): Promise<PlacedAgent> {
-  const isExposed =
-    launch.access === 'read-only' && !where.workspace && !where.isJudge && launch.provider !== 'scripted';
-  const settings = isExposed ? [...settingsOf(launch).values(), ...launch.extraArgs] : [];
-  if (!settings.some(text => RUNS_ITS_OWN.test(text))) return { launch, launcher: directLauncher };
-  return { launch: { ...launch, cwd: await where.privateCopy(), inWorkspace: true }, launcher: directLauncher };
-}
-
-function sharedLauncher(spec: BoxSpec, launch: Launch): Promise<Launcher> {
-  // Vitest numbers its threads and files in the environment.
-  const variables = Object.entries(launch.inheritedEnv).filter(([name]) => !/^VITEST_.*_ID$/.test(name));
-  const key = JSON.stringify([
-    identityKey('process', launch),
-    { ...spec, inheritedEnv: variables },
-    isScripted(launch),
-  ]);
-  const open = async (): Promise<Launcher> => {
-    const box = await openBox(spec);
-    const { launcher, close } = await box.forAgent(launch);
-    process.once('exit', () => {
-      close();
-      if (box instanceof Sandbox) removeStateFolderNow(box.state);
-    });
-    return launcher;
-  };
-  if (!sharedBoxes.has(key)) sharedBoxes.set(key, open());
-  return sharedBoxes.get(key)!;
+async function awayFromCheckout(launch: Launch, where: AgentPlace): Promise<Launch> {
+  if (launch.access !== 'read-only' || where.workspace || where.isJudge || launch.provider === 'scripted')
+    return launch;
+  const settings = [...settingsOf(launch).values(), ...launch.extraArgs];
+  if (!settings.some(text => RUNS_ITS_OWN.test(text))) return launch;
+  return { ...launch, cwd: await where.privateCopy() };
 }

@@ -2,15 +2,18 @@
 // and a check share a home and a temporary folder, while only the agent sees its login.
 import { mkdtempSync, symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { listenersSeenBy } from '../process/ports.ts';
 import type { Launch } from '../shared/driver.ts';
 import type { Launcher, Program } from '../shared/launcher.ts';
 import type { Environment, IsolationOptions } from '../shared/options.ts';
-import { type AgentNeeds, needsOf } from './agent-needs.ts';
+import { type AgentNeeds, CHECK_NEEDS, needsOf } from './agent-needs.ts';
 import { environmentOf } from './agents.ts';
 import type { AgentEntry, Box, BoxSpec } from './box.ts';
 import { explainHidden } from './explain.ts';
 import { isExecutable, madeFolder, placesOf } from './files.ts';
 import { layoutOf } from './layout.ts';
+import { localServicePorts } from './local-services.ts';
+import { enterNetwork, PrivateNetwork } from './network.ts';
 import { movedTo } from './no-box.ts';
 import type { Tool } from './probe.ts';
 import { packageRules, programRules, searchPathRules } from './programs.ts';
@@ -19,7 +22,7 @@ import { makeStateFolder, removeStateFolder } from './state.ts';
 import { forBox, isCertificateVariable } from './variables.ts';
 import { hide, isWithin, kindOf, read, realPath, replace, type Rule, View, write } from './view.ts';
 
-const CHECK: AgentNeeds = { rules: [], named: [], variables: {}, usesVariable: isCertificateVariable, close() {} };
+const NEW_NETWORK = ['--unshare-user', '--unshare-net', '--die-with-parent', '--dev-bind', '/', '/', '--'];
 
 export class Sandbox implements Box {
   launcher!: Launcher;
@@ -33,10 +36,10 @@ export class Sandbox implements Box {
   /** For each hidden folder of the project, a link that variables can name instead. */
   readonly #aliases = new Map<string, string>();
 
-  static async open(tool: Tool, spec: BoxSpec, copy?: string): Promise<Sandbox> {
-    const box = new Sandbox(tool, spec, copy);
-    box.launcher = await box.#launcher(spec.inheritedEnv, CHECK, madeFolder(join(box.state, 'checks')));
-    return box;
+  #network: PrivateNetwork | undefined;
+
+  static open(tool: Tool, spec: BoxSpec): Promise<Sandbox> {
+    return new Sandbox(tool, spec, undefined).#start();
   }
 
   private constructor(tool: Tool, spec: BoxSpec, copy: string | undefined) {
@@ -58,19 +61,40 @@ export class Sandbox implements Box {
   async forAgent(launch: Launch): Promise<AgentEntry> {
     const own = mkdtempSync(join(this.state, 'agent-'));
     const needs = needsOf(launch, own, this.#tool);
-    const launcher = await this.#launcher(environmentOf(launch), needs, madeFolder(join(own, 'tmp')));
+    const launcher = await this.#launcher(needs, madeFolder(join(own, 'tmp')), launch);
     return { launcher, close: needs.close };
   }
 
   forCopy(copy: string): Promise<Box> {
-    return Sandbox.open(this.#tool, this.#spec, copy);
+    const box = new Sandbox(this.#tool, this.#spec, copy);
+    box.#network = this.#network;
+    return box.#start();
   }
 
-  close(): Promise<void> {
-    return removeStateFolder(this.state);
+  async privatePorts(): Promise<number[] | undefined> {
+    return this.#network && [...listenersSeenBy(this.#network.pid).values()];
   }
 
-  async #launcher(env: Environment, needs: AgentNeeds, tempDir: string): Promise<Launcher> {
+  async close(): Promise<void> {
+    if (!this.#copy) await this.#network?.close();
+    await removeStateFolder(this.state);
+  }
+
+  async #start(): Promise<this> {
+    try {
+      if (this.#options.network === 'private')
+        this.#network ??= await PrivateNetwork.open([this.#tool.path, ...NEW_NETWORK]);
+      this.launcher = await this.#launcher(CHECK_NEEDS, madeFolder(join(this.state, 'checks')));
+      return this;
+    } catch (error) {
+      await this.close();
+      throw error;
+    }
+  }
+
+  async #launcher(needs: AgentNeeds, tempDir: string, launch?: Launch): Promise<Launcher> {
+    const env = launch ? environmentOf(launch) : this.#spec.inheritedEnv;
+    const enter = this.#network ? enterNetwork(this.#network.pid, env) : [];
     const inherit = (inherited: Environment): Environment => forBox(inherited, this.#aliases, needs.usesVariable);
     const layout = await layoutOf(this.#tool, this.state, env, inherit(env).PATH);
     const view = this.#view(env, layout.rules, needs, tempDir);
@@ -82,11 +106,12 @@ export class Sandbox implements Box {
       wrap(program) {
         requireProgram(view, program);
         const env = { ...program.env, PWD: program.cwd };
-        return { argv: [...start(program.cwd), ...program.argv], cwd: view.localPath(program.cwd), env };
+        return { argv: [...enter, ...start(program.cwd), ...program.argv], cwd: view.localPath(program.cwd), env };
       },
       localPath: path => view.localPath(path),
       explain: output => explainHidden(view, output, env.HOME),
     };
+    if (this.#network) return this.#network.connect(launcher, env, localServicePorts(this.#spec, launch));
     return this.#copy && this.#tool.name === 'Seatbelt' ? movedTo(this.#copy, this.#spec.root, launcher) : launcher;
   }
 

@@ -11,6 +11,8 @@ import { unwatch, watch } from './watchdog.ts';
 
 export interface ChildOptions extends Program {
   launcher: Launcher;
+  /** What leaves the child's process group may outlive it, as a container engine's own helpers must. */
+  keepsDaemons?: boolean;
   onStdout(chunk: Buffer): void;
   onStderr(chunk: Buffer): void;
 }
@@ -27,12 +29,14 @@ export class Child {
   readonly ended: Promise<ChildEnd>;
   readonly #root: Root = { mark: newMark() };
   readonly #tree = new ProcessTree([this.#root]);
+  readonly #launcher: Launcher;
   #process: ChildProcessWithoutNullStreams | undefined;
   #exited: Promise<unknown> = Promise.resolve();
   #sweep: Promise<void> | undefined;
 
   constructor(options: ChildOptions) {
     if (options.launcher.isolation === 'sandbox' && process.platform === 'linux') this.#root.isBox = true;
+    this.#launcher = options.launcher;
     watch(this.#root);
     this.ended = this.#run(options).finally(() => unwatch(this.#root));
   }
@@ -63,8 +67,9 @@ export class Child {
       // Once the child has gone, nothing ties a command with a cleared environment to it.
       if (process.platform !== 'win32') this.#tree.scan();
       this.endInput();
-      if (graceMs > 0) await within(graceMs, this.#exited);
+      const hasExited = graceMs > 0 && (await within(graceMs, this.#exited));
       await this.#endTree();
+      if (!hasExited) await this.#launcher.kill?.(this.#root.mark);
     }
     await within(KILL_GRACE_MS * 4, this.ended);
   }
@@ -72,7 +77,10 @@ export class Child {
   async #run(options: ChildOptions): Promise<ChildEnd> {
     let child: ChildProcessWithoutNullStreams;
     try {
-      const { argv, cwd, env } = options.launcher.wrap({ ...options, env: { ...options.env, [this.#root.mark]: '1' } });
+      const { argv, cwd, env } = options.launcher.wrap({
+        ...options,
+        env: { ...options.env, ...(!options.keepsDaemons && { [this.#root.mark]: '1' }) },
+      });
       child = spawn(argv[0] ?? '', argv.slice(1), {
         cwd,
         env,

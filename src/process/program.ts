@@ -3,7 +3,7 @@ import { ExecError } from '../shared/errors.ts';
 import type { Launcher } from '../shared/launcher.ts';
 import type { Environment } from '../shared/options.ts';
 import type { ExecResult } from '../shared/steps.ts';
-import { Child } from './child.ts';
+import { Child, type ChildOptions } from './child.ts';
 import { directLauncher } from './direct.ts';
 import { MAX_OUTPUT_BYTES } from './limits.ts';
 
@@ -13,6 +13,7 @@ export interface ProgramOptions {
   cwd: string;
   /** The whole environment, from `childEnv`. */
   env: Environment;
+  keepsDaemons?: ChildOptions['keepsDaemons'];
   signal?: AbortSignal;
   timeoutMs?: number;
   /** Written to stdin, which is closed in any case. */
@@ -46,6 +47,7 @@ export async function runProgram(
   const child = new Child({
     launcher,
     argv: [command, ...args],
+    keepsDaemons: options.keepsDaemons,
     cwd,
     env,
     onStdout: chunk => stdout.add(chunk),

@@ -7,6 +7,10 @@ export interface ProcessEntry {
   group: number;
   /** Tells this process from a later one with the same id. */
   startedAt: string;
+  /** The processor time that it has used, in a unit of the system's own. */
+  cpu?: string;
+  /** It is computing, or waiting for a processor or a disk. */
+  isRunning: boolean;
   /** The environment that it started with, as one text. Absent for a moment, while it loads a new program. */
   environment: string | undefined;
 }
@@ -48,7 +52,8 @@ function readEntry(pid: string): ProcessEntry | undefined {
   if (!stat?.isLiving || stat.startedAt < ownStart) return undefined;
   const environment =
     readProcFile(pid, 'environ') || (readStat(pid)?.isLoading ? undefined : readProcFile(pid, 'environ'));
-  return { pid: Number(pid), parent: stat.parent, group: stat.group, startedAt: String(stat.startedAt), environment };
+  const { parent, group, cpu, isRunning } = stat;
+  return { pid: Number(pid), parent, group, cpu, isRunning, startedAt: String(stat.startedAt), environment };
 }
 
 function readStat(pid: string) {
@@ -59,6 +64,8 @@ function readStat(pid: string) {
   const field = (number: number): number => Number(fields[number - 3]);
   return {
     isLiving: fields[0] !== 'Z' && fields[0] !== 'X' && (field(9) & KERNEL_THREAD) === 0,
+    isRunning: fields[0] === 'R' || fields[0] === 'D',
+    cpu: String(field(14) + field(15)),
     isLoading: field(26) === 0,
     parent: field(4),
     group: field(5),
@@ -66,7 +73,7 @@ function readStat(pid: string) {
   };
 }
 
-function readProcFile(pid: string, name: string): string {
+export function readProcFile(pid: string, name: string): string {
   try {
     return readFileSync(`/proc/${pid}/${name}`, 'utf8');
   } catch {
@@ -82,12 +89,13 @@ function listFromPs(): ProcessEntry[] {
 }
 
 export function parsePs(output: string): ProcessEntry[] {
-  const rows = output.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z\s]\S* +(\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}) +(.*)$/gm);
-  return Array.from(rows, ([, pid, parent, group, startedAt = '', environment]) => ({
+  const rows = output.matchAll(/^ *(\d+) +(\d+) +(\d+) +([^Z\s])\S* +(\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}) +(.*)$/gm);
+  return Array.from(rows, ([, pid, parent, group, state, startedAt = '', environment]) => ({
     pid: Number(pid),
     parent: Number(parent),
     group: Number(group),
     startedAt,
+    isRunning: state === 'R' || state === 'U',
     environment,
   }));
 }

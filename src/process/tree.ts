@@ -33,20 +33,25 @@ export class ProcessTree {
     this.#roots = roots;
   }
 
-  /** The ids of the living members, and whether some process could not be judged yet. */
-  scan(): { pids: number[]; isUnsure: boolean } {
+  /** The living members and their ids, and whether some process could not be judged yet. */
+  scan(): { members: ProcessEntry[]; pids: number[]; isUnsure: boolean } {
     let processes: ProcessEntry[];
     try {
       processes = listProcesses();
     } catch {
       // Where a sandbox hides the process table, the groups can still be reached.
-      return { pids: this.#roots.flatMap(({ pid }) => (pid && signal(-pid, 0) ? -pid : [])), isUnsure: false };
+      return {
+        members: [],
+        pids: this.#roots.flatMap(({ pid }) => (pid && signal(-pid, 0) ? -pid : [])),
+        isUnsure: false,
+      };
     }
     const children = Map.groupBy(processes, entry => entry.parent);
     const members = new Set(processes.filter(entry => this.#known.has(identity(entry)) || this.#isMarked(entry)));
     for (const member of members) for (const child of children.get(member.pid) ?? []) members.add(child);
     for (const member of members) this.#known.add(identity(member));
     return {
+      members: [...members],
       pids: Array.from(members, member => member.pid),
       isUnsure: processes.some(entry => entry.environment === undefined),
     };
@@ -62,7 +67,8 @@ export class ProcessTree {
       if (pids.length === 0 && !(isUnsure && elapsed < LOADING_MS)) return;
       for (const pid of pids) {
         if (elapsed > TERM_GRACE_MS) signal(pid, 'SIGKILL');
-        else if (!asked.has(pid)) signal(pid, 'SIGTERM');
+        // A paused process takes its signal only once it goes on.
+        else if (!asked.has(pid) && signal(pid, 'SIGTERM')) signal(pid, 'SIGCONT');
         asked.add(pid);
       }
       if (elapsed > TERM_GRACE_MS + KILL_GRACE_MS) return;
@@ -79,7 +85,7 @@ function identity(entry: ProcessEntry): string {
   return `${entry.pid} ${entry.startedAt}`;
 }
 
-function signal(pid: number, name: NodeJS.Signals | 0): boolean {
+export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(pid, name);
   } catch {

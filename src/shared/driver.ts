@@ -22,10 +22,10 @@ export interface Launch extends LaunchOptions {
   access: 'default' | 'read-only' | 'edit';
   /** `cwd` is a private workspace, whose own project settings load. */
   inWorkspace: boolean;
-  /** It runs in a box or a container. */
-  isBoxed?: boolean;
-  /** `approvals` is `'auto'`, so in a box the CLI needs no sandbox of its own. */
+  /** `approvals` is `'auto'`. */
   approvesAll?: boolean;
+  /** The CLI's own sandbox stays off, so that each CLI's commands have the same rights. */
+  skipsOwnSandbox?: boolean;
   /** A function decides approvals, so the CLI is set to ask wherever it can. */
   asksApproval: boolean;
   /** A function answers questions, so the CLI is set to put them. */

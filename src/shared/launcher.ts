@@ -1,7 +1,11 @@
-import type { Environment } from './options.ts';
+import type { Environment, Isolation } from './options.ts';
 
 /** What kept an agent from the rest of the machine. */
 export type IsolationKind = 'sandbox' | 'container' | 'none';
+
+export function usesContainer(isolation: Isolation | undefined): boolean {
+  return typeof isolation === 'object' && (isolation.image ?? isolation.dockerfile) !== undefined;
+}
 
 export interface Program {
   /** The executable and its arguments. No shell reads them. */
@@ -24,4 +28,8 @@ export interface Launcher {
   localPath(path: string): string;
   /** A hint for the user, where a program that printed `output` may have failed because of the box. */
   explain(output: string): string | undefined;
+  /** In a private network: makes a port of this machine's loopback reachable under the same number. */
+  reach?(port: number): Promise<unknown>;
+  /** Kills the processes that have the variable `mark`, where this machine may not see them. */
+  kill?(mark: string): Promise<unknown>;
 }

@@ -33,8 +33,8 @@ export function accessSettings(
     return { params: { ...params, permissions: READ_ONLY_PROFILE }, overrides, turnParams: () => ({}) };
   }
 
-  if (launch.isBoxed && launch.approvesAll) {
-    // The box is the boundary. Codex's own sandbox would cut its commands off the network, which Claude Code's are not.
+  if (launch.skipsOwnSandbox) {
+    // Codex's own sandbox would cut its commands off the network, which Claude Code's are not.
     const sandboxPolicy = { type: 'externalSandbox', networkAccess: 'enabled' };
     return { params: { ...params, sandbox: 'read-only' }, overrides, turnParams: () => ({ sandboxPolicy }) };
   }

@@ -52,6 +52,7 @@ export async function openScriptedCli(
   let archive: Archive | undefined;
   let session: Session;
   try {
+    await host.launcher.reach?.(Number(new URL(server.url).port));
     home = await mkdtemp(join(host.launcher.tempDir, folderPrefix('home')));
     if (launch.persist) archive = new Archive(home, launch);
     session = await open({ url: server.url, home, launch: withoutLogins(launch, home, server.url) });

@@ -24,11 +24,19 @@ export interface MaskingStream {
   flush(): string;
 }
 
+/** Secrets that are in no environment that a masker is given, such as those of `.env` files. */
+const remembered = new Set<string>();
+
+/** From now on, every masker of this thread masks `secrets` too. */
+export function rememberSecrets(secrets: readonly string[]): void {
+  for (const secret of secrets) remembered.add(secret);
+}
+
 let last: { key: string; masker: Masker } | undefined;
 
 /** Masks the secrets of `envs`, passwords in URLs and well-known token shapes. */
 export function createMasker(...envs: Environment[]): Masker {
-  const secrets = envs.flatMap(secretsOf);
+  const secrets = [...envs.flatMap(secretsOf), ...remembered];
   const key = secrets.join('\0');
   if (last?.key !== key) last = { key, masker: maskerOf([...new Set(secrets.flatMap(spellings))]) };
   return last.masker;

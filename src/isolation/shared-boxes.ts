@@ -1,0 +1,32 @@
+import { identityKey } from '../options/identity.ts';
+import { isScripted } from '../options/settings.ts';
+import type { Launch } from '../shared/driver.ts';
+import type { Launcher } from '../shared/launcher.ts';
+import type { BoxSpec } from './box.ts';
+import type { Tool } from './probe.ts';
+import { Sandbox } from './sandbox.ts';
+import { removeStateFolderNow } from './state.ts';
+
+const launchers = new Map<string, Promise<Launcher>>();
+
+/** The box of read-only agents that share a Codex server. Like that server, it outlives each run. */
+export function sharedLauncher(tool: Tool, spec: BoxSpec, launch: Launch): Promise<Launcher> {
+  // Vitest numbers its threads and files in the environment.
+  const variables = Object.entries(launch.inheritedEnv).filter(([name]) => !/^VITEST_.*_ID$/.test(name));
+  const key = JSON.stringify([
+    identityKey('process', launch),
+    { ...spec, inheritedEnv: variables },
+    isScripted(launch),
+  ]);
+  const open = async (): Promise<Launcher> => {
+    const box = await Sandbox.open(tool, spec);
+    const { launcher, close } = await box.forAgent(launch);
+    process.once('exit', () => {
+      close();
+      removeStateFolderNow(box.state);
+    });
+    return launcher;
+  };
+  if (!launchers.has(key)) launchers.set(key, open());
+  return launchers.get(key)!;
+}
