@@ -57,6 +57,12 @@ describe('against a baseline', () => {
     expect(outcomes(report([broken], { entries: [entry('a', 2, 20)] }))).toEqual(['failed']);
   });
 
+  test("a fault of the suite doesn't count against the agent in the test of the whole suite", () => {
+    const flows = [flow('a', 'FFFFF', { each: { fatal: true } }), flow('b', 'PP')];
+    const { gate } = report(flows, { entries: [entry('a', 20, 20), entry('b', 20, 20)] });
+    expect(gate.suite).toMatchObject({ flows: 1, now: { passed: 2, counted: 2 } });
+  });
+
   test('two flows of one name are counted together', () => {
     const result = report([flow('a', 'PPPPP'), flow('a', 'FFFFF')], { entries: [entry('a', 40, 40)] });
     expect(result).toMatchObject({ outcome: 'failed', gate: { suite: { flows: 1, now: { passed: 5, counted: 10 } } } });

@@ -1,4 +1,5 @@
 // How many trials a flow starts with under a baseline, and whether it needs more.
+import { isBroken } from '../report/failure.ts';
 import type { FlowId } from '../report/identity.ts';
 import { isCounted } from '../report/samples.ts';
 import type { FlowTrials } from '../report/summarize.ts';
@@ -32,7 +33,7 @@ export function nextTrials(flow: FlowId & FlowTrials, baseline: Baseline, maxInc
   const { trials } = flow;
   const entry = baseline.get(flow);
   if (!entry || flow.pass === 0 || !isComparable(trials, entry)) return { more: 0, worse: false };
-  if (trials.some(trial => trial.fatal)) return { more: 0, worse: true };
+  if (isBroken(flow)) return { more: 0, worse: true };
   // The gate counts flows of one name together, so none of them can be decided alone.
   if (entry.sharedName) return { more: 0, worse: false };
 

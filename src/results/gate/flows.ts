@@ -1,6 +1,6 @@
 // Gives the flows that the baseline holds their final verdicts.
 import type { Outcome } from '../../shared/report.ts';
-import { asProblem } from '../report/failure.ts';
+import { asProblem, isBroken } from '../report/failure.ts';
 import { flowKey } from '../report/identity.ts';
 import type { BaselineComparison, FlowResult } from '../report/model.ts';
 import { formatPValue } from '../report/phrases.ts';
@@ -25,7 +25,7 @@ export interface Group extends FlowComparison {
 export interface GatedFlows {
   /** All flows, with their final verdicts. */
   flows: FlowResult[];
-  /** Those that were compared. */
+  /** Those that were compared. One that met a fault of the suite says nothing of the agent, and is not among them. */
   groups: Group[];
   /** Those that could not be, because only one side is scripted. */
   unlike: FlowResult[];
@@ -55,7 +55,8 @@ export function gateFlows(flows: readonly FlowResult[], baseline: Baseline, opti
   for (const group of groups) for (const flow of group.flows) verdicts.set(flow, applyFindings(flow, group));
   const given = [...verdicts].filter(([flow, verdict]) => flow.pass === undefined || verdict.outcome !== flow.outcome);
   const outcome = worstOf(given.map(([, verdict]) => verdict.outcome));
-  return { flows: flows.map(flow => verdicts.get(flow) ?? flow), groups, unlike, scriptedInCi, outcome };
+  const sound = groups.filter(group => !group.flows.some(isBroken));
+  return { flows: flows.map(flow => verdicts.get(flow) ?? flow), groups: sound, unlike, scriptedInCi, outcome };
 }
 
 export function hasRun(flow: FlowResult): boolean {
@@ -113,7 +114,7 @@ function applyFindings(flow: FlowResult, { state, findings, baseline }: Group): 
   const describe = (words: (finding: Finding) => string): string =>
     findings.flatMap(finding => (finding.state === state ? words(finding) : [])).join('; ');
   // Bad options or an outdated recording fail the flow, however low the baseline's rate.
-  if (flow.trials.some(trial => trial.fatal)) return overrule(compared, 'failed');
+  if (isBroken(flow)) return overrule(compared, 'failed');
   switch (state) {
     case 'worse': {
       const figures = describe(({ figures, pValue }) => `${figures} (${formatPValue(pValue)})`);

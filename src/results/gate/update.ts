@@ -1,5 +1,6 @@
 // What `atf baseline` makes of a run.
 import { createHash } from 'node:crypto';
+import { isBroken } from '../report/failure.ts';
 import { type FlowId, flowKey } from '../report/identity.ts';
 import type { FlowResult, Report } from '../report/model.ts';
 import { countPasses, plannedTrials, scoreSamples } from '../report/samples.ts';
@@ -110,7 +111,7 @@ function whyUnfit(flow: FlowResult, entry: BaselineEntry, earlier: BaselineEntry
   if (flow.trials.length < flow.planned) return 'stopped before all trials had run';
   // Retrying until the trials pass picks the luckiest of several samples.
   if (flow.retries) return 'retried, which hides failed trials; measure with --retry=0';
-  if (flow.trials.some(trial => trial.fatal)) return 'ended by a fault of the suite, not of the agent';
+  if (isBroken(flow)) return 'ended by a fault of the suite, not of the agent';
   if (earlier?.source === 'live' && entry.source === 'scripted') return 'scripted, and the entry is from a live run';
   return undefined;
 }

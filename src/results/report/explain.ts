@@ -1,6 +1,6 @@
 // Answers "may this merge?": why the run has its outcome, and what to do next.
 import { plural, truncate } from '../../shared/text/format.ts';
-import { trialToShow } from './failure.ts';
+import { isBroken, trialToShow } from './failure.ts';
 import type { FlowResult, Report, Verdict } from './model.ts';
 import { countFlows } from './phrases.ts';
 
@@ -102,10 +102,6 @@ function isLower(flow: FlowResult): boolean {
 /** The gate wanted more trials, and all that the flow had did count. */
 function isInDoubt({ outcome, baseline, inconclusive, planned, trials }: FlowResult): boolean {
   return outcome === 'inconclusive' && baseline !== undefined && inconclusive === 0 && trials.length >= planned;
-}
-
-function isBroken({ trials }: FlowResult): boolean {
-  return trials.some(trial => trial.fatal);
 }
 
 function dropOf({ rate, baseline }: FlowResult): number {

@@ -22,3 +22,8 @@ export function failingStep({ error, steps }: TrialRecord): number {
 export function isAgentTurn({ kind }: StepInfo): boolean {
   return !isProgramStep(kind) && kind !== 'judge';
 }
+
+/** A trial met a fault of the suite, such as a bad option, which no bad luck explains. */
+export function isBroken({ trials }: Pick<FlowResult, 'trials'>): boolean {
+  return trials.some(trial => trial.fatal);
+}
