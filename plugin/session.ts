@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import type { PoolOptions, Reporter, TestProject, TestSpecification, Vitest } from 'vitest/node';
+import type { PoolOptions, Reporter, TestModule, TestProject, TestSpecification, Vitest } from 'vitest/node';
 import { LiveSteps } from '../reporter/live.ts';
 import { cellOf } from '../reporter/projects.ts';
 import { FlowsReporter } from '../reporter/reporter.ts';
@@ -95,9 +95,7 @@ class Session {
     this.before = {
       onTestRunStart: specifications => this.#onRunStart(specifications, cells.length > 0 && !isNamed()),
       onTestRunEnd: modules => this.after.overruleTests(modules),
-      onTestModuleEnd: module => {
-        this.#hasFailed ||= cellOf(module.project) === undefined ? !module.ok() : module.errors().length > 0;
-      },
+      onTestModuleEnd: module => this.#onFileEnd(module),
       onTestCaseResult: testCase => {
         this.#live.flush();
         showSteps(testCase);
@@ -120,6 +118,15 @@ class Session {
     if (this.#resumes)
       this.#live.say('Resuming: trials that passed or failed are kept, unless their flow has changed.');
     else forgetSavedTrials(this.#paths.stateDir, specifications);
+  }
+
+  #onFileEnd(module: TestModule): void {
+    const isFlowFile = cellOf(module.project) !== undefined;
+    const hasOwnErrors =
+      isFlowFile && [module, ...module.children.allSuites()].some(suite => suite.errors().length > 0);
+    this.#hasFailed ||= isFlowFile ? hasOwnErrors : !module.ok();
+    // A file that didn't load has run no flow, and those of an earlier run are still good.
+    if (hasOwnErrors && module.children.size > 0) this.#run?.discardTrials(module.moduleId, module.project);
   }
 
   #begin(): SuiteRun {

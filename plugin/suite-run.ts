@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { MessagePort } from 'node:worker_threads';
 import type { PoolOptions, TestProject, TestSpecification } from 'vitest/node';
+import { cellOf } from '../reporter/projects.ts';
 import { type ErrorData, messageOf } from '../src/shared/error-data.ts';
 import type { StepEvent } from '../src/shared/events.ts';
 import type { FlowRef } from '../src/shared/host.ts';
@@ -22,6 +23,7 @@ import { settleSharedSnapshots } from './shared-snapshots.ts';
 import { threadCalls, type ThreadCalls } from './thread-calls.ts';
 import { SavedTrials } from './trials/saved-trials.ts';
 import { TrialScheduler } from './trials/scheduler.ts';
+import { fileOfUnhandledError } from './vitest-internals/hidden-test.ts';
 
 /** From here on, writing logs costs more than the thread that takes it over. */
 const MANY_FILES = 16;
@@ -114,7 +116,17 @@ export class SuiteRun {
   }
 
   createWorker(options: PoolOptions): FlowWorker {
-    return new FlowWorker(this.#threads, options);
+    const worker = new FlowWorker(this.#threads, options);
+    worker.on('message', message => {
+      const filepath = fileOfUnhandledError(message);
+      if (filepath !== undefined) this.discardTrials(filepath, options.project);
+    });
+    return worker;
+  }
+
+  /** Keeps a resumed run from using the trials of a file that has an error outside its tests. */
+  discardTrials(filepath: string, project: TestProject): void {
+    this.#saved.discard({ filepath, cell: cellOf(project)! });
   }
 
   /** Ends every running step, which also wakes the threads that are blocked on one. */

@@ -14,7 +14,10 @@ const reports = [
   { title: 'search typo', text: 'The search page says "No reslts".' },
 ];
 
-// Each case has an agent of its own, and each cell a snapshot file of its own.
-flow.each(reports)({ name: 'triages a $title', script: scripted('./basics/triage.model.ts') }, (step, report) => {
-  expect(step.data(`Triage this bug report: ${report.text}`, Triage)).toMatchSnapshot();
-});
+// The cases run side by side, each with its own agent. Each cell has its own snapshot file.
+flow.concurrent.each(reports)(
+  { name: 'triages a $title', script: scripted('./basics/triage.model.ts') },
+  (step, report) => {
+    expect(step.data(`Triage this bug report: ${report.text}`, Triage)).toMatchSnapshot();
+  },
+);

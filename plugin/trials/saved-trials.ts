@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import { appendFileSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { appendFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { TestProject, TestSpecification } from 'vitest/node';
 import { oneOf, validateValue } from '../../src/options/rules.ts';
 import { messageOf } from '../../src/shared/error-data.ts';
@@ -12,7 +12,8 @@ import type { Input } from '../inputs/inputs.ts';
 import type { KeptTrials, SaveRequest, TrialKey, TrialResult } from '../protocol.ts';
 
 const FORMAT = 1;
-const FOLDER = 'trials';
+/** No run's id starts with a dot. */
+const FOLDER = '.trials';
 
 /** One line of a file. A later line replaces an earlier one of the same flow and index. */
 interface SavedTrial {
@@ -47,6 +48,7 @@ export class SavedTrials {
   readonly #projects: ReadonlyMap<string, TestProject>;
   readonly #digests: Promise<InputDigests>;
   readonly #writing = new Set<Promise<unknown>>();
+  readonly #discarded = new Set<string>();
   #hasFolder = false;
   #problem: string | undefined;
 
@@ -72,12 +74,22 @@ export class SavedTrials {
     const writing = this.digest(result.inputs, key.cell)
       .then(digest => {
         const trial: SavedTrial = { format: FORMAT, flow: hash('sha256', key.identity), index, digest, result };
+        const path = this.#pathOf(key);
+        if (!this.#hasFolder) for (const dir of [this.#stateDir, dirname(path)]) prepareStateDir(dir);
+        this.#hasFolder = true;
         // The first line break ends a line that a kill has cut.
-        appendFileSync(this.#pathOf(key), `\n${JSON.stringify(trial)}\n`, PRIVATE_FILE);
+        if (!this.#discarded.has(path)) appendFileSync(path, `\n${JSON.stringify(trial)}\n`, PRIVATE_FILE);
       })
       .catch((error: unknown) => (this.#problem ??= `Trials could not be saved for ATF_RESUME: ${messageOf(error)}`))
       .finally(() => this.#writing.delete(writing));
     this.#writing.add(writing);
+  }
+
+  /** For a file with an error outside its tests. A flow may have caused it, and a kept trial would hide it. */
+  discard(file: Omit<TrialKey, 'identity'>): void {
+    const path = this.#pathOf(file);
+    this.#discarded.add(path);
+    if (existsSync(path)) rmSync(path);
   }
 
   /** For each of these flows of one file, the trials that needn't run again. */
@@ -103,11 +115,8 @@ export class SavedTrials {
     return this.#problem;
   }
 
-  #pathOf({ filepath, cell }: TrialKey): string {
-    const folder = join(this.#stateDir, FOLDER);
-    if (!this.#hasFolder) for (const dir of [this.#stateDir, folder]) prepareStateDir(dir);
-    this.#hasFolder = true;
-    return join(folder, fileName(filepath, this.#projects.get(cell)!));
+  #pathOf({ filepath, cell }: Omit<TrialKey, 'identity'>): string {
+    return join(this.#stateDir, FOLDER, fileName(filepath, this.#projects.get(cell)!));
   }
 }
 

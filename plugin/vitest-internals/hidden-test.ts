@@ -17,6 +17,12 @@ type WorkerMessage =
 
 type Pack = [id: string, result: Omit<HiddenResult, 'meta'> | undefined, meta: object];
 
+/** If this message of a worker's reports an unhandled error: the file that was running. */
+export function fileOfUnhandledError(message: WorkerMessage): string | undefined {
+  const isReport = message.t === 'q' && message.m === 'onUnhandledError';
+  return isReport ? (message.a[0] as { VITEST_TEST_PATH?: string } | undefined)?.VITEST_TEST_PATH : undefined;
+}
+
 /** `visible` is the worker on which the test that Vitest knows of is running. The result is that of the last of `testIds`. */
 export async function runHiddenTest(
   visible: ThreadUser,

@@ -36,19 +36,22 @@ export function trialKeyOf({ test, cell, plan }: PlannedTest, defaults: AgentOpt
 
 /**
  * The kept trials of each test's first try. A test that isn't run can't pass anything on, so the flows that share a
- * conversation are kept only if all of them are, and so are the plain tests, which may share an `Agent`.
+ * conversation are kept only if all of them are. So are the plain tests, which may share an `Agent`. One that runs
+ * again may check what earlier flows have left in a variable, so the flows before it on its thread run again too.
  */
 export async function loadKeptTrials(
   tests: readonly PlannedTest[],
   defaults: AgentOptions,
 ): Promise<Map<RunnerTestCase, KeptTrials>> {
   const loaded = await thread().host.async('loadTrials', { keys: tests.map(test => trialKeyOf(test, defaults, 0)) });
-  const groups = Map.groupBy(tests.keys(), index => {
-    const { plan } = tests[index]!;
-    return !plan ? 'plain tests' : plan.hasOwnAgent ? index : 'conversation';
-  });
-  const usable = [...groups].flatMap(([group, members]) =>
-    typeof group === 'number' || members.every(index => loaded[index]![0]) ? members : [],
-  );
-  return new Map(usable.map(index => [tests[index]!.test, loaded[index]!]));
+  const kept = new Map(tests.map(({ test }, index) => [test, loaded[index]!]));
+  const isUnfinished = ({ test }: PlannedTest): boolean => !kept.get(test)?.[0];
+  const drop = (group: readonly PlannedTest[]): void => group.forEach(({ test }) => kept.delete(test));
+
+  const plain = tests.filter(({ plan }) => !plan);
+  if (plain.some(isUnfinished))
+    drop(tests.slice(0, tests.indexOf(plain.at(-1)!) + 1).filter(({ plan }) => !plan?.runsElsewhere));
+  const conversation = tests.filter(({ plan }) => plan?.hasOwnAgent === false);
+  if (conversation.some(isUnfinished)) drop(conversation);
+  return kept;
 }

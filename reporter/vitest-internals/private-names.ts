@@ -11,7 +11,7 @@ import { unsupportedVitest } from './unsupported.ts';
 const NAMES = {
   config: 'poolRunner cliExclude filenamePattern staticParse diagnostics filterTestsBySource filesMap',
   workerProtocol: `testIds onQueued onCollected onTaskUpdate onTaskArtifactRecord onUserConsoleLog onUnhandledError
-    onAfterSuiteRun snapshotSaved`,
+    onAfterSuiteRun snapshotSaved VITEST_TEST_PATH`,
   runner: `onBeforeCollect onBeforeRunFiles onBeforeRunSuite onBeforeTryTask runTask onTaskFinished onAfterRetryTask
     onAfterRunTask onAfterRunSuite onAfterRunFiles moduleRunner`,
   results: 'retryCount repeatCount annotations blobs taskId',

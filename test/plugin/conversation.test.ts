@@ -21,6 +21,8 @@ test('a file with several flows, a loop and a correction starts its CLI once per
         flow(step => { expect(step('Which marker?')).toBe('marker-4711'); });`,
     },
     {
+      // The wrappers write into the project.
+      agent: { isolation: false },
       matrix: {
         codex: { provider: 'codex', command: './codex.sh' },
         claude: { provider: 'claude', command: './claude.sh' },
@@ -140,10 +142,10 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
     const meeting = `flow({ name: import.meta.url.split('/').at(-1) }, step => {
       const mine = 'room/' + Math.random();
       fs.writeFileSync(mine, '');
-      while (!fs.existsSync('met')) {
+      do {
         step('wait 30');
         if (fs.readdirSync('room').length > 3) fs.writeFileSync('met', '');
-      }
+      } while (!fs.existsSync('met'));
       expect(fs.readdirSync('room').length - 1).toBeLessThanOrEqual(3);
       fs.rmSync(mine);
     });`;

@@ -15,7 +15,7 @@ const kept = ({ flows }) =>
   );
 
 function savedFiles({ dir }) {
-  const folder = join(dir, '.agenttaskflow/trials');
+  const folder = join(dir, '.agenttaskflow/.trials');
   return readdirSync(folder).flatMap(name => (name.endsWith('.jsonl') ? join(folder, name) : []));
 }
 
@@ -124,6 +124,24 @@ test('flows that share a conversation are kept only together', async () => {
 
   expect([kept(second), second.exitCode]).toEqual([{ opens: [false], continues: [false] }, 0]);
   expect([kept(third), third.exitCode]).toEqual([{ opens: [true], continues: [true] }, 0]);
+});
+
+test.each([
+  ['an unhandled rejection', `Promise.reject(new Error('stray'));`, ''],
+  ['a hook that checks what the flow left', 'wrong.push(1);', `import { afterAll } from 'vitest'; afterAll(() => { expect(wrong).toEqual([]); });`],
+  [
+    'a plain test that checks what the flow left',
+    'wrong.push(1);',
+    `test('none', () => { expect(wrong).toEqual([]); });`,
+  ],
+])('a run that is red for %s is red when resumed', async (_, inFlow, after) => {
+  const project = flowProject({
+    'a.flow.ts': `const wrong = [];\nflow({ ${OWN} }, step => { ${inFlow} step('say hi'); });\n${after}`,
+  });
+
+  const [first, resumed] = [await project.run(), await project.run([], RESUME)];
+
+  expect([first.flows.a.outcome, first.exitCode, resumed.exitCode]).toEqual(['passed', 1, 1]);
 });
 
 test('a plain test that uses an agent is kept too', async () => {
