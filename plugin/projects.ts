@@ -93,7 +93,7 @@ export function configureCell(project: TestProject, plan: Plan, poolRunner: Pool
     // A flow file without a flow is a mistake, whatever holds for other tests.
     passWithNoTests: false,
     // Enough flows must be under way to fill every slot with their trials.
-    maxConcurrency: Math.max(plan.concurrency, project.config.maxConcurrency),
+    maxConcurrency: plan.concurrency,
   });
   // Under `--pool=forks`, flows could not reach the thread that runs their agents.
   pinPool(project, poolRunner);

@@ -128,7 +128,11 @@ test('flows that share a conversation are kept only together', async () => {
 
 test.each([
   ['an unhandled rejection', `Promise.reject(new Error('stray'));`, ''],
-  ['a hook that checks what the flow left', 'wrong.push(1);', `import { afterAll } from 'vitest'; afterAll(() => { expect(wrong).toEqual([]); });`],
+  [
+    'a hook that checks what the flow left',
+    'wrong.push(1);',
+    `import { afterAll } from 'vitest'; afterAll(() => { expect(wrong).toEqual([]); });`,
+  ],
   [
     'a plain test that checks what the flow left',
     'wrong.push(1);',
