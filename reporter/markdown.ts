@@ -137,7 +137,7 @@ function renderResult(flow: FlowSummary | undefined): string {
     flow.cost.trials > 0
       ? [
           describeBaseline(flow),
-          inline(describeMeasures(flow)),
+          ...describeMeasures(flow).map(text => inline(text)),
           flow.perTrial && formatCost(flow.perTrial),
           describeReliability(flow),
         ]

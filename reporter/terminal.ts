@@ -158,7 +158,7 @@ function flowEntry(flow: FlowSummary | undefined, cell: CellSummary): Entry {
     style: COLORS[markOf(flow)],
     details: [
       join([describeBaseline(flow), ...sources]),
-      plainLine(describeMeasures(flow)),
+      ...describeMeasures(flow).map(plainLine),
       flow.perTrial ? formatCost(flow.perTrial) : '',
     ],
   };

@@ -86,7 +86,7 @@ function renderResult(flow: FlowSummary, route: Route): HTMLElement {
       sourceTags(flow),
     ),
     (planned > 1 || baseline) && rateBar(rate, baseline),
-    html('div', { class: 'measures' }, describeMeasures(flow)),
+    describeMeasures(flow).map(text => html('div', { class: 'measure' }, text)),
     quiet(perTrial ? formatCost(perTrial) : note),
     warnings && html('div', { class: 'warning' }, truncate(warnings[0]!, 100)),
   );

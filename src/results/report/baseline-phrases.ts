@@ -17,12 +17,12 @@ export function describeBaseline({ baseline }: FlowSummary): string {
 }
 
 /** For a table: a flow's first scores, and each cost that is over its limit. */
-export function describeMeasures({ scores = [], baseline }: FlowSummary): string {
+export function describeMeasures({ scores = [], baseline }: FlowSummary): string[] {
   const described = scores.slice(0, MAX_SCORES).map(({ name, mean }) => {
     const shift = baseline?.scores?.find(score => score.name === name);
     return shift ? describeScoreShift(shift) : `${truncate(name, 30)} ${formatScore(mean)}`;
   });
-  return join([...described, ...(baseline?.costs ?? []).filter(isOverLimit).map(describeCostShift)]);
+  return [...described, ...(baseline?.costs ?? []).filter(isOverLimit).map(describeCostShift)];
 }
 
 /** For the verdict's list: what fell or rose, such as `1/6, was 5/6`. */
