@@ -3,10 +3,10 @@ import type { Outcome, TrialRecord } from '../../src/shared/report.ts';
 import type { Source, StepRecord } from '../../src/shared/steps.ts';
 import { isScripted } from '../../src/options/settings.ts';
 import type { TakenStep } from '../../src/flow/runtime.ts';
-import type { Judgement } from '../../src/flow/types.ts';
 import type { Masker } from '../../src/shared/secrets/index.ts';
 import { isAgentTurn } from '../../src/results/report/failure.ts';
 import { fitTrial } from '../../src/results/report/fit.ts';
+import { scoreOf } from '../../src/results/report/samples.ts';
 import { mean } from '../../src/results/stats/numbers.ts';
 import type { Attempt } from './attempt.ts';
 import { addContext, locate } from './failure.ts';
@@ -75,9 +75,9 @@ function describeInFull(attempt: Attempt, { outcome, thrown, keepsWorkspace, mas
 
 /** The mean under each name, of the flow's own scores and those of its judges and `verify` steps. */
 function scoresOf(steps: readonly StepRecord[], own: Attempt['scores']): TrialRecord['scores'] {
-  const ofSteps = steps.flatMap(({ kind, name, score, value }): Attempt['scores'] => {
-    const figure = kind === 'judge' ? (value as Judgement | undefined)?.score : score;
-    return figure === undefined ? [] : [[name, figure]];
+  const ofSteps = steps.flatMap((step): Attempt['scores'] => {
+    const figure = scoreOf(step);
+    return figure === undefined ? [] : [[step.name, figure]];
   });
   const byName = [...Map.groupBy([...ofSteps, ...own], ([name]) => name)];
   if (byName.length === 0) return undefined;

@@ -70,7 +70,7 @@ export function renderFacts(trial: TrialRecord): Child {
     [
       'Scores',
       Object.entries(trial.scores ?? {})
-        .map(([name, score]) => `${name} ${formatScore(score)}`)
+        .map(([name, score]) => `${truncate(name, 30)} ${formatScore(score)}`)
         .join(', '),
     ],
     ['Took', !stepsLeftOut && formatCost(costOf(trial))],

@@ -2,6 +2,7 @@ import type { ReportedStep, TrialRecord } from '../../src/shared/report.ts';
 import { formatDuration, plural, truncate } from '../../src/shared/text/format.ts';
 import { asProblem, failingStep, isAgentTurn } from '../../src/results/report/failure.ts';
 import { formatScore } from '../../src/results/report/phrases.ts';
+import { scoreOf } from '../../src/results/report/samples.ts';
 import { type Child, disclosure, html } from './dom.ts';
 import { errorBox, icon, percentOf, quiet, tag } from './parts.ts';
 import { marked } from './search.ts';
@@ -80,7 +81,8 @@ export function renderTimeline(trial: TrialRecord, options: TimelineOptions): HT
 }
 
 function tagsOf(step: ReportedStep): Child {
-  const { kind, value, score, tests, approvals = [], gaps, handled, hooks = [], skills = [] } = step;
+  const { kind, value, tests, approvals = [], gaps, handled, hooks = [], skills = [] } = step;
+  const score = scoreOf(step);
   const isShort = typeof value === 'boolean' || (kind === 'choose' && typeof value === 'string');
   const count = (number: number | undefined, noun: string, tone?: string): Child =>
     number ? tag(plural(number, noun), tone) : undefined;

@@ -3,6 +3,7 @@ import type { ReportedStep, TrialRecord } from '../../src/shared/report.ts';
 import { isProgramStep, type ToolRecord } from '../../src/shared/steps.ts';
 import type { FlowId } from '../../src/results/report/identity.ts';
 import { modelOfAgent } from '../../src/results/report/phrases.ts';
+import { scoreOf } from '../../src/results/report/samples.ts';
 import type { Attributes, Span } from './otlp.ts';
 
 const VENDORS: Partial<Record<string, string>> = { codex: 'openai', claude: 'anthropic' };
@@ -24,6 +25,9 @@ export function trialSpan({ flow, number, trial }: TracedTrial, withContent: boo
   const children = trial.steps.map(step => stepSpan(step, trial, content));
   const end = children.reduce((last, span) => Math.max(last, span.end), 0) || Date.now();
   const score = outcome === 'inconclusive' ? undefined : Number(outcome === 'passed');
+  // The scores of judges and `verify` steps are on their own spans.
+  const stepScores = new Set(trial.steps.filter(step => scoreOf(step) !== undefined).map(step => step.name));
+  const ownScores = Object.entries(trial.scores ?? {}).filter(([name]) => !stepScores.has(name));
   return {
     name: `invoke_workflow ${flow.name}`,
     start: children.reduce((first, span) => Math.min(first, span.start), end - trial.durationMs),
@@ -38,13 +42,17 @@ export function trialSpan({ flow, number, trial }: TracedTrial, withContent: boo
       'agenttaskflow.isolation': trial.isolation,
     },
     error: error && { type: error.name, message: content(error.message) },
-    events: [evaluation(flow.name, score, LABELS[outcome], content(error?.message))],
+    events: [
+      evaluation(flow.name, score, LABELS[outcome], content(error?.message)),
+      ...ownScores.map(([name, value]) => evaluation(name, value)),
+    ],
     children,
   };
 }
 
 function stepSpan(step: ReportedStep, trial: TrialRecord, content: Content): Span {
-  const { kind, name, prompt, startedAt, durationMs, error, score, value } = step;
+  const { kind, name, prompt, startedAt, durationMs, error, value } = step;
+  const score = scoreOf(step);
   // A step without a name of its own is named after its prompt.
   const isOwnName = !oneLine(prompt).includes(oneLine(name).replace(/…$/, '').slice(0, 20));
   const shownName = isOwnName ? name : content(name);
@@ -57,8 +65,7 @@ function stepSpan(step: ReportedStep, trial: TrialRecord, content: Content): Spa
   };
   const answer = kind === 'check' || kind === 'assert' ? value : undefined;
   if (score !== undefined || typeof answer === 'boolean') {
-    const isVerdict = answer !== undefined || kind === 'judge' || kind === 'verify';
-    const label = isVerdict ? LABELS[error || !hasPassed(step) ? 'failed' : 'passed'] : undefined;
+    const label = LABELS[error || !hasPassed(step) ? 'failed' : 'passed'];
     span.events = [evaluation(shownName ?? kind, score ?? Number(answer), label, content(step.reason))];
   }
   if (isProgramStep(kind)) return span;

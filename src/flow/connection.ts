@@ -246,9 +246,9 @@ export class Connection {
       throw error;
     }
 
-    const { record, source, result, pid, sessionId, info } = outcome;
+    const { record, source, result, pid, sessionId, info, isolation } = outcome;
     if (agent) {
-      agent.state = { pid: pid ?? agent.state.pid, sessionId, info };
+      agent.state = { pid: pid ?? agent.state.pid, sessionId, info, isolation: isolation ?? agent.state.isolation };
       record.text = record.attempts.findLast(({ output }) => output !== undefined)?.output;
     }
     const failure = callbacks.end() ?? (outcome.error && { error: fromErrorData(outcome.error) });

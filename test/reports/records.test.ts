@@ -40,7 +40,20 @@ test("a scene's steps name the agent of each role", async () => {
   ).toEqual(['author claude', 'reviewer scripted']);
 });
 
-test('a trial without a box says so', async () => {
-  const project = flowProject({ 'a.flow.ts': `flow({ isolation: false }, step => void step('say a'));` });
-  expect((await project.run()).flows.a.trials[0].isolation).toBe('none');
+test('a trial says what its agent ran in', async () => {
+  const project = flowProject(
+    {
+      'work/a.txt': '',
+      'a.flow.ts': `flow({ name: 'boxed', workspace: './work' }, step => void step('run true'));
+      flow({ name: 'open', workspace: './work', isolation: false }, step => void step('run true'));`,
+    },
+    { agent: { approvals: 'auto' } },
+  );
+
+  const { report, output } = await project.run();
+
+  expect(
+    report.flows.map(({ trials }) => trials[0].isolation),
+    output,
+  ).toEqual(['sandbox', 'none']);
 });

@@ -25,7 +25,6 @@ const JUDGE = step({
   prompt: 'The answer names the riskiest file',
   startedAt: 1000,
   value: { pass: false, score: 0.3 },
-  score: 0.3,
   reason: 'It names README.md, and misses the migration.',
   agent: { provider: 'claude', model: 'judge-1' },
 });

@@ -125,6 +125,20 @@ test("an agent's turn has its model, usage and tool calls, by the conventions", 
   expect(JSON.stringify(receiver.requests)).not.toMatch(/private|The agent said no/);
 });
 
+test("a judge's score is on its span and the flow's own on the trace, and an unnamed judge's rubric is not sent", async () => {
+  const receiver = await startReceiver();
+  const judge = step({ kind: 'judge', prompt: 'private rubric', value: { pass: false, score: 0.25 } });
+  await send(receiver.env, [trial('passed', { steps: [judge], scores: { 'private rubric': 0.25, style: 0.5 } })]);
+
+  expect(receiver.spans().map(span => span.events.map(event => Object.values(event.attributes)))).toEqual([
+    [
+      ['fixes', 1, 'pass'],
+      ['style', 0.5],
+    ],
+    [['judge', 0.25, 'fail']],
+  ]);
+});
+
 test('a resumed trial is not sent again', async () => {
   const receiver = await startReceiver();
   await send(receiver.env, [trial('passed', { resumed: true, steps: [] }), trial('passed', { steps: [] })]);

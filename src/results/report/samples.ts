@@ -1,10 +1,16 @@
 // The figures that statistics are computed from, read off a flow's trials.
 import type { TrialRecord } from '../../shared/report.ts';
+import type { StepRecord } from '../../shared/steps.ts';
 import type { Counts } from '../stats/rate.ts';
 import { costOf } from './cost.ts';
 import type { CostFigure, CostSamples, FlowResult } from './model.ts';
 
 export const COST_FIGURES: readonly CostFigure[] = ['tokens', 'usd', 'durationMs'];
+
+/** The score of a judge or a `verify` step. */
+export function scoreOf({ kind, score, value }: StepRecord): number | undefined {
+  return kind === 'judge' ? (value as { score?: number } | undefined)?.score : score;
+}
 
 export function isCounted(trial: TrialRecord): boolean {
   return trial.outcome !== 'inconclusive';
