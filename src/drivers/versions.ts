@@ -11,9 +11,7 @@ type CliPackage = keyof typeof OLDEST_VERSIONS;
 /** A build from source is 0.0.0, and gets the benefit of the doubt. */
 export function isTooOld(cli: CliPackage, version: string | undefined): boolean {
   if (version === undefined || version.startsWith('0.0.0')) return false;
-  const oldest = OLDEST_VERSIONS[cli].split('.').map(Number);
-  const differences = version.split('.', 3).map((part, index) => Number.parseInt(part) - oldest[index]!);
-  return (differences.find(difference => difference !== 0) ?? 0) < 0;
+  return version.localeCompare(OLDEST_VERSIONS[cli], 'en', { numeric: true }) < 0;
 }
 
 export function tooOldError(cli: CliPackage, what: string): ConfigError {

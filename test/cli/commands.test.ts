@@ -32,6 +32,7 @@ describe('doctor', () => {
     for (const file of filesIn(PATH)) chmodSync(file, 0o755);
     const { output } = await createProject({}).atf(['doctor'], { PATH });
     expect(output).toMatch(/0\.99\.0, older than the tested[^]*10\.0\.0, newer than the tested/);
+    expect(output).toMatch(/✗ +codex .* Flows need [\d.]+ or later/);
   });
 
   test('fails when there is no CLI, and says what to install', async () => {

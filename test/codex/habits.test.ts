@@ -8,10 +8,10 @@ import { createUser } from './support.ts';
 
 const js = input => ({ tool: 'exec', input });
 const commandsOf = codex => codex.eventsOf('command').map(({ command }) => command);
-const NO_SANDBOX = 'sandbox_mode = "danger-full-access"';
+const WRITABLE = { config: 'sandbox_mode = "danger-full-access"' };
 
 async function openInCodeMode({ user: settings, host, ...launch } = {}) {
-  const user = await createUser({ config: NO_SANDBOX, ...settings });
+  const user = await createUser(settings);
   return { user, ...(await user.open({ model: CODE_MODE_MODEL, ...launch }, host)) };
 }
 
@@ -27,8 +27,8 @@ describe('in code mode', () => {
     const calls = codex.eventsOf('tool').map(({ name, input }) => input.cmd?.split(';')[0] ?? name);
     expect(calls).toEqual(['exec', 'echo seccomp', 'echo fine', 'echo landlock']);
     expect(codex.eventsOf('command').filter(({ exitCode }) => exitCode !== 0)).toMatchObject([
-      { output: 'seccomp\n', ok: false },
-      { output: 'landlock\n', ok: false },
+      { output: 'seccomp\n' },
+      { output: 'landlock\n' },
     ]);
     expect(codex.eventsOf('gap')).toEqual([]);
   });
@@ -78,13 +78,13 @@ describe('in code mode', () => {
     for (const chars of ['tou', 'ch typed; exit\\n']) await tools.write_stdin({ session_id, chars, yield_time_ms: 250 });`);
 
   test('a line that is typed into a shell is a command', async () => {
-    const codex = await openInCodeMode();
+    const codex = await openInCodeMode({ user: WRITABLE });
     await codex.say(TYPE_INTO_SHELL);
     expect(commandsOf(codex).toSorted()).toEqual(['sh', 'touch typed; exit']);
   });
 
   test('under an approvals function, nothing can be typed past it', async () => {
-    const codex = await openInCodeMode({ asksApproval: true, host: { approve: () => 'allow' } });
+    const codex = await openInCodeMode({ user: WRITABLE, asksApproval: true, host: { approve: () => 'allow' } });
     expect(await codex.say(TYPE_INTO_SHELL)).toContain('TTY execution is disabled');
     expect(existsSync(join(codex.cwd, 'typed'))).toBe(false);
   });

@@ -18,9 +18,9 @@ test('the README lists every example that can be run', () => {
   expect(new Set(listed)).toEqual(new Set(runnable));
 });
 
-test('the scene that `npm start` runs passes in both of its cells', async () => {
+test.each(['scenes', 'skill-and-mcp'])('the suite in %s passes in both cells of `npm start`', async folder => {
   const project = createProject({});
-  for (const path of ['scenes', 'scripted.ts', 'vitest.config.ts']) {
+  for (const path of [folder, 'scripted.ts', 'vitest.config.ts']) {
     cpSync(join(ROOT, 'examples', path), join(project.dir, path), { recursive: true });
   }
 

@@ -63,6 +63,18 @@ describe('recordings of both CLIs', () => {
     }
   });
 
+  test.each([
+    "expect(step.last).not.toHaveUsedSkill('tidy')",
+    "expect(step.last).toHaveUsedTool('shell', { ok: true })",
+  ])('throw for what they lack, as in %s', async check => {
+    const project = restore('replay');
+    const source = readFileSync(join(project.dir, 'shop.flow.ts'), 'utf8');
+    project.write({ 'shop.flow.ts': source.replace("expect(step.last).not.toHaveRun('git push')", check) });
+    const { exitCode, output } = await project.flows(['-t', 'edits'], replaying());
+    expect(output).toContain('the recording is older than this field');
+    expect(exitCode).toBe(1);
+  });
+
   test('replay in a script', async () => {
     expect(await outputOf(restore('replay').atf(['script.ts'], replaying()))).toBe('codex\nclaude\n');
   });

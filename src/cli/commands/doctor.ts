@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { isTooOld, OLDEST_VERSIONS } from '../../drivers/versions.ts';
 import { childEnv, type ProgramResult, runProgram } from '../../process/index.ts';
 import { truncate } from '../../shared/text/format.ts';
 import { installedVersion, OWN_MANIFEST } from '../manifest.ts';
@@ -6,7 +7,7 @@ import { type Finding, table } from '../table.ts';
 
 interface Cli {
   command: 'codex' | 'claude';
-  package: string;
+  package: keyof typeof OLDEST_VERSIONS;
   loginStatus: string[];
   login: string;
   keys: string[];
@@ -75,6 +76,15 @@ async function checkCli(cli: Cli): Promise<Finding[]> {
   if (!version) {
     const said = result.timedOut ? 'no answer in time' : truncate(result.stderr || result.stdout, 200);
     return [['✗', cli.command, `"${cli.command} --version" gave no version (${said}). Install it again: ${install}`]];
+  }
+  if (isTooOld(cli.package, version)) {
+    return [
+      [
+        '✗',
+        cli.command,
+        `${version}, older than the tested ${tested}. Flows need ${OLDEST_VERSIONS[cli.package]} or later. Upgrade it: ${install}`,
+      ],
+    ];
   }
   return [compareVersion(cli.command, version, tested, install), await checkLogin(cli)];
 }
