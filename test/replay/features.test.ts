@@ -68,7 +68,7 @@ flow({ name: 'unboxed', ...options, isolation: !process.env.HIDE }, step => void
   expect(flows.unboxed.outcome).toBe('passed');
 });
 
-test('concurrent flows, and trials that a resumed run completes, replay', async () => {
+test("concurrent flows replay, and a resumed run records all of a flow's trials", async () => {
   const project = replayProject({
     'a.flow.ts': `for (const name of ['one', 'two']) flow.concurrent({ name, workspace: { files: {} } }, step => void step('say ' + name));
 flow({ name: 'trials', trials: 3 }, step => void step('flaky'));`,
@@ -80,4 +80,24 @@ export default ({ text }) => (text === 'flaky' && process.env.OUTAGE && ++asked 
   await project.pass('record', [], { ATF_RESUME: '1' });
 
   expect(sourcesOf(await project.pass('replay'))).toEqual({ one: 'replayed', two: 'replayed', trials: 'replayed' });
+});
+
+test("a secret of the project's .env reaches no recording, also not in a tool's result or a prompt", async () => {
+  const secret = 'horse-battery-staple-9';
+  const project = replayProject(
+    {
+      '.env': `DEPLOY_TOKEN=${secret}\n`,
+      'a.flow.ts': `const own = { workspace: { files: { 'key.txt': '${secret}' } } };
+flow({ name: 'reads', ...own }, step => void step('read ' + step.cwd + '/key.txt'));
+flow({ name: 'prompts', ...own }, step => void step('hello ${secret}'));`,
+      'model.ts': MODEL,
+    },
+    { agent: { provider: 'claude' } },
+  );
+
+  const { output } = await project.pass('auto');
+
+  expect(output).toMatch(/"reads" .* was not recorded: a tool.result of step/);
+  expect(project.paths()).toEqual([expect.stringContaining('/prompts-')]);
+  expect(JSON.stringify(project.recordings())).not.toContain(secret);
 });
