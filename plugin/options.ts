@@ -9,7 +9,7 @@ import type { MaxIncrease } from '../src/results/gate/levels.ts';
 import { DEFAULT_CELL } from '../src/results/report/phrases.ts';
 import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
 
-export interface FlowsOptions extends Pick<AgentOptions, 'replay'> {
+export interface FlowsOptions extends Pick<AgentOptions, 'replay' | 'maxTrials'> {
   /** Globs of the flow files. By default those that end in `.flow.ts`, `.flow.mts`, `.flow.js` or `.flow.mjs`. */
   include?: string | string[];
   exclude?: string | string[];
@@ -79,6 +79,7 @@ const RULES: Rules<FlowsOptions> = {
   budget,
   traces,
   replay: OPTIONS.replay.rule,
+  maxTrials: OPTIONS.maxTrials.rule,
 };
 
 // A cell's name is part of a project filter and of file names.
@@ -120,7 +121,7 @@ export function resolvePaths(plan: Plan, root: string, base: string): Paths {
     return checked;
   };
   const stateDir = plan.stateDir === undefined ? resolve(root, DEFAULT_STATE_DIR) : resolve(base, plan.stateDir);
-  const agent = mergeOptions({ stateDir, replay: plan.replay }, read(plan.agent, 'agent'));
+  const agent = mergeOptions({ stateDir, replay: plan.replay, maxTrials: plan.maxTrials }, read(plan.agent, 'agent'));
   const cells = plan.cells.map(
     ({ name }) => [name, mergeOptions(agent, read(plan.matrix?.[name], `matrix.${name}`))] as const,
   );

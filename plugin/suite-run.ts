@@ -5,7 +5,7 @@ import { cellOf } from '../reporter/projects.ts';
 import { type ErrorData, messageOf } from '../src/shared/error-data.ts';
 import type { StepEvent } from '../src/shared/events.ts';
 import type { FlowRef } from '../src/shared/host.ts';
-import { Ledger } from '../src/engine/budget.ts';
+import { BudgetTracker } from '../src/engine/budget.ts';
 import { loadDriver } from '../src/drivers/index.ts';
 import { providerOf } from '../src/options/settings.ts';
 import type { Baseline } from '../src/results/gate/baseline.ts';
@@ -56,7 +56,7 @@ export class SuiteRun {
   readonly #threads: Threads;
   /** Bounds the agents at work, over files and trials together. */
   readonly #slots: Semaphore;
-  readonly #ledger: Ledger | undefined;
+  readonly #budget: BudgetTracker | undefined;
   readonly #cancelled = newBell();
   readonly #servers = new Set<Server>();
   readonly #halts = new Map<string, ErrorData>();
@@ -71,9 +71,9 @@ export class SuiteRun {
     const { plan, paths } = context;
     this.#context = context;
     this.#slots = new Semaphore(plan.concurrency);
-    this.#ledger = plan.budget && new Ledger(plan.budget, 'run');
+    this.#budget = plan.budget && new BudgetTracker(plan.budget, 'run');
     this.#host = new Host({
-      ledger: this.#ledger,
+      ledger: this.#budget,
       observe: (event, flow) => this.#observe(event, flow),
     });
     if (context.specifications.length > MANY_FILES) startWriterThread();
@@ -109,7 +109,7 @@ export class SuiteRun {
       threads: this.#threads,
       slots: this.#slots,
       saved: this.#saved,
-      isOverBudget: () => this.#ledger?.exceeded !== undefined,
+      budget: this.#budget,
       hasFailed: context.hasFailed,
       say: context.say,
     });
@@ -143,7 +143,8 @@ export class SuiteRun {
     const unsaved = await this.#saved.flush();
     if (unsaved) this.#context.say(unsaved);
     // `test.fails` would turn even this failure into a pass.
-    if (this.#ledger?.exceeded && !this.#scheduler.hasCutAddedTrials) this.#problems.add(this.#ledger.exceeded.message);
+    const exceeded = this.#budget?.exceeded;
+    if (exceeded && !exceeded.afterAddedTrials) this.#problems.add(exceeded.message);
     const cells = this.#context.plan.cells.map(cell => cell.name);
     return [...this.#problems, ...settleSharedSnapshots(this.#snapshots, cells)];
   }

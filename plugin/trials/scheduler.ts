@@ -1,3 +1,4 @@
+import type { BudgetTracker } from '../../src/engine/budget.ts';
 import type { Baseline } from '../../src/results/gate/baseline.ts';
 import { type Demand, nextTrials } from '../../src/results/gate/demand.ts';
 import { DEFAULT_CELL } from '../../src/results/report/phrases.ts';
@@ -8,7 +9,6 @@ import type { Plan } from '../options.ts';
 import type { Threads, ThreadUser } from '../pool/threads.ts';
 import type { KeptTrials, TrialResult, TrialsOutcome, TrialsRequest } from '../protocol.ts';
 import type { Semaphore } from '../semaphore.ts';
-import { causes } from '../worker/faults.ts';
 import type { SavedTrials } from './saved-trials.ts';
 import { runTrial } from './trial.ts';
 
@@ -18,7 +18,7 @@ export interface SchedulerServices {
   threads: Threads;
   slots: Semaphore;
   saved: SavedTrials;
-  isOverBudget(): boolean;
+  budget: BudgetTracker | undefined;
   /** Something outside the flows has failed the run. */
   hasFailed(): boolean;
   say(message: string): void;
@@ -36,8 +36,6 @@ interface RunningFlow {
 export class TrialScheduler {
   /** The run has failed, so no further trial could change its verdict. */
   isRed = false;
-  /** The run's budget cut a trial that was added on demand. That leaves a flow in doubt, and is no failure. */
-  hasCutAddedTrials = false;
   readonly #services: SchedulerServices;
 
   constructor(services: SchedulerServices) {
@@ -96,12 +94,9 @@ export class TrialScheduler {
   }
 
   async #runOne({ request, visible, results }: RunningFlow, index: number): Promise<void> {
+    const { budget } = this.#services;
+    if (budget && index >= request.flow.planned && request.replay.recorded === undefined) budget.hasAddedTrials = true;
     const result = await runTrial(this.#services.threads, visible, request, index);
-    const isCut = result.errors.flatMap(causes).some(({ name, scope }) => name === 'BudgetError' && scope === 'run');
-    if (isCut && index >= request.flow.planned) {
-      Object.assign(result.record, { outcome: 'inconclusive', fatal: undefined });
-      this.hasCutAddedTrials = true;
-    }
     results[index] = result;
     this.#services.saved.save({ key: request.key, index, result, envs: request.envs });
   }
@@ -112,7 +107,7 @@ export class TrialScheduler {
     if (flow.request.replay.recorded !== undefined) {
       return isPastRecording(flow, index) ? 'its recording holds no more' : undefined;
     }
-    if (this.#services.isOverBudget()) return "the run's budget is spent";
+    if (this.#services.budget?.exceeded) return "the run's budget is spent";
     return this.isRed || this.#services.hasFailed() ? 'the run has already failed' : undefined;
   }
 

@@ -6,6 +6,7 @@ interface Fault extends TestError {
   fault?: string;
   missing?: boolean;
   scope?: string;
+  afterAddedTrials?: boolean;
   blame?: string;
   code?: unknown;
   expected?: unknown;
@@ -19,7 +20,7 @@ const MACHINE_CODES = /\b(EIO|EMFILE|ENFILE|ENOMEM)\b/;
 /** The fault isn't the agent's, so the trial says nothing about it. */
 export function isOutage(error: Fault): boolean {
   return causes(error).some(each => {
-    if (isMachineFault(each)) return true;
+    if (isMachineFault(each) || each.afterAddedTrials) return true;
     const { name, fault, blame } = each;
     if (name === 'ProviderError') return !isAgentFault(fault);
     return name === 'AgentProcessError' || name === 'ProtocolError' || (name === 'WorkspaceError' && blame !== 'agent');
@@ -58,6 +59,7 @@ export function isUncatchable(error: Fault): boolean {
 /** The mistake is in the test, so it is red whatever `pass` or a baseline would allow. */
 export function isFatal(error: Fault): boolean {
   const isMistake = ({ name }: Fault): boolean => name === 'ConfigError' || name === 'ReferenceError';
+  if (causes(error).some(each => each.afterAddedTrials)) return false;
   return isUncatchable(error) || causes(error).some(each => isMistake(each) || isMissingSnapshot(each));
 }
 

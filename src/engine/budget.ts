@@ -7,6 +7,8 @@ import { NO_USAGE, type Spent, totalTokens } from '../shared/usage.ts';
 export class BudgetTracker {
   /** The first refusal or interruption. */
   exceeded: BudgetError | undefined;
+  /** The gate has spent some of it on added trials. Running out is then no fault of the suite, and proves nothing. */
+  hasAddedTrials = false;
   readonly #budget: Budget;
   readonly #owner: string;
   readonly #spent: { steps: number; tokens: number; usd: number };
@@ -67,6 +69,7 @@ export class BudgetTracker {
     return new BudgetError(
       `The ${this.#owner} has used ${amount} in its budget. Raise ${place} budget.${limit} to go on.`,
       this.#owner === 'run' ? 'run' : 'flow',
+      this.hasAddedTrials,
     );
   }
 }
@@ -80,4 +83,3 @@ export function priced(usage: Usage, prices: Prices | undefined): Usage {
     usd: (uncached * input + usage.cachedInputTokens * cachedInput + usage.outputTokens * output) / 1e6,
   };
 }
-export { BudgetTracker as Ledger };

@@ -133,10 +133,13 @@ export class BudgetError extends AgentTaskFlowError {
   override name = 'BudgetError';
   /** Whose budget it was. Catching the error of a run's budget doesn't make a flow pass. */
   readonly scope: 'flow' | 'run';
+  /** Trials that the gate added have used some of the budget, so the trial that this ends is inconclusive. */
+  readonly afterAddedTrials: boolean;
 
-  constructor(message: string, scope: 'flow' | 'run' = 'flow') {
+  constructor(message: string, scope: 'flow' | 'run' = 'flow', afterAddedTrials = false) {
     super(message);
     this.scope = scope;
+    this.afterAddedTrials = afterAddedTrials;
   }
 }
 

@@ -97,6 +97,21 @@ test('a flow that the budget leaves in doubt is inconclusive, and a resumed run 
   expect(resumed.exitCode).toBe(0);
 });
 
+test('a flow whose budget went to the added trials of another is inconclusive, not failed', async () => {
+  // The first takes all three steps, and would need more.
+  const source = failing('unlucky', '', 'n === 1') + failing('later', '', 'false');
+
+  const { flows, exitCode } = await gated({ 'a.flow.ts': source }, { budget: { steps: 3 } }).run();
+
+  expect([flows.unlucky.outcome, flows.later.outcome, exitCode]).toEqual(['inconclusive', 'inconclusive', 2]);
+});
+
+test("the plugin's maxTrials holds for every flow", async () => {
+  const { flows } = await gated({ 'a.flow.ts': failing('unlucky', '', 'n === 1') }, { maxTrials: 3 }).run();
+
+  expect(flows.unlucky.maxTrials).toBe(3);
+});
+
 test('an added trial of a flow that continues a conversation has that conversation too', async () => {
   const source = `flow({ name: 'opens' }, step => { step('say first'); });
     flow({ name: 'continues' }, step => { expect([step('recall'), draw('n') > 1]).toEqual(['["say first"]', true]); });`;
