@@ -48,7 +48,7 @@ describe("20 flows with 'auto' and a baseline of 40 trials", { timeout: 120_000 
     ["one flow's score from 0.7 to 0.5", { changed: 1, after: { score: 0.5 } }],
     ['every score from 0.7 to 0.65', { changed: 20, after: { score: 0.65 } }],
     ["one flow's tokens to ten times as many", { changed: 1, after: { tokens: 10_000 } }],
-  ])('catch a change of %s in 85%% of runs', (_, change) => {
+  ])('catch a change of %s in 0.85 of runs', (_, change) => {
     const measured = { flows: 20, before: { rate: 0.95, ...MEASURED }, maxIncrease: { tokens: 0.2 }, runs: 60 };
     expect(simulate({ ...measured, ...change }).failed).toBeGreaterThanOrEqual(0.85);
   });
