@@ -9,6 +9,7 @@ import type { Isolation } from '../shared/options.ts';
 import { rememberSecrets } from '../shared/secrets/index.ts';
 import { secretsOf } from '../shared/secrets/variables.ts';
 import { settingsOf } from './agents.ts';
+import { keepingBackgroundJobs } from './background-jobs.ts';
 import type { Box, BoxSpec } from './box.ts';
 import { checkOptions, findTool, openBox } from './index.ts';
 import { requireLoginInside } from './keychain.ts';
@@ -115,7 +116,8 @@ export class RunBoxes {
     }
     const { launcher, close } = await (await this.#box({ ...spec, agent: launch })).forAgent(launch);
     if (tool?.name === 'Seatbelt') await requireLoginInside(launch, launcher);
-    return new PlacedAgent({ ...boxed, share: false }, launcher, { ...surroundings, onClose: close });
+    const fair = isCodex && launch.approvesAll ? keepingBackgroundJobs(launcher) : launcher;
+    return new PlacedAgent({ ...boxed, share: false }, fair, { ...surroundings, onClose: close });
   }
 
   /** A port on which another run's agent has had a server since the last call. */

@@ -2,12 +2,12 @@ import type { Rule } from './view.ts';
 
 export const SANDBOX_EXEC = '/usr/bin/sandbox-exec';
 
-// The last rule that matches holds. Opening an app, or asking one to act, would run code outside.
+// The last rule that matches holds. Opening an app, asking one to act or starting a launchd job would run code outside.
 const BASE = `(version 1)
 (allow default)
 (deny file-write*)
 (allow file-write* (literal "/dev/null") (literal "/dev/ptmx") (subpath "/dev/fd") (regex #"^/dev/(tty|dtracehelper)"))
-(deny lsopen appleevent-send)
+(deny lsopen appleevent-send job-creation)
 (deny network-outbound (remote unix-socket))
 (allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))`;
 
