@@ -1,5 +1,6 @@
 // Vitest can't take a result back. So a file that may have to start again holds its calls to the main thread until it knows.
 import type { WorkerGlobalState } from 'vitest';
+import { thread } from '../worker/thread.ts';
 
 type Rpc = WorkerGlobalState['rpc'];
 type Calls = Record<string, (...args: unknown[]) => unknown>;
@@ -19,6 +20,7 @@ let current: { state: WorkerGlobalState; rpc: Rpc; again: Map<string, ReadonlySe
 
 /** Runs a worker's files, and then those that asked for it once more. */
 export async function runFiles(state: WorkerGlobalState, run: () => Promise<void>): Promise<void> {
+  state.rpc = maskingLogs(state.rpc);
   const { rpc, again } = (current = { state, rpc: state.rpc, again: new Map() });
   try {
     await run();
@@ -53,6 +55,14 @@ export function holdResults(filepath: string): HeldResults {
     },
     runAgain: fitting => void again.set(filepath, fitting),
   };
+}
+
+/** What a flow logs goes into blob reports, which get uploaded. */
+function maskingLogs(rpc: Rpc): Rpc {
+  return divert(rpc, ['onUserConsoleLog'], (_, [given]) => {
+    const log = given as Parameters<Rpc['onUserConsoleLog']>[0];
+    return rpc.onUserConsoleLog({ ...log, content: thread().mask?.(log.content) ?? log.content });
+  });
 }
 
 function divert(rpc: Rpc, methods: readonly string[], handle: (method: string, args: unknown[]) => unknown): Rpc {

@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import { ifPresent } from '../../src/store/files.ts';
 import { withFields } from '../../reporter/vitest-internals/unsupported.ts';
 import type { SnapshotCall } from '../protocol.ts';
+import { thread } from '../worker/thread.ts';
 
 type MatchArguments = Omit<SnapshotCall, 'text' | 'key' | 'error'> & {
   received: unknown;
@@ -73,8 +74,11 @@ export function interceptSnapshots(handle: (snapshot: Snapshot) => MatchResult):
     if (!given.error) Error.captureStackTrace(call.error, intercept);
     const { received, rawSnapshot, isInline } = call;
     const probe = { testId: PROBE, testName: PROBE, received, rawSnapshot: rawSnapshot && { file: rawSnapshot.file } };
-    const text = compare(probe).actual;
+    const plain = compare(probe).actual;
     state.clearTest(PROBE);
+    // Snapshots get committed.
+    const text = thread().mask?.(plain) ?? plain;
+    if (text !== plain) call.received = rawSnapshot ? text : { [SERIALISED]: text };
     const expecting = (expected: string): MatchArguments =>
       isInline
         ? { ...call, inlineSnapshot: expected }

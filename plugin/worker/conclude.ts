@@ -58,8 +58,17 @@ function overrule(attempt: Attempt, isDropped: boolean): void {
 function findHiddenOutage(attempt: Attempt): Error | undefined {
   const outage = findLastingOutage(attempt.steps);
   if (outage) return isAmong(outage, attempt) ? undefined : outage;
+  const port = attempt.run?.hasWorkspace && thread().host.blocking('takeForeignPort', { run: attempt.run.handle });
+  if (port) return Object.assign(new StateError(foreignServerMessage(port)), { blame: 'machine' });
   const folder = attempt.trials || attempt.errors.every(isOutage) ? undefined : findFullDisk(attempt);
   return folder === undefined ? undefined : new StateError(`The disk that holds ${folder} is full (ENOSPC).`);
+}
+
+function foreignServerMessage(port: number): string {
+  return (
+    `Another trial's agent had a server on port ${port} while this one ran, and it may have answered this trial's checks. ` +
+    "Give each trial its own ports with isolation: { network: 'private' }, or run one at a time with concurrency: 1."
+  );
 }
 
 function toTestError(error: Error): TestError {

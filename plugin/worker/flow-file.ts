@@ -19,7 +19,7 @@ import { fromFile, mergeOptions } from '../../src/options/settings.ts';
 import { ConfigError } from '../../src/shared/errors.ts';
 import type { Source } from '../../src/shared/steps.ts';
 import type { Link } from '../../src/host/client.ts';
-import { createMasker } from '../../src/shared/secrets/index.ts';
+import { createMasker, type Masker } from '../../src/shared/secrets/index.ts';
 import type { TrialRecord } from '../../src/shared/report.ts';
 import { type Input, inputsOf, namedInputs } from '../inputs/inputs.ts';
 import type { CellSetup } from '../protocol.ts';
@@ -219,10 +219,15 @@ export abstract class FlowFile implements Runtime {
     for (const env of attempt.secretEnvs) this.#secretEnvs.add(env);
   }
 
+  get masker(): Masker {
+    const ofRunning = [...this.#attempts.values()].flatMap(({ secretEnvs }) => [...secretEnvs]);
+    return createMasker(process.env, this.defaults.env ?? {}, ...this.#secretEnvs, ...ofRunning);
+  }
+
   /** For errors outside any test, such as those of `beforeAll`. */
   maskErrors(suite: RunnerTestSuite): void {
     for (const error of suite.result?.errors ?? []) {
-      cleanError(error, createMasker(process.env, this.defaults.env ?? {}, ...this.#secretEnvs));
+      cleanError(error, this.masker);
     }
   }
 

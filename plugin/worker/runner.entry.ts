@@ -29,6 +29,7 @@ export default class FlowRunner extends TestRunner {
     this.#restoreGlobals = rememberGlobals();
     this.#file = new (thread().trial === undefined ? VisibleFile : TrialFile)(filepath!, this.config);
     setRuntime(this.#file);
+    thread().mask = text => this.#file.masker.text(text);
   }
 
   async onCollected([file]: RunnerTestFile[]): Promise<void> {

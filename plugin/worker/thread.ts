@@ -9,6 +9,8 @@ export interface FlowThread {
   trial?: number;
   trialReplay?: TrialReplay;
   isCancelled(): boolean;
+  /** Hides the secrets that the running file knows of. */
+  mask?(this: void, text: string): string;
 }
 
 let current: FlowThread | undefined;

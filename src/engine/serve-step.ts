@@ -18,8 +18,14 @@ const takenPorts = new Set<number>();
 /** Starts a program in the workspace's box, and waits until it listens. The run ends it. */
 export async function serve(run: Run, request: ServeRequest, step: Step): Promise<Server> {
   const { command, args, flow } = request;
-  const { launcher } = await run.box();
-  const port = await takePort(request.port);
+  const box = await run.box();
+  const { launcher } = box;
+  const inUse = await box.privatePorts?.();
+  const findHost = async (port: number): Promise<string | undefined> => {
+    if (!inUse) return listeningHost(port);
+    return (await box.privatePorts!())?.includes(port) ? 'localhost' : undefined;
+  };
+  const port = await takePort(request.port, inUse ? new Set(inUse) : takenPorts, findHost);
   if (request.port === undefined) run.recording?.noteFreePort(port);
   const stop = new AbortController();
   let output = '';
@@ -36,14 +42,14 @@ export async function serve(run: Run, request: ServeRequest, step: Step): Promis
   let isRunning = true;
   const gone = Promise.allSettled([ended]).then(() => {
     isRunning = false;
-    takenPorts.delete(port);
+    if (!inUse) takenPorts.delete(port);
   });
   const end = (): Promise<void> => (stop.abort(), gone);
   run.servers.set(end, flow.id);
 
   let host: string | undefined;
   // oxlint-disable-next-line no-unmodified-loop-condition -- `gone` changes it.
-  while (isRunning && !step.signal.aborted && !(host = await listeningHost(port))) await setTimeout(POLL_MS);
+  while (isRunning && !step.signal.aborted && !(host = await findHost(port))) await setTimeout(POLL_MS);
   if (!isRunning) {
     const result = await ended;
     const shown = recordOutput(step, result, launcher);
@@ -58,13 +64,17 @@ export async function serve(run: Run, request: ServeRequest, step: Step): Promis
 }
 
 /** Another's server on the port would answer in place of this one. */
-async function takePort(wanted: number | undefined): Promise<number> {
+async function takePort(
+  wanted: number | undefined,
+  taken: Set<number>,
+  findHost: typeof listeningHost,
+): Promise<number> {
   const port = wanted ?? (await freePort());
-  if (!(await listeningHost(port)) && !takenPorts.has(port)) {
-    takenPorts.add(port);
+  if (!(await findHost(port)) && !taken.has(port)) {
+    taken.add(port);
     return port;
   }
-  if (wanted === undefined) return takePort(undefined);
+  if (wanted === undefined) return takePort(undefined, taken, findHost);
   const cure = "Leave out `port` to get a free one as PORT, or set isolation: { network: 'private' }.";
   throw Object.assign(new ExecError(`step.serve: port ${port} is already in use. ${cure}`), { blame: 'machine' });
 }

@@ -32,6 +32,7 @@ import { truncate } from '../shared/text/format.ts';
 import type { CallSite } from './call-site.ts';
 import { Callbacks } from './callbacks.ts';
 import type { Settings } from '../options/settings.ts';
+import { rememberSecrets } from '../shared/secrets/index.ts';
 import type { AgentHandle, RunHandle } from './handles.ts';
 import type { RunPlan } from './plan.ts';
 import type { Runtime } from './runtime.ts';
@@ -120,6 +121,7 @@ export class Connection {
       if (display) caller.event = event => display.handle(event);
     }
     const info = yield* wait(this.call('openRun', spec, caller));
+    rememberSecrets(info.secrets);
     const envs = [inheritedEnv, ...plan.agentEnvs];
     const run = {
       ...info,

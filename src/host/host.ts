@@ -1,3 +1,4 @@
+import { dotenvSecrets } from '../shared/secrets/dotenv.ts';
 import type { ToolCall } from '../shared/driver.ts';
 import type { AgentState, Caller, HostApi, OpenedAgent, RunInfo, RunSpec, StepResult } from '../shared/host.ts';
 import type { ClosedRecording, ReplayCheck } from '../shared/replay.ts';
@@ -21,6 +22,8 @@ export class Host implements HostApi {
   readonly #runs = new Map<number, { run: Run; release(): Promise<void> }>();
   readonly #agents = new Map<number, { run: Run; conversation: Conversation }>();
   #workspaces: Promise<Workspaces> | undefined;
+  /** Of runs that closed before their test ended. */
+  readonly #foreignPorts = new Map<number, number>();
   #lastHandle = 0;
   #users = 0;
 
@@ -51,13 +54,21 @@ export class Host implements HostApi {
     });
     const handle = ++this.#lastHandle;
     this.#runs.set(handle, { run, release });
-    return { handle, runId: run.store.runId, dir: run.store.dir, cwd: run.cwd };
+    return {
+      handle,
+      runId: run.store.runId,
+      dir: run.store.dir,
+      cwd: run.cwd,
+      secrets: dotenvSecrets(spec.projectRoot ?? spec.cwd),
+    };
   }
 
   async closeRun({ run: handle, keepWorkspace }: RequestOf<'closeRun'>): Promise<void> {
     const open = this.#runs.get(handle);
     if (!open) return;
     for (const [agentHandle, agent] of this.#agents) if (agent.run === open.run) this.#agents.delete(agentHandle);
+    const port = open.run.workspace && (await this.takeForeignPort({ run: handle }));
+    if (port) this.#foreignPorts.set(handle, port);
     await open.run.close(keepWorkspace).finally(() => this.#runs.delete(handle) && open.release());
   }
 
@@ -100,6 +111,11 @@ export class Host implements HostApi {
 
   async stopServers({ run, flowId }: RequestOf<'stopServers'>): Promise<void> {
     await this.#runs.get(run)?.run.stopServers(flowId);
+  }
+
+  async takeForeignPort({ run }: RequestOf<'takeForeignPort'>): Promise<number | undefined> {
+    const open = this.#runs.get(run)?.run;
+    return this.#foreignPorts.get(run) ?? (await open?.boxes())?.takeForeignPort();
   }
 
   async copy(request: RequestOf<'copy'>, caller: Caller): Promise<StepResult<void>> {

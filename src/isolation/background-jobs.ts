@@ -4,6 +4,7 @@ import type { Launcher } from '../shared/launcher.ts';
 
 // Bash reads this before each command. With job control, a background job gets a process group of its own.
 const JOB_CONTROL = `case "\${BASH_EXECUTION_STRING//&&} " in
+  *setsid*) ;;
   *[!\\<\\>\\|]\\&[!\\>]*) kill -0 -- -$$ 2> /dev/null && set -m ;;
 esac
 `;

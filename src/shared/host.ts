@@ -62,6 +62,8 @@ export interface RunInfo {
   dir: string;
   /** The workspace, where there is one. */
   cwd: string;
+  /** Those of the project's `.env` files, for the flow's thread to mask too. */
+  secrets: string[];
 }
 
 /** An agent within a run. The run supplies the rest of its `Launch`. A `workspace` here replaces the run's. */
@@ -207,6 +209,8 @@ export interface HostApi extends RecordingApi {
     caller: Caller,
   ): Promise<StepResult<ToolCall[] | undefined> & AgentState>;
   runProgram(request: ProgramRequest & { run: number }, caller: Caller): Promise<StepResult>;
+  /** A fixed port on which another run's agent has had a server during this run, since the last such call. */
+  takeForeignPort(request: { run: number }): Promise<number | undefined>;
   /** Ends what `step.serve` started in one flow. */
   stopServers(request: { run: number; flowId: string }): Promise<void>;
   copy(request: CopyRequest & { run: number }, caller: Caller): Promise<StepResult<void>>;

@@ -25,7 +25,9 @@ describe.each(CLIS)('%s in a box', provider => {
         '1\n2\n3',
       );
       expect(await sh(step, 'cat ~/mine /tmp/mine mine')).toBe('1\n2\n3');
-      expect(await run(step, 'git add -A; git commit -qm work; git log -1 --format="%an: %s"')).toBe('Me: work');
+      expect(await run(step, 'git init -q; git add -A; git commit -qm work; git log -1 --format="%an: %s"')).toBe(
+        'Me: work',
+      );
     });
 
     expect([...targets, user.inHome('mine'), '/tmp/mine'].filter(existsSync)).toEqual([]);

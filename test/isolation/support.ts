@@ -5,7 +5,7 @@ import { onTestFinished, vi } from 'vitest';
 import { flow } from '../../src/index.ts';
 import { startModelServer } from '../../src/testing/index.ts';
 import { folderWith } from '../conformance/rig.ts';
-import { cleanEnv, writeFiles } from '../support/project.ts';
+import { cleanEnv, tempDir, writeFiles } from '../support/project.ts';
 import respond from './model.mjs';
 
 export const SCRIPT = join(import.meta.dirname, 'model.mjs');
@@ -41,6 +41,8 @@ export async function createUser({ home: homeFiles = {}, project: projectFiles =
   const model = await startModelServer(request => (requests.push(request), respond(request)));
   const project = folderWith(projectFiles);
   const base = cleanEnv({
+    // Workspaces that a failed flow keeps go with the test run.
+    TMPDIR: tempDir(),
     ANTHROPIC_API_KEY: 'test-key',
     ANTHROPIC_BASE_URL: model.url,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
@@ -60,7 +62,8 @@ export async function createUser({ home: homeFiles = {}, project: projectFiles =
     model,
     requests,
     inHome: path => join(home, path),
-    flow: (options, body) => flow.async({ ...defaults, ...(options.provider === 'scripted' && { script: SCRIPT }), ...options }, body),
+    flow: (options, body) =>
+      flow.async({ ...defaults, ...(options.provider === 'scripted' && { script: SCRIPT }), ...options }, body),
   };
 }
 
@@ -68,7 +71,7 @@ export async function createUser({ home: homeFiles = {}, project: projectFiles =
 export async function listen(handler, host = '127.0.0.1') {
   const server = createServer(handler).listen(0, host);
   await once(server, 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const { port } = server.address();
   return { server, port, url: `http://${host}:${port}` };
 }

@@ -27,7 +27,8 @@ const KEPT_SETTINGS = [
 export async function settingsFor(launch: Launch, env: Environment): Promise<Settings> {
   // Memory is a file of instructions too, and would carry what one trial learned into the next.
   const noMemory = { autoMemoryEnabled: false };
-  if (launch.instructionFiles === 'none') return { ...noMemory, claudeMdExcludes: ['**'] };
+  const ownSandbox = launch.skipsOwnSandbox ? { sandbox: { enabled: false } } : {};
+  if (launch.instructionFiles === 'none') return { ...noMemory, ...ownSandbox, claudeMdExcludes: ['**'] };
 
   const configDir = configDirOf(launch, env);
   let settings: Settings = {};
@@ -37,6 +38,7 @@ export async function settingsFor(launch: Launch, env: Environment): Promise<Set
     // In a project below the home folder, the user's files would load as those of a parent folder.
     settings = { ...kept, ...noMemory, claudeMdExcludes: instructionsIn(await realFolder(configDir)) };
   }
+  settings = merge(settings, ownSandbox);
   return launch.inWorkspace
     ? merge(settings, { ...noMemory, ...(await excludeParentFolders(launch.cwd, configDir)) })
     : settings;

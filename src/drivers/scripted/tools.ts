@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { untilAborted } from '../../shared/waiting.ts';
 import type { DriverHost, Launch } from '../../shared/driver.ts';
 import { isPlainObject } from '../../shared/json.ts';
@@ -12,6 +12,7 @@ import type { CheckedReply } from '../scripted-model/script.ts';
 import { isHarmless } from '../harmless/index.ts';
 import { leadsInside } from '../leads-inside.ts';
 import { outputTail } from '../output-tail.ts';
+import { filesOf } from './files.ts';
 
 interface Context {
   launch: Launch;
@@ -109,9 +110,8 @@ async function editFile(
   const isRoutine = access === 'edit' && leadsInside(path, cwd);
   if (!isRoutine && !(await approves(request, context))) return DENIED;
   try {
-    const content = tool === 'Write' ? (input.content as string) : replace(await readFile(path, 'utf8'), input);
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, content);
+    const files = filesOf(context);
+    await files.write(path, tool === 'Write' ? (input.content as string) : replace(await files.read(path), input));
     return { ok: true, result: `${path} was written.` };
   } catch (error) {
     return { ok: false, result: `Error: ${(error as Error).message}` };
