@@ -3,7 +3,7 @@
 import nodeModule from 'node:module';
 import { privateCacheDir } from '../loader/cache-dir.ts';
 
-const COMMANDS = new Set(['init', 'doctor', 'runs', 'clean', 'baseline', 'report', 'help']);
+const COMMANDS = new Set(['init', 'mine', 'doctor', 'runs', 'clean', 'baseline', 'report', 'help']);
 
 if (typeof nodeModule.registerHooks !== 'function') {
   console.error(`atf needs Node 22.15 or later, but ${process.execPath} is ${process.versions.node}. Upgrade Node.`);

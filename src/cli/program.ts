@@ -4,6 +4,7 @@ import { addBaselineCommand } from './commands/baseline.ts';
 import { addCleanCommand } from './commands/clean.ts';
 import { addDoctorCommand } from './commands/doctor.ts';
 import { addInitCommand } from './commands/init.ts';
+import { addMineCommand } from './commands/mine.ts';
 import { addReportCommand } from './commands/report.ts';
 import { addRunsCommand } from './commands/runs.ts';
 import { OWN_MANIFEST } from './manifest.ts';
@@ -19,6 +20,7 @@ export async function runCommand(args: string[]): Promise<void> {
     .version(OWN_MANIFEST.version, '-v, --version')
     .showHelpAfterError('See atf --help.');
   addInitCommand(program);
+  addMineCommand(program);
   addDoctorCommand(program);
   addRunsCommand(program);
   addCleanCommand(program);

@@ -15,6 +15,7 @@ const LAYERS = [
   ['engine'],
   ['host'],
   ['flow'],
+  ['mine'],
   ['index.ts', 'scenes', 'testing', 'cli'],
   ['reporter'],
   ['plugin'],

@@ -45,8 +45,8 @@ describe.each([true, false])('with isolation: %s', isolation => {
       work('measured', 'true', step => {
         expect(verify(step, { reject: false })).toMatchObject({ ok: false, exitCode: 1, failed: ['doubles four'] });
       });
-      flow({ ...base, name: 'leftover', provider: 'claude' }, step => {
-        step('run nohup node server.cjs >/dev/null 2>&1 & until [ -s port ]; do sleep 0.05; done');
+      flow({ ...base, name: 'leftover' }, step => {
+        step('run setsid node server.cjs >/dev/null 2>&1 & until [ -s port ]; do sleep 0.05; done');
         const url = 'http://localhost:' + fs.readFileSync(step.cwd + '/port', 'utf8');
         expect(step.verify('node', ['-e', FETCH, url]).stdout).toBe('pong\n');
       });
@@ -70,7 +70,9 @@ describe.each([true, false])('with isolation: %s', isolation => {
       flow({ ...base, name: 'crashes' }, step => void step.serve('node -e "console.error(4242); process.exit(3)"'));
       flow({ ...base, name: 'never listens' }, step => void step.serve('sleep 60', { timeoutMs: 300 }));`;
     const files = { ...FILES, 'a.flow.ts': source };
-    run = await flowProject(files, { agent: { isolation } }).run([], { TMPDIR: tempDir() });
+    run = await flowProject(files, { agent: { isolation, provider: isolation ? 'codex' : 'claude' } }).run([], {
+      TMPDIR: tempDir(),
+    });
     expect(Object.keys(run.flows), run.output).toHaveLength(13);
   });
   const trialOf = name => run.flows[name].trials[0];
