@@ -6,8 +6,11 @@ import type { FlowId } from '../src/results/report/identity.ts';
 import type { Problem } from '../src/results/report/model.ts';
 import type { RanFlow } from '../src/results/report/summarize.ts';
 import { createMasker } from '../src/shared/secrets/index.ts';
+import { truncate } from '../src/shared/text/format.ts';
 import { plainText } from '../src/shared/text/plain.ts';
 import { cellOf } from './projects.ts';
+
+const MAX_ERROR_TEXT = 200_000;
 
 export function collectFlows(testModule: TestModule): RanFlow[] {
   return [...testModule.children.allTests()].flatMap(testCase => toFlow(testCase) ?? []);
@@ -24,9 +27,10 @@ export function collectProblems(testModule: TestModule): Problem[] {
 export function toProblem(error: SerializedError, testModule?: TestModule, prefix = ''): Problem {
   const { diff } = error;
   const masker = createMasker(process.env, testModule?.project.config.env ?? {});
+  const clean = (text: string): string => truncate(masker.text(plainText(text)), MAX_ERROR_TEXT);
   return {
-    message: masker.text(plainText(prefix + describeError(error))),
-    diff: typeof diff === 'string' ? masker.text(plainText(diff)) : undefined,
+    message: clean(prefix + describeError(error)),
+    diff: typeof diff === 'string' ? clean(diff) : undefined,
     location: testModule && locate(error, testModule),
   };
 }

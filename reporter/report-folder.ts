@@ -1,4 +1,4 @@
-import { linkSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { REPORT_FILES } from '../src/results/report/read.ts';
 import { hideFromGit, prepareStateDir } from '../src/store/folders.ts';
@@ -44,7 +44,7 @@ export class ReportFolder {
       overlapped = this.#others().length > 0;
       for (const name of NAMES) {
         const file = join(this.#own, name);
-        if (overlapped) linkSync(file, `${file}.latest`);
+        if (overlapped) copyFileSync(file, `${file}.latest`);
         renameSync(overlapped ? `${file}.latest` : file, join(this.#stateDir, name));
       }
     } finally {

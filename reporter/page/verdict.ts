@@ -1,4 +1,5 @@
 // The top of the first screen: why the run has its outcome, what to do, and the flows to look at.
+import { truncate } from '../../src/shared/text/format.ts';
 import { describeChange } from '../../src/results/report/baseline-phrases.ts';
 import type { FlowSummary } from '../../src/results/report/model.ts';
 import { markOf, notesOn } from '../../src/results/report/phrases.ts';
@@ -39,7 +40,7 @@ function renderChange(flow: FlowSummary): Child {
     'a',
     { class: 'change', href: toHref(flowRoute(row, flow.cell)), title: flow.file },
     icon(markOf(flow)),
-    html('span', {}, flow.name, ' ', report.cells.length > 1 && tag(flow.cell)),
+    html('span', {}, truncate(flow.name, 120), ' ', report.cells.length > 1 && tag(flow.cell)),
     html('span', { class: 'quiet' }, describeChange(flow)),
   );
 }

@@ -1,8 +1,7 @@
 // The tests of all flows together, which see a drop that is too small in any one of them.
-import { plural } from '../../shared/text/format.ts';
 import type { Outcome } from '../../shared/report.ts';
 import type { CostFigure, GateFinding, GateResult, Shift } from '../report/model.ts';
-import { formatCounts, formatPValue } from '../report/phrases.ts';
+import { countFlows, formatCounts, formatPValue } from '../report/phrases.ts';
 import { COST_FIGURES } from '../report/samples.ts';
 import { exactTest } from '../stats/exact.ts';
 import { mean, sum } from '../stats/numbers.ts';
@@ -20,6 +19,7 @@ export interface SuiteFindings extends Pick<GateResult, 'suite' | 'costs'> {
 }
 
 interface Stratum {
+  flow: Group['entry'];
   measure: Measure;
   trials: number;
 }
@@ -33,7 +33,7 @@ const ABOUT_RATE: Record<Outcome, string> = {
 export function testSuite(groups: readonly Group[], baseline: Baseline, maxIncrease: MaxIncrease = {}): SuiteFindings {
   const levels = levelsFor(baseline, maxIncrease);
   const rates = testRates(
-    groups.flatMap(group => group.fixed.rate ?? []),
+    groups.filter(group => group.fixed.rate),
     levels.rate.suite,
   );
   const costs = COST_FIGURES.flatMap(name => testCost(groups, name, maxIncrease[name], levels.cost.suite) ?? []);
@@ -50,7 +50,8 @@ export function testSuite(groups: readonly Group[], baseline: Baseline, maxIncre
   };
 }
 
-function testRates(samples: readonly RateSample[], level: number): SuiteFindings {
+function testRates(groups: readonly Group[], level: number): SuiteFindings {
+  const samples = groups.map(group => group.fixed.rate!);
   if (samples.length === 0) return { findings: [] };
   const pValueOf = (counts: (sample: RateSample) => Counts): number =>
     exactTest(samples.map(sample => [sample.before, counts(sample)])).lower;
@@ -65,7 +66,7 @@ function testRates(samples: readonly RateSample[], level: number): SuiteFindings
   const isWorseIf = (result: 'pass' | 'fail'): boolean =>
     (isComplete ? pValue : pValueOf(sample => assume(sample, result))) <= level * ROUNDING;
   const outcome = isWorseIf('pass') ? 'failed' : isWorseIf('fail') ? 'inconclusive' : 'passed';
-  const figures = `${formatCounts(now)} against ${formatCounts(before)} over ${plural(samples.length, 'flow')}`;
+  const figures = `${formatCounts(now)} against ${formatCounts(before)} over ${countFlows(groups.map(group => group.entry))}`;
   return { suite, findings: [{ outcome, message: `${ABOUT_RATE[outcome]}: ${figures} (${formatPValue(pValue)}).` }] };
 }
 
@@ -78,7 +79,7 @@ function testScores(groups: readonly Group[], level: number): GateFinding[] {
       if (level === 0 || pValue > level * ROUNDING) return [];
       const shifts = strata.map(({ measure, trials }) => shiftOf(measure, trials));
       const [before, now] = (['before', 'now'] as const).map(side => mean(shifts.map(shift => shift[side])).toFixed(2));
-      const figures = `${now} against ${before} over ${plural(strata.length, 'flow')} (${formatPValue(pValue)})`;
+      const figures = `${now} against ${before} over ${countFlows(strata.map(stratum => stratum.flow))} (${formatPValue(pValue)})`;
       return { outcome: 'failed', message: `The suite's scores as a whole are worse than the baseline: ${figures}.` };
     },
   );
@@ -106,7 +107,7 @@ function testCost(
 function strataOf(groups: readonly Group[], pick: (group: Group) => Measure | undefined): Stratum[] {
   return groups.flatMap(group => {
     const [measure, { trials }] = [pick(group), group.fixed];
-    return measure && measure.valuesIn(trials).length > 0 ? { measure, trials } : [];
+    return measure && measure.valuesIn(trials).length > 0 ? { flow: group.entry, measure, trials } : [];
   });
 }
 

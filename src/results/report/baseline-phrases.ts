@@ -30,7 +30,7 @@ export function describeChange(flow: FlowSummary): string {
   const { rate, baseline, planned, outcome } = flow;
   if (!baseline || rate.counted === 0) return planned > 1 && rate.counted > 0 ? formatCounts(rate) : outcome;
   const scores = (baseline.scores ?? []).filter(
-    score => score.worse ?? (flow.lower && formatScore(score.now) < formatScore(score.before)),
+    score => score.worse ?? (outcome !== 'failed' && formatScore(score.now) < formatScore(score.before)),
   );
   const others = [
     ...scores.slice(0, MAX_SCORES).map(describeScoreShift),
@@ -38,7 +38,10 @@ export function describeChange(flow: FlowSummary): string {
   ];
   const hasFallen = rate.passed / rate.counted < baseline.passed / baseline.counted;
   const counts = (hasFallen || others.length === 0) && `${formatCounts(rate)}, ${describeBaseline(flow)}`;
-  return join([counts, ...others, markOf(flow) === 'lower' && 'within chance'], ', ');
+  return join(
+    [counts, ...others, markOf(flow) === 'lower' && 'within chance', outcome === 'inconclusive' && 'in doubt'],
+    ', ',
+  );
 }
 
 export function describeSuiteCosts({ costs = [] }: GateResult): string[] {

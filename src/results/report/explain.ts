@@ -22,7 +22,11 @@ export function explain(report: Findings): Verdict {
   return {
     causes: reasons.slice(0, MAX_CAUSES).map(reason => reason.cause),
     nextStep: reasons[0]?.nextStep ?? 'Read the findings below.',
-    worse: [...indexesOf(gotWorse).sort(byDrop), ...indexesOf(isLower).sort(byDrop)],
+    worse: [
+      ...indexesOf(gotWorse).sort(byDrop),
+      ...indexesOf(isInDoubt).sort(byDrop),
+      ...indexesOf(isLower).sort(byDrop),
+    ],
     failed: indexesOf(flow => flow.outcome === 'failed' && !gotWorse(flow)),
   };
 }
@@ -37,7 +41,7 @@ function reasonsToStop({ flows, problems, gate }: Findings): Reason[] {
   const fromGate = (outcome: string, nextStep: string): Reason[] =>
     (gate?.findings ?? [])
       .filter(finding => finding.outcome === outcome && !finding.aboutFlows)
-      .map(finding => ({ cause: finding.message, nextStep: finding.nextStep ?? nextStep }));
+      .map(finding => ({ cause: truncate(finding.message, 300), nextStep: finding.nextStep ?? nextStep }));
   const about = (some: FlowResult[], what: string, nextStep: string): Reason[] =>
     some.length > 0 ? [{ cause: `${nameFlows(some, flows)} ${what}`, nextStep }] : [];
   const fromProblems = (outcome: string): Reason[] => {

@@ -29,9 +29,10 @@ function sizeOf(value: unknown): number {
 /** Cuts a new trial's texts so that a flow of `planned` such trials can be passed between threads. */
 export function fitTrial(trial: TrialRecord, planned: number): void {
   const share = (trial.outcome === 'passed' ? FLOW_BYTES / 4 : RUN_BYTES / 2) / Math.max(2, planned);
-  cutTrial(trial, share);
+  cutTrial(trial, Math.min(share, FLOW_BYTES));
 }
 
+/** Cuts the trials of one flow together, once all have ended. */
 export function fitFlow(flow: Trials): void {
   fitTexts([flow], FLOW_BYTES);
 }
