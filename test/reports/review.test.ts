@@ -71,6 +71,11 @@ describe('the verdict', () => {
     expect(verdict.nextStep).toMatch(nextStep);
   });
 
+  test('lists a flow that is in doubt among those that got worse', () => {
+    const result = report([flow('a', 'F', { maxTrials: 60 })], { entries: [entry('a', 19, 20)] });
+    expect(terminal(result)).toContain('Worse  ? a.flow.ts > a: 0/1, was 19/20, in doubt');
+  });
+
   test('is inconclusive for a problem of the machine, unless a flow failed', () => {
     const problems = [{ message: 'ENOSPC', outcome: 'inconclusive' }];
     expect(report([flow('a', 'P')], { problems }).outcome).toBe('inconclusive');
