@@ -67,6 +67,7 @@ class RecordingDriver implements WrappedDriver {
   readonly #live: Driver;
   readonly #isJudge: boolean;
   #portable;
+  readonly #callIds = new Map<string, string>();
   #current: { step: RecordedStep; request: AskRequest } | undefined;
   /** Where events go: the running turn or, between steps, the start of the next. */
   #turn: Pick<RecordedTurn, 'events' | 'usage'> = {};
@@ -170,8 +171,9 @@ class RecordingDriver implements WrappedDriver {
     return {
       ...host,
       emit: given => {
-        // The live step and its replays get the same time.
-        const event = 'id' in given ? { ...given, at: given.at ?? Date.now() } : given;
+        // The live step and its replays get the same time and id.
+        const event =
+          'id' in given && given.id ? { ...given, id: this.#stableId(given.id), at: given.at ?? Date.now() } : given;
         this.#observe(event);
         host.emit(event);
       },
@@ -190,6 +192,12 @@ class RecordingDriver implements WrappedDriver {
         host.refused(request);
       },
     };
+  }
+
+  /** A CLI's ids are random, and would show in the diff of every new recording. */
+  #stableId(id: string): string {
+    if (!this.#callIds.has(id)) this.#callIds.set(id, `call-${this.#callIds.size + 1}`);
+    return this.#callIds.get(id)!;
   }
 
   #observe(event: DriverEvent): void {

@@ -72,7 +72,7 @@ export const sourcesOf = ({ flows }) =>
     Object.entries(flows).map(([name, flow]) => [name, [...new Set(flow.trials.map(trial => trial.source))].join()]),
   );
 
-export const withoutTimes = text => text.replace(/"(date|durationMs)": .*/g, '$1');
+export const withoutTimes = text => text.replace(/"(date|durationMs|at)": .*/g, '$1');
 
 /** A PATH with Node and the system's programs, and no CLI. */
 export function pathWithoutClis() {

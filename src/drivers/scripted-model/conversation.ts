@@ -4,7 +4,7 @@ import type { Entry } from './dialect.ts';
 
 // Both CLIs send context of their own in the user's role.
 const CLI_CONTEXT =
-  /^\s*(?:# AGENTS\.md instructions|Base directory for this skill:|Your response above was stopped by|\[Request interrupted by user|<(?:environment_context|session_context|turn_aborted|skill|subagent_notification|system-reminder|local-command-\w+|command-name)>)/;
+  /^\s*(?:# AGENTS\.md instructions|Base directory for this skill:|Output token limit hit\.|Your response above was stopped by|\[Request interrupted by user|<(?:environment_context|session_context|turn_aborted|skill|subagent_notification|system-reminder|local-command-\w+|command-name)>)/;
 
 /** All that Codex's tool for questions without waiting gives back. The answer follows as a message. */
 const QUESTION_ACCEPTED = '{"accepted":true}';
