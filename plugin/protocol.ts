@@ -9,6 +9,7 @@ import type { Demand } from '../src/results/gate/demand.ts';
 import type { FlowId } from '../src/results/report/identity.ts';
 import type { FlowTrials } from '../src/results/report/summarize.ts';
 import type { Input } from './inputs/inputs.ts';
+import type { KeepRequest } from './kept-workspaces.ts';
 
 /** Options whose functions stay on the main thread, where the configuration was evaluated. */
 export type RemoteOption = 'approvals' | 'answers';
@@ -182,7 +183,9 @@ export interface SuiteCalls {
   /** A test has failed for good. */
   noteFailure(request: object): Promise<void>;
   /** Closes a run without making the thread wait. */
-  releaseRun(request: { run: number; keepWorkspace: boolean }): Promise<void>;
+  releaseRun(request: { run: number; workspaces?: 'keep' }): Promise<void>;
+  /** Whether a failed run may keep its workspace. */
+  keepWorkspace(request: KeepRequest): Promise<boolean>;
   /** Releases every run that the thread left open. */
   endFile(request: object): Promise<void>;
   callOption(request: { cell: string; option: RemoteOption; argument: unknown }): Promise<unknown>;

@@ -20,6 +20,7 @@ import type { CellSetup, RecordingNotes, SharedSnapshot, SuiteCalls } from './pr
 import { reviewRecordings, type RunEnd } from './recordings.ts';
 import { Semaphore } from './semaphore.ts';
 import { settleSharedSnapshots } from './shared-snapshots.ts';
+import { WorkspaceLimit } from './kept-workspaces.ts';
 import { threadCalls, type ThreadCalls } from './thread-calls.ts';
 import { SavedTrials } from './trials/saved-trials.ts';
 import { TrialScheduler } from './trials/scheduler.ts';
@@ -59,10 +60,11 @@ export class SuiteRun {
   readonly #budget: BudgetTracker | undefined;
   readonly #cancelled = newBell();
   readonly #servers = new Set<Server>();
+  readonly #workspaceLimit = new WorkspaceLimit(removal => this.#inBackground(removal));
   readonly #halts = new Map<string, ErrorData>();
   readonly #snapshots: SharedSnapshot[] = [];
   readonly #recordingNotes: RecordingNotes[] = [];
-  readonly #closing = new Set<Promise<void>>();
+  readonly #closing = new Set<Promise<unknown>>();
   readonly #problems = new Set<string>();
   /** The flows that are waiting for an agent or a program, each with the time it began, oldest first. */
   readonly #inTurn = new Map<string, number>();
@@ -162,7 +164,7 @@ export class SuiteRun {
     this.#context.observe(event, flow);
   }
 
-  #inBackground(work: Promise<void>): void {
+  #inBackground(work: Promise<unknown>): void {
     const settled = work
       .catch((error: unknown) => void this.#problems.add(messageOf(error)))
       .finally(() => this.#closing.delete(settled));
@@ -178,6 +180,7 @@ export class SuiteRun {
       scheduler: this.#scheduler,
       saved: this.#saved,
       halts: this.#halts,
+      workspaceLimit: this.#workspaceLimit,
       inBackground: work => this.#inBackground(work),
     });
     const calls: Omit<SuiteCalls, keyof ThreadCalls> = {

@@ -2,6 +2,7 @@ import type { Host } from '../src/host/host.ts';
 import type { Baseline } from '../src/results/gate/baseline.ts';
 import { DEFAULT_MAX_TRIALS, startingTrials } from '../src/results/gate/demand.ts';
 import type { ErrorData } from '../src/shared/error-data.ts';
+import type { WorkspaceLimit } from './kept-workspaces.ts';
 import type { Thread } from './pool/threads.ts';
 import type { SuiteApi, SuiteCalls } from './protocol.ts';
 import type { Semaphore } from './semaphore.ts';
@@ -15,9 +16,10 @@ export interface SharedServices {
   slots: Semaphore;
   scheduler: TrialScheduler;
   saved: SavedTrials;
+  workspaceLimit: WorkspaceLimit;
   /** By login key, the fault that has stopped those flows. */
   halts: Map<string, ErrorData>;
-  inBackground(this: void, work: Promise<void>): void;
+  inBackground(this: void, work: Promise<unknown>): void;
 }
 
 export type ThreadCalls = Pick<SuiteApi, 'openRun'> &
@@ -32,9 +34,9 @@ export function threadCalls(thread: Thread, services: SharedServices): ThreadCal
     void slot?.then(release => release());
     slot = undefined;
   };
-  const releaseRun = (run: number, keepWorkspace = false): void => {
+  const releaseRun = (run: number, workspaces?: 'keep'): void => {
     runs.delete(run);
-    inBackground(host.closeRun({ run, keepWorkspace }));
+    inBackground(host.closeRun({ run, workspaces }));
   };
   return {
     async openRun(spec, caller) {
@@ -59,7 +61,8 @@ export function threadCalls(thread: Thread, services: SharedServices): ThreadCal
     demandTrials: async ({ flow, results }) => scheduler.demand(flow, results),
     runTrials: (request, { signal }) => scheduler.run(thread.user!, request, signal!),
     noteFailure: async () => void (scheduler.isRed = true),
-    releaseRun: async ({ run, keepWorkspace }) => releaseRun(run, keepWorkspace),
+    releaseRun: async ({ run, workspaces }) => releaseRun(run, workspaces),
+    keepWorkspace: async request => services.workspaceLimit.admit(request),
     async endFile() {
       releaseSlot();
       for (const run of runs) releaseRun(run);

@@ -22,7 +22,8 @@ export function conclude(attempt: Attempt, root: string, isDropped: boolean): Tr
   overrule(attempt, isDropped);
   const { errors, plan } = attempt;
   const thrown = attempt.steps.findLast(step => isAmong(step.error, attempt));
-  const keepsWorkspace = errors.length > 0 && !errors.every(endsCell) && !willBeRetried(attempt);
+  const failed = errors.length > 0 && !errors.every(endsCell) && !willBeRetried(attempt);
+  const keepsWorkspace = failed && mayKeepWorkspace(attempt);
   for (const cleanUp of attempt.cleanUps) cleanUp(keepsWorkspace);
 
   const masker = createMasker(...(errors.length > 0 ? [process.env] : []), ...attempt.secretEnvs);
@@ -78,6 +79,12 @@ function toTestError(error: Error): TestError {
 /** Whether a step's error is one of the test's, or wrapped in one, rather than handled. */
 function isAmong(error: unknown, { errors }: Attempt): boolean {
   return error instanceof Error && errors.flatMap(causes).some(({ message }) => message === error.message);
+}
+
+/** An agent or a scene that the test opened by itself has decided that already. */
+function mayKeepWorkspace({ plan, run, flow }: Attempt): boolean {
+  if (!plan || !run?.hasWorkspace) return true;
+  return thread().host.blocking('keepWorkspace', { flow, runDir: run.dir });
 }
 
 function willBeRetried({ task: { retry, result } }: Attempt): boolean {

@@ -47,7 +47,7 @@ export class FlowAgents {
 
 function release({ agent, settings, failed }: Held): void {
   const { run } = agent.handle;
-  const request = { run: run.handle, keepWorkspace: failed };
+  const request = { run: run.handle, workspaces: failed ? ('keep' as const) : undefined };
   // The next flow may name the same run, and needs its lock.
   if (settings.runId === undefined) thread().host.notify('releaseRun', request);
   else thread().host.blocking('closeRun', request);

@@ -9,7 +9,8 @@ import {
   test,
   TestRunner,
 } from 'vitest';
-import type { HostApi } from '../../src/shared/host.ts';
+import type { RunHandle } from '../../src/flow/handles.ts';
+import type { HostApi, KeptWorkspaces } from '../../src/shared/host.ts';
 import type { AgentOptions, Environment, FlowFiles } from '../../src/shared/options.ts';
 import type { CallSite } from '../../src/flow/call-site.ts';
 import type { FlowDefinition, Runtime } from '../../src/flow/runtime.ts';
@@ -47,6 +48,7 @@ export abstract class FlowFile implements Runtime {
   readonly root: string;
   readonly flowFiles: FlowFiles;
   readonly share: boolean = thread().suite.share;
+  readonly keepsWork = false;
   readonly protectsCheckout = true;
   readonly savesConversations = false;
   readonly hasRemoteHost = true;
@@ -145,7 +147,9 @@ export abstract class FlowFile implements Runtime {
   }
 
   /** The failed test's message names it. */
-  workspaceKept(): void {}
+  workspacesKept(_: KeptWorkspaces, { dir }: RunHandle): void {
+    thread().host.notify('keepWorkspace', { flow: this.currentTest()?.flow ?? {}, runDir: dir, isKept: true });
+  }
 
   #declare(flow: FlowDefinition): void {
     const declare = { run: test, skip: test.skip, only: test.only }[flow.mode];

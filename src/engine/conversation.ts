@@ -12,6 +12,7 @@ import type { AgentSpec, AgentState, AskRequest, Caller, StepResult, WrappedDriv
 import { type Launcher, usesContainer } from '../shared/launcher.ts';
 import type { PlacedAgent } from '../isolation/placed-agent.ts';
 import type { Source } from '../shared/steps.ts';
+import { folderPrefix } from '../store/temp-folders.ts';
 import type { Workspace } from '../workspace/index.ts';
 import { agentClosedError } from './closed.ts';
 import type { AgentListener } from './agent-listener.ts';
@@ -48,7 +49,8 @@ export class Conversation implements SteppingAgent {
   static async open(run: Run, spec: AgentSpec, driver: Driver): Promise<Conversation> {
     run.hide(spec.env);
     const worksElsewhere = spec.cwd !== undefined || spec.emptyFolder;
-    const workspace = (await run.openWorkspace(spec, spec)) ?? (worksElsewhere ? undefined : run.workspace);
+    const own = await run.workspaces.open(spec.owner ?? 'agent', spec);
+    const workspace = own ?? (worksElsewhere ? undefined : run.workspace);
     const conversation = new Conversation(run, spec, driver, workspace);
     run.addAgent(conversation);
     // The image and `setup` add files, which must be there before the first step looks.
@@ -69,6 +71,10 @@ export class Conversation implements SteppingAgent {
     this.provider = spec.provider;
     this.capabilities = this.#driver.capabilities;
     this.source = run.recording?.replays ? 'replayed' : isScripted(spec) ? 'scripted' : 'live';
+  }
+
+  get cwd(): string {
+    return this.workspace?.dir ?? this.#spec.cwd ?? this.#run.cwd;
   }
 
   get state(): AgentState {
@@ -154,7 +160,7 @@ export class Conversation implements SteppingAgent {
   async #place(): Promise<{ launch: Launch; launcher?: Launcher }> {
     const { cwd, emptyFolder, access, sessionKey, sessionId } = this.#spec;
     const run = this.#run;
-    if (emptyFolder) this.#emptyFolder = await mkdtemp(join(tmpdir(), 'atf-judge-'));
+    if (emptyFolder) this.#emptyFolder = await mkdtemp(join(tmpdir(), folderPrefix('judge')));
     const inWorkspace = this.workspace !== undefined;
     const launch: Launch = {
       ...this.#spec,
@@ -166,7 +172,7 @@ export class Conversation implements SteppingAgent {
       sessionDir: join(run.store.dir, 'sessions'),
     };
     if (this.#startsNoProgram) return { launch };
-    const privateCopy = async (): Promise<string> => (await run.copyCheckout()).dir;
+    const privateCopy = async (): Promise<string> => (await run.workspaces.copyCheckout()).dir;
     return (this.#placed = await (
       await run.boxes()
     ).place(launch, { workspace: this.workspace?.root, isJudge: emptyFolder, privateCopy }));
@@ -196,7 +202,7 @@ export class Conversation implements SteppingAgent {
       privateCopy: async () => {
         // A box already keeps a read-only agent from writing.
         if (launcher.isolation !== 'none' || this.workspace || this.#emptyFolder) return launch.cwd;
-        return (await this.#run.copyCheckout()).dir;
+        return (await this.#run.workspaces.copyCheckout()).dir;
       },
       load: path => this.#run.services.load(path),
     };

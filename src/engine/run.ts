@@ -2,26 +2,29 @@ import { statSync } from 'node:fs';
 import { fromErrorData } from '../shared/error-data.ts';
 import { CancelledError, ConfigError, WorkspaceError } from '../shared/errors.ts';
 import type { StepEvent } from '../shared/events.ts';
-import type { AgentSpec, AskRequest, Caller, FlowRef, RunSpec, StepResult, RecordingSession } from '../shared/host.ts';
-import type { Environment, WorkspaceOptions } from '../shared/options.ts';
+import type {
+  AskRequest,
+  Caller,
+  FlowRef,
+  KeptWorkspaces,
+  WorkspaceFate,
+  RunSpec,
+  StepResult,
+  RecordingSession,
+} from '../shared/host.ts';
+import type { Environment } from '../shared/options.ts';
 import type { Source } from '../shared/steps.ts';
 import { openRunStore, type RunStore } from '../store/store.ts';
 import { createMasker, type Masker, rememberSecrets } from '../shared/secrets/index.ts';
-import { formatDuration } from '../shared/text/format.ts';
-import type { Workspace, WorkspaceRequest, Workspaces } from '../workspace/index.ts';
-import { type Launcher, usesContainer } from '../shared/launcher.ts';
+import type { Workspace, Workspaces } from '../workspace/index.ts';
 import { dotenvSecrets } from '../shared/secrets/dotenv.ts';
-import type { SetupWatcher } from '../workspace/setup.ts';
 import type { Box } from '../isolation/box.ts';
 import type { RunBoxes } from '../isolation/run-boxes.ts';
 import { BudgetTracker } from './budget.ts';
 import { agentClosedError } from './closed.ts';
 import { printableError } from './printable-error.ts';
-import { showSetup } from './setup-progress.ts';
+import { RunWorkspaces } from './run-workspaces.ts';
 import { Step, type StepPlan } from './step.ts';
-
-/** The key under which a run saves the path of its own workspace, beside its sessions. */
-const WORKSPACE_KEY = 'workspace:';
 
 /** What the runs of one host share. */
 export interface Services {
@@ -42,6 +45,7 @@ interface RunAgent {
 /** A run folder, its workspace, and the agents and steps that use them. */
 export class Run {
   readonly store: RunStore;
+  readonly workspaces: RunWorkspaces;
   readonly services: Services;
   readonly inheritedEnv: Environment;
   readonly spec: RunSpec;
@@ -53,15 +57,12 @@ export class Run {
   readonly #agents = new Set<RunAgent>();
   readonly #budgets = new Map<string, BudgetTracker>();
   readonly #steps = new Map<Step, Promise<unknown>>();
-  /** The run's own and those of its agents, with the keys under which their paths are saved. */
-  readonly #workspaces = new Map<Workspace, string | undefined>();
-  readonly #copies: Workspace[] = [];
   #boxes: Promise<RunBoxes> | undefined;
   #masker: Masker;
   #workspace: Workspace | undefined;
   #hasTakenTurn = false;
   #source: Source | undefined;
-  #closing: Promise<void> | undefined;
+  #closing: Promise<KeptWorkspaces> | undefined;
 
   static async open(spec: RunSpec, services: Services, caller: Caller = {}): Promise<Run> {
     // Checked first, since making the default state folder would make this one too.
@@ -70,7 +71,8 @@ export class Run {
     }
     const run = new Run(spec, await openRunStore(spec), services);
     try {
-      run.#workspace = await run.openWorkspace(spec, undefined, caller);
+      run.workspaces.assertPresent();
+      run.#workspace = await run.workspaces.open('', { ...spec, env: spec.agentEnvs[0] }, caller);
     } catch (error) {
       await run.store.close();
       throw run.printable(error);
@@ -81,6 +83,7 @@ export class Run {
   private constructor(spec: RunSpec, store: RunStore, services: Services) {
     this.spec = spec;
     this.store = store;
+    this.workspaces = new RunWorkspaces(this);
     this.services = services;
     this.inheritedEnv = spec.inheritedEnv;
     this.#secretEnvs = [spec.inheritedEnv, ...spec.agentEnvs];
@@ -193,99 +196,27 @@ export class Run {
     return result.finally(() => this.#steps.delete(step));
   }
 
-  /** Opens the run's own workspace or an agent's, and reopens the one that an earlier attempt at this run kept. */
-  async openWorkspace(
-    { workspace: source, setup, overlay, ignoreChanges }: WorkspaceOptions,
-    agent: AgentSpec | undefined,
-    caller: Caller = {},
-  ): Promise<Workspace | undefined> {
-    if (source === undefined) return undefined;
-    const key = agent ? agent.sessionKey && WORKSPACE_KEY + agent.sessionKey : WORKSPACE_KEY;
-    const dir = key === undefined ? undefined : this.savedSession(key);
-    const env = agent ? agent.env : this.spec.agentEnvs[0];
-    const { isolation = true } = agent ?? this.spec;
-    // What `setup` installs in a container is in that container alone, so each workspace runs it anew.
-    const [outside, inside] = usesContainer(isolation) ? [undefined, setup] : [setup, undefined];
-    const workspace = await this.#createWorkspace({ source, setup: outside, overlay, ignoreChanges, env, dir }, caller);
-    this.#workspaces.set(workspace, key);
-    const setUp = async (launcher: Launcher): Promise<void> => {
-      const { runSetup } = await import('../workspace/setup.ts');
-      const spec = { launcher, cwd: workspace.dir, inheritedEnv: this.inheritedEnv, env };
-      await this.#prepare(caller, (signal, watch) => runSetup(inside!, { ...spec, signal }, watch));
-    };
-    const isNew = dir === undefined;
-    (await this.boxes()).addWorkspace(workspace.root, {
-      isolation,
-      isNew,
-      setUp: isNew && inside?.length ? setUp : undefined,
-    });
-    if (key !== undefined) await this.saveSession(key, workspace.dir);
-    return workspace;
-  }
-
-  /** A copy of the run's folder that nobody looks at, and that goes with the run. */
-  async copyCheckout(): Promise<Workspace> {
-    const copy = await this.#createWorkspace({ source: { git: 'working-tree' } }).catch((error: unknown) => {
-      if (!(error instanceof ConfigError)) throw error;
-      return this.#createWorkspace({ source: this.spec.cwd });
-    });
-    this.#copies.push(copy);
-    return copy;
-  }
-
   /** Those of one flow, or all. */
   async stopServers(flowId?: string): Promise<void> {
     const servers = [...this.servers].filter(([, id]) => flowId === undefined || id === flowId);
     await Promise.all(servers.map(([stop]) => stop()));
   }
 
-  close(keepWorkspace = false): Promise<void> {
-    return (this.#closing ??= this.#close(keepWorkspace));
+  close(fate?: WorkspaceFate): Promise<KeptWorkspaces> {
+    return (this.#closing ??= this.#close(fate));
   }
 
-  async #close(keepWorkspace: boolean): Promise<void> {
+  async #close(fate: WorkspaceFate | undefined): Promise<KeptWorkspaces> {
     for (const step of this.#steps.keys()) step.stop(new CancelledError('The run ended while a step was running.'));
     try {
       (await this.#boxes)?.leaveNetwork();
       await Promise.all([...[...this.#agents].map(agent => agent.close()), ...this.#steps.values()]);
       await this.stopServers();
       await (await this.#boxes)?.close();
-      for (const [workspace, key] of keepWorkspace ? [] : this.#workspaces) {
-        if (key !== undefined) await this.store.saveSession(key, '');
-        await workspace.remove();
-      }
-      await Promise.all(this.#copies.map(copy => copy.remove()));
+      return await this.workspaces.close(fate);
     } finally {
       await this.store.close();
     }
-  }
-
-  async #createWorkspace(
-    options: Omit<WorkspaceRequest, 'cwd' | 'inheritedEnv' | 'stateDir'>,
-    caller: Caller = {},
-  ): Promise<Workspace> {
-    const { cwd, inheritedEnv, stateDir, flows } = this.spec;
-    const workspaces = await this.services.workspaces();
-    return this.#prepare(caller, (signal, watchSetup) =>
-      workspaces.create({ ...options, cwd, inheritedEnv, stateDir, flows, watchSetup, signal }),
-    );
-  }
-
-  /** Does a part of the work on a new workspace, within the time that the run allows for it. */
-  #prepare<T>(
-    { signal: cancelled, ...caller }: Caller,
-    work: (signal: AbortSignal, watch?: SetupWatcher) => Promise<T>,
-  ): Promise<T> {
-    const { shownAs, timeoutMs } = this.spec;
-    const deadline = AbortSignal.timeout(timeoutMs);
-    const signal = cancelled ? AbortSignal.any([cancelled, deadline]) : deadline;
-    const publish = (event: StepEvent): void => this.services.observe?.(event, shownAs!.flow);
-    const watchSetup = shownAs && showSetup(shownAs, { runDir: this.store.dir, masker: this.#masker, caller, publish });
-    return work(signal, watchSetup).catch(error => {
-      if (cancelled?.aborted) throw new CancelledError('The run was cancelled while its workspace was being prepared.');
-      if (!deadline.aborted) throw error;
-      throw new WorkspaceError(`The workspace was not ready in ${formatDuration(timeoutMs)}. Raise timeoutMs.`);
-    });
   }
 
   #assertOpen(): void {

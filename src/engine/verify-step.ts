@@ -3,6 +3,7 @@ import type { VerifyRequest } from '../shared/host.ts';
 import type { VerifyResult } from '../shared/steps.ts';
 import { plural, truncate } from '../shared/text/format.ts';
 import { plainLine } from '../shared/text/plain.ts';
+import type { Workspace } from '../workspace/index.ts';
 import { assessTests } from '../workspace/junit.ts';
 import { runTestsInCopy } from '../workspace/run-tests.ts';
 import { recordOutput } from './program-output.ts';
@@ -13,9 +14,14 @@ const SHOWN_NAMES = 20;
 const SHOWN_REASON = 300;
 
 /** Runs the tests in a copy of the workspace, which nothing that the agent left running can reach. */
-export async function verify(run: Run, request: VerifyRequest, step: Step): Promise<VerifyResult> {
+export async function verify(
+  run: Run,
+  workspace: Workspace | undefined,
+  request: VerifyRequest,
+  step: Step,
+): Promise<VerifyResult> {
   const { command, args, env, hidden, junit, tests: required = [], reject = true } = request;
-  const { workspace, inheritedEnv } = run;
+  const { inheritedEnv } = run;
   if (!workspace) throw new ConfigError('step.verify runs in a copy of the workspace. Set the workspace option.');
   const box = await run.box(workspace);
   const spec = { command, args, env, hidden, junit, inheritedEnv, signal: step.signal };

@@ -5,22 +5,36 @@ import { recordOutput } from './program-output.ts';
 import type { Run } from './run.ts';
 import type { Step } from './step.ts';
 
-export async function programStep(run: Run, request: ProgramRequest, caller: Caller): Promise<StepResult> {
+/** A run or one of its agents. */
+type Place = Pick<Run, 'workspace' | 'cwd'>;
+
+export async function programStep(
+  run: Run,
+  place: Place,
+  request: ProgramRequest,
+  caller: Caller,
+): Promise<StepResult> {
   const prompt = [request.command, ...(request.args ?? [])].join(' ');
   run.hide(request.env);
   return run.step<unknown>({ ...request, prompt }, caller, run.source, async step => {
     step.emit({ type: 'input', attempt: 0, text: prompt });
     run.recording?.noteProgram(prompt);
-    if (request.kind === 'verify') return (await import('./verify-step.ts')).verify(run, request, step);
+    if (request.kind === 'verify')
+      return (await import('./verify-step.ts')).verify(run, place.workspace, request, step);
     if (request.kind === 'serve') return (await import('./serve-step.ts')).serve(run, request, step);
-    return exec(run, request, step);
+    return exec(run, place, request, step);
   });
 }
 
-async function exec(run: Run, { command, args, env, reject = true }: ExecRequest, step: Step): Promise<ExecResult> {
+async function exec(
+  run: Run,
+  { workspace, cwd }: Place,
+  { command, args, env, reject = true }: ExecRequest,
+  step: Step,
+): Promise<ExecResult> {
   const { execProgram } = await import('../workspace/exec.ts');
-  const { cwd, inheritedEnv } = run;
-  const { launcher } = await run.box();
+  const { inheritedEnv } = run;
+  const { launcher } = await (workspace ? run.box(workspace) : (await run.boxes()).ofCwd());
   const result = await execProgram({ command, args, launcher, cwd, inheritedEnv, env, signal: step.signal });
   const shown = recordOutput(step, result, launcher);
   if (result.exitCode === 0 || !reject) return result;
@@ -28,10 +42,15 @@ async function exec(run: Run, { command, args, env, reject = true }: ExecRequest
   throw new ExecError(`${problem}${shown ? `:\n${shown}` : '.'}`, result);
 }
 
-export function copyStep(run: Run, request: CopyRequest, caller: Caller): Promise<StepResult<void>> {
+export function copyStep(
+  run: Run,
+  { workspace }: Place,
+  request: CopyRequest,
+  caller: Caller,
+): Promise<StepResult<void>> {
   const { from, to } = request;
   return run.step({ ...request, kind: 'copy', prompt: from }, caller, run.source, async () => {
-    if (!run.workspace) throw new ConfigError('step.copy lays files into a workspace. Set the workspace option.');
-    await run.workspace.copy(from, to);
+    if (!workspace) throw new ConfigError('step.copy lays files into a workspace. Set the workspace option.');
+    await workspace.copy(from, to);
   });
 }

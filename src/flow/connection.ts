@@ -12,6 +12,7 @@ import type {
   Caller,
   FlowRef,
   HostApi,
+  KeptWorkspaces,
   ProgramRequest,
   RunSpec,
   StepHeader,
@@ -44,6 +45,8 @@ import { LONGEST_TIMEOUT_MS, oneOf, validateValue } from '../options/rules.ts';
 export interface StepCall
   extends Pick<StepOptions, 'name' | 'timeoutMs'>, Pick<StepInfo, 'groups' | 'role' | 'callId'> {
   site: CallSite;
+  /** A program runs in the folder of the agent with this handle, in place of the run's. */
+  besideAgent?: number;
   signal?: AbortSignal;
   onEvent?: (event: StepEvent) => void;
   /** Receives the record, also of a step that fails. */
@@ -134,14 +137,16 @@ export class Connection {
     return run;
   }
 
-  *closeRun(run: RunHandle, failed: boolean): Task<void> {
+  *closeRun(run: RunHandle, failed: boolean): Task<KeptWorkspaces> {
     const { recording } = run;
     if (recording) recording.isOver = true;
-    const keepWorkspace = failed && run.hasWorkspace && !(recording?.willRestart && (yield* recording.willRestart()));
-    yield* wait(this.call('closeRun', { run: run.handle, keepWorkspace }));
+    const restarts = failed && run.hasWorkspace && recording?.willRestart && (yield* recording.willRestart());
+    const workspaces = restarts ? 'remove' : failed ? 'keep' : undefined;
+    const kept = yield* wait(this.call('closeRun', { run: run.handle, workspaces }));
     for (const release of run.releases) release();
     run.releases.clear();
-    if (keepWorkspace) this.runtime.workspaceKept(run.cwd);
+    if (Object.keys(kept).length > 0) this.runtime.workspacesKept(kept, run);
+    return kept;
   }
 
   *openAgent(run: RunHandle, spec: AgentSpec): Task<AgentHandle> {
@@ -214,7 +219,14 @@ export class Connection {
 
   *runProgram<T>(kind: ProgramRequest['kind'], run: RunHandle, step: StepCall, call: ProgramCall): Task<T> {
     const header = this.#header({ ...step, ...call }, [call.command, ...(call.args ?? [])].join(' '));
-    const request = { ...call, ...header, kind, run: run.handle, env: call.env && { ...call.env } };
+    const request = {
+      ...call,
+      ...header,
+      kind,
+      run: run.handle,
+      agent: step.besideAgent,
+      env: call.env && { ...call.env },
+    };
     addEnv(run, request.env);
     const send = (caller: Caller) => this.call('runProgram', request, caller);
     return (yield* this.#step<unknown>(run, step, undefined, send)).result as T;
@@ -225,7 +237,13 @@ export class Connection {
   }
 
   *copy(run: RunHandle, step: StepCall & { name: string; from: string; to?: string }): Task<void> {
-    const request = { ...this.#header(step, step.name), run: run.handle, from: step.from, to: step.to };
+    const request = {
+      ...this.#header(step, step.name),
+      run: run.handle,
+      agent: step.besideAgent,
+      from: step.from,
+      to: step.to,
+    };
     yield* this.#step<void>(run, step, undefined, caller => this.call('copy', request, caller));
   }
 

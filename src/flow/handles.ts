@@ -16,6 +16,7 @@ export interface RunHandle extends RunInfo {
 export interface AgentHandle {
   handle: number;
   run: RunHandle;
+  cwd: string;
   provider: string;
   capabilities: Capabilities;
   state: AgentState;

@@ -31,10 +31,13 @@ export function planRun(settings: Settings, runtime: Runtime): RunPlan {
     workspace === undefined &&
     (['setup', 'overlay'] as const).find(name => Object.keys(options[name] ?? {}).length > 0);
   if (orphan) throw new ConfigError(`The option "${orphan}" needs a workspace to run in.`);
+  const canContinue = runtime.keepsWork || settings.runId !== undefined;
   return {
     ...options,
     workspace,
     runId: settings.runId,
+    isDurable: canContinue,
+    keepsChanges: canContinue,
     stateDir: settings.stateDir ?? defaultStateDir(runtime, cwd),
     cwd,
     projectRoot: runtime.root,

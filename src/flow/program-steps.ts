@@ -16,6 +16,8 @@ export interface StepPlace {
   connection: Connection;
   run: RunHandle;
   step: StepCall;
+  /** What relative paths start from, where the user's call is no longer on the stack. */
+  baseDir?: string;
 }
 
 /** A command line or a program with its arguments, and then the options. */
@@ -28,12 +30,12 @@ export function* exec({ connection, run, step }: StepPlace, ...given: CommandArg
   return yield* connection.runProgram('exec', run, step, readCommand<ExecOptions>('exec', EXEC_RULES, given));
 }
 
-export function* verify({ connection, run, step }: StepPlace, ...given: CommandArguments): Task<VerifyResult> {
+export function* verify({ connection, run, step, baseDir }: StepPlace, ...given: CommandArguments): Task<VerifyResult> {
   const call = readCommand<VerifyOptions>('verify', VERIFY_RULES, given);
   if (call.tests && call.junit === undefined) {
     throw new ConfigError('step.verify finds "tests" in a JUnit report. Have the command write one, and set "junit".');
   }
-  const hidden = call.hidden && resolveSources(call.hidden, path => resolve(callerDir(), path));
+  const hidden = call.hidden && resolveSources(call.hidden, path => resolve(baseDir ?? callerDir(), path));
   return yield* connection.runProgram('verify', run, step, { ...call, hidden });
 }
 
@@ -41,10 +43,10 @@ export function* serve({ connection, run, step }: StepPlace, ...given: CommandAr
   return yield* connection.runProgram('serve', run, step, readCommand<ServeOptions>('serve', SERVE_RULES, given));
 }
 
-export function* copy({ connection, run, step }: StepPlace, from: string, to?: string): Task<void> {
+export function* copy({ connection, run, step, baseDir }: StepPlace, from: string, to?: string): Task<void> {
   is.validateValue('The source of step.copy', from, is.text);
   if (to !== undefined) is.validateValue('The target of step.copy', to, is.text);
-  yield* connection.copy(run, { ...step, name: `Copy ${from}`, from: resolve(callerDir(), from), to });
+  yield* connection.copy(run, { ...step, name: `Copy ${from}`, from: resolve(baseDir ?? callerDir(), from), to });
 }
 
 function readCommand<Options>(

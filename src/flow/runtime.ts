@@ -1,6 +1,6 @@
 // What differs between a script and a test run. `script-runtime.ts` implements it for the one, and the plugin for the other.
 import type { PathBases, Settings } from '../options/settings.ts';
-import type { FlowRef, HostApi } from '../shared/host.ts';
+import type { FlowRef, HostApi, KeptWorkspaces } from '../shared/host.ts';
 import type { AgentOptions, FlowFiles } from '../shared/options.ts';
 import type { Source, StepRecord } from '../shared/steps.ts';
 import type { Link } from '../host/client.ts';
@@ -57,6 +57,8 @@ export interface Runtime {
   readonly protectsCheckout: boolean;
   /** Saving a conversation costs the CLIs time, which is lost where a run without a `runId` is never continued. */
   readonly savesConversations: boolean;
+  /** Workspaces hold what the user ran the program for. A test's are of use only when it fails. */
+  readonly keepsWork: boolean;
   readonly share: boolean;
   /** Asynchronous calls go to another thread too, where a model object can't follow. */
   readonly hasRemoteHost: boolean;
@@ -72,7 +74,7 @@ export interface Runtime {
   isUnused(site: CallSite, onlyAsStatement?: boolean): boolean;
   /** Throws where such an agent may not start. */
   agentOpened(source: Source): void;
-  workspaceKept(dir: string): void;
+  workspacesKept(kept: KeptWorkspaces, run: RunHandle): void;
   /** For a conversation that is about to begin with `replay` on, and whose end we won't see. */
   beginRecorded(settings: Settings, call: Link<HostApi>): RecordedConversation;
   /** Runs a whole conversation with `replay` on. It may call `run` again to start over. */

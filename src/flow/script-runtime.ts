@@ -1,8 +1,12 @@
 import { localLink, threadLink } from '../host/script-links.ts';
+import type { KeptWorkspaces } from '../shared/host.ts';
+import { plainLine } from '../shared/text/plain.ts';
+import type { RunHandle } from './handles.ts';
 import type { Runtime } from './runtime.ts';
 import { recordUntilExit, runRecorded } from './script-replay.ts';
 import { UnusedResults } from './unused-results.ts';
 
+const MAX_SHOWN = 10;
 const unusedResults = new UnusedResults(process.argv[1], false);
 
 /** Where no test runner has taken over, a flow runs where it stands. */
@@ -14,6 +18,8 @@ const scriptRuntime: Runtime = {
   defaults: {},
   protectsCheckout: false,
   savesConversations: true,
+  // An ordinary test file has this runtime too. A script that such a test starts inherits only the variable.
+  keepsWork: !(process.env.VITEST && /[/\\](?:vitest|tinypool)[/\\]dist[/\\]/.test(process.argv[1] ?? '')),
   share: false,
   hasRemoteHost: false,
   link: blocking => (blocking ? threadLink() : localLink()),
@@ -22,10 +28,17 @@ const scriptRuntime: Runtime = {
   currentTest: () => undefined,
   isUnused: (site, onlyAsStatement) => unusedResults.isUnused(site, onlyAsStatement),
   agentOpened() {},
-  workspaceKept: dir => void process.stderr.write(`The workspace is kept at ${dir}\n`),
+  workspacesKept: showKept,
   beginRecorded: recordUntilExit,
   runRecorded,
 };
+
+function showKept(kept: KeptWorkspaces, { runId }: RunHandle): void {
+  const lines = Object.entries(kept).map(([owner, dir]) => `The workspace ${owner && `of ${owner} `}is kept at ${dir}`);
+  const more = lines.splice(MAX_SHOWN).length;
+  if (more > 0) lines.push(`${more} more are kept, which "atf runs ${runId}" lists.`);
+  process.stderr.write(`${lines.map(plainLine).join('\n')}\n`);
+}
 
 let active = scriptRuntime;
 

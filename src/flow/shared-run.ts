@@ -3,15 +3,16 @@ import { ReplayError } from '../shared/errors.ts';
 import type { AgentOptions, Budget, Environment, WorkspaceSource } from '../shared/options.ts';
 import { createMasker } from '../shared/secrets/index.ts';
 import type { Spent } from '../shared/usage.ts';
-import type { SceneBudget } from '../shared/host.ts';
+import type { KeptWorkspaces, SceneBudget } from '../shared/host.ts';
 import { CallSite } from './call-site.ts';
-import { type Answer, type AskCall, Connection } from './connection.ts';
+import { type Answer, type AskCall, Connection, type StepCall } from './connection.ts';
 import type { AgentHandle, RunHandle } from './handles.ts';
 import { assertPrompt, objectToNo } from './questions.ts';
 import { readOptions, type Settings, toSettings, workspaceOptions } from '../options/settings.ts';
 import { needsPrivateCopy, planAgent, planRun } from './plan.ts';
 import type { Runtime } from './runtime.ts';
-import { drive } from './task.ts';
+import type { StepPlace } from './program-steps.ts';
+import { drive, type Task } from './task.ts';
 
 export interface SharedRunOptions {
   runId?: string;
@@ -29,6 +30,8 @@ export interface SharedRunOptions {
 export interface SharedAgentOptions {
   /** Agents of one role share that role's own `budget`. */
   role: string;
+  /** Names the agent's own workspace, if it has one. */
+  owner: string;
   /** By the role, before this process. */
   spent?: Spent;
   persona?: string;
@@ -51,7 +54,9 @@ export async function openSharedRun(runtime: Runtime, options: SharedRunOptions)
   const mayEdit = agents.some(agent => needsPrivateCopy(agent, runtime));
   const settings: Settings = { ...own, approvals: mayEdit ? 'auto' : 'deny' };
   const connection = new Connection(runtime, settings, false);
-  const plan = { ...planRun(settings, runtime), agentEnvs: [own, ...agents].map(agent => agent.env) };
+  const agentEnvs = [own, ...agents].map(agent => agent.env);
+  // A scene that has succeeded can't be continued, so a runId is no reason to keep its files.
+  const plan = { ...planRun(settings, runtime), agentEnvs, keepsChanges: runtime.keepsWork };
   const budgets = options.budget ? [{ owner: 'runner', limits: options.budget, spent: options.spent }] : [];
   return new SharedRun(connection, await new CallSite().run(connection.openRun(plan)), budgets);
 }
@@ -85,7 +90,7 @@ export class SharedRun {
   /** The agent's process starts with its first step. */
   async openAgent(
     own: AgentOptions,
-    { role, spent, persona, sessionKey, sessionId }: SharedAgentOptions,
+    { role, owner, spent, persona, sessionKey, sessionId }: SharedAgentOptions,
   ): Promise<SharedAgent> {
     const { runtime } = this.#connection;
     const settings = toSettings(own, runtime.defaults);
@@ -93,15 +98,15 @@ export class SharedRun {
     const budgets = [...this.#budgets];
     if (own.budget) budgets.unshift({ owner: `role "${role}"`, limits: settings.budget!, spent });
     const planned = planAgent(settings, runtime);
-    const spec = { ...planned, persona, sessionKey, sessionId: sessionId ?? settings.sessionId, persist: true };
+    const spec = { ...planned, owner, persona, sessionKey, sessionId: sessionId ?? settings.sessionId, persist: true };
     if (own.workspace !== undefined) Object.assign(spec, workspaceOptions(settings));
     else if (own.cwd !== undefined) spec.cwd = own.cwd;
     else if (this.#run.hasWorkspace && spec.access === 'read-only') spec.access = 'default';
     return new SharedAgent(connection, await drive(connection.openAgent(this.#run, spec)), budgets);
   }
 
-  async close({ failed }: { failed: boolean }): Promise<void> {
-    await drive(this.#connection.closeRun(this.#run, failed));
+  async close({ failed }: { failed: boolean }): Promise<KeptWorkspaces> {
+    return drive(this.#connection.closeRun(this.#run, failed));
   }
 }
 
@@ -120,6 +125,10 @@ export class SharedAgent {
     return this.#handle.state.sessionId;
   }
 
+  get cwd(): string {
+    return this.#handle.cwd;
+  }
+
   get nativeTools(): boolean {
     return this.#handle.capabilities.nativeTools;
   }
@@ -134,6 +143,12 @@ export class SharedAgent {
     const objection: AskCall<T>['objection'] = reading =>
       !reading.value && mustBeYes() ? objectToNo(prompt, reading) : undefined;
     return site.run(this.#connection.ask(this.#handle, { ...step, site, objection, sceneBudgets: this.#budgets }));
+  }
+
+  /** Takes one of a flow's steps that use no model, in this agent's folder. */
+  async runStep<T>(step: StepCall, task: (place: StepPlace) => Task<T>): Promise<T> {
+    const { run, handle: besideAgent } = this.#handle;
+    return step.site.run(task({ connection: this.#connection, run, step: { ...step, besideAgent } }));
   }
 
   async close(): Promise<void> {

@@ -18,7 +18,7 @@ export function drive<T>(task: Task<T>, state: IteratorResult<unknown, T> = task
 }
 
 /** Runs `cleanUp` however `task` ends. When both fail, the task's error is the one that explains it. */
-export function* andFinally<T>(task: Task<T>, cleanUp: (failed: boolean) => Task<void>): Task<T> {
+export function* andFinally<T>(task: Task<T>, cleanUp: (failed: boolean) => Task<unknown>): Task<T> {
   let result: T;
   try {
     result = yield* task;

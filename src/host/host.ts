@@ -1,6 +1,15 @@
 import { dotenvSecrets } from '../shared/secrets/dotenv.ts';
 import type { ToolCall } from '../shared/driver.ts';
-import type { AgentState, Caller, HostApi, OpenedAgent, RunInfo, RunSpec, StepResult } from '../shared/host.ts';
+import type {
+  AgentState,
+  Caller,
+  HostApi,
+  KeptWorkspaces,
+  OpenedAgent,
+  RunInfo,
+  RunSpec,
+  StepResult,
+} from '../shared/host.ts';
 import type { ClosedRecording, ReplayCheck } from '../shared/replay.ts';
 import type { Json } from '../shared/steps.ts';
 import { agentClosedError } from '../engine/closed.ts';
@@ -63,13 +72,13 @@ export class Host implements HostApi {
     };
   }
 
-  async closeRun({ run: handle, keepWorkspace }: RequestOf<'closeRun'>): Promise<void> {
+  async closeRun({ run: handle, workspaces }: RequestOf<'closeRun'>): Promise<KeptWorkspaces> {
     const open = this.#runs.get(handle);
-    if (!open) return;
+    if (!open) return {};
     for (const [agentHandle, agent] of this.#agents) if (agent.run === open.run) this.#agents.delete(agentHandle);
     const port = open.run.workspace && (await this.takeForeignPort({ run: handle }));
     if (port) this.#foreignPorts.set(handle, port);
-    await open.run.close(keepWorkspace).finally(() => this.#runs.delete(handle) && open.release());
+    return open.run.close(workspaces).finally(() => this.#runs.delete(handle) && open.release());
   }
 
   async openAgent(request: RequestOf<'openAgent'>): Promise<OpenedAgent> {
@@ -83,7 +92,7 @@ export class Host implements HostApi {
     const conversation = await Conversation.open(run, request.agent, driver);
     const handle = ++this.#lastHandle;
     this.#agents.set(handle, { run, conversation });
-    return { handle, capabilities: driver.capabilities, source: conversation.source };
+    return { handle, cwd: conversation.cwd, capabilities: driver.capabilities, source: conversation.source };
   }
 
   async startAgent({ agent }: RequestOf<'startAgent'>): Promise<AgentState> {
@@ -106,7 +115,7 @@ export class Host implements HostApi {
   }
 
   async runProgram(request: RequestOf<'runProgram'>, caller: Caller): Promise<StepResult> {
-    return programStep(found(this.#runs, request.run).run, request, caller);
+    return programStep(...this.#placeOf(request), request, caller);
   }
 
   async stopServers({ run, flowId }: RequestOf<'stopServers'>): Promise<void> {
@@ -119,7 +128,7 @@ export class Host implements HostApi {
   }
 
   async copy(request: RequestOf<'copy'>, caller: Caller): Promise<StepResult<void>> {
-    return copyStep(found(this.#runs, request.run).run, request, caller);
+    return copyStep(...this.#placeOf(request), request, caller);
   }
 
   async saveCheckpoint({ run, key, value, inputs }: RequestOf<'saveCheckpoint'>): Promise<void> {
@@ -145,6 +154,11 @@ export class Host implements HostApi {
   async closeAll(): Promise<void> {
     const closed = await Promise.allSettled([...this.#runs.keys()].map(run => this.closeRun({ run })));
     for (const result of closed) if (result.status === 'rejected') throw result.reason;
+  }
+
+  #placeOf({ run: handle, agent }: { run: number; agent?: number }): [Run, Run | Conversation] {
+    const { run } = found(this.#runs, handle);
+    return [run, agent === undefined ? run : found(this.#agents, agent).conversation];
   }
 
   async #loadRecordings(): Promise<Recordings> {

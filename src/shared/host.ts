@@ -51,9 +51,17 @@ export interface RunSpec extends WorkspaceOptions {
   flows?: FlowFiles;
   /** How displays show the commands of `setup`. */
   shownAs?: Pick<StepHeader, 'flow' | 'progressIntervalMs'>;
+  /** It can be continued, so its workspaces are made where a reboot leaves them. */
+  isDurable?: boolean;
+  /** A workspace in which anything has changed stays, however the run ends. */
+  keepsChanges?: boolean;
   /** For preparing the workspace. */
   timeoutMs: number;
 }
+
+export type WorkspaceFate = 'keep' | 'remove';
+/** Folders by their owner: `''` for the run's own, and otherwise an agent's `owner`. */
+export type KeptWorkspaces = Record<string, string>;
 
 export interface RunInfo {
   /** Names the run in later calls. */
@@ -73,6 +81,8 @@ export interface AgentSpec
   cwd?: string;
   /** The agent works in an empty folder of its own instead, as a judge does. */
   emptyFolder?: boolean;
+  /** The run saves the agent's own `workspace` under this name, and goes on in it when the name is used again. */
+  owner?: string;
   /** The channel on which the flow's thread runs the driver, for a model object that can't leave that thread. */
   driverChannel?: string;
   /** A workspace turns `'default'` into `'edit'`. */
@@ -81,6 +91,7 @@ export interface AgentSpec
 
 export interface OpenedAgent {
   handle: number;
+  cwd: string;
   capabilities: Capabilities;
   source: Source;
 }
@@ -194,11 +205,17 @@ export interface WrappedDriver extends Driver {
   beginStep(request: AskRequest): () => void;
 }
 
+/** The run's folder or, with `agent`, the one that this agent works in. */
+interface ProgramPlace {
+  run: number;
+  agent?: number;
+}
+
 /** Runs conversations for callers on any thread. Requests and results are plain data. */
 export interface HostApi extends RecordingApi {
   openRun(request: RunSpec, caller: Caller): Promise<RunInfo>;
-  /** Closes the run's agents and frees its lock. Unless `keepWorkspace` is set, the workspace is removed. */
-  closeRun(request: { run: number; keepWorkspace?: boolean }): Promise<void>;
+  /** Closes the run's agents and frees its lock. Without `workspaces`, their fate follows from `keepsChanges`. */
+  closeRun(request: { run: number; workspaces?: WorkspaceFate }): Promise<KeptWorkspaces>;
   /** The agent's process starts with its first step, or with `startAgent`. The first agent's `recording` holds for the run. */
   openAgent(request: { run: number; agent: AgentSpec; recording?: RecordingSpec }): Promise<OpenedAgent>;
   startAgent(request: { agent: number }): Promise<AgentState>;
@@ -208,12 +225,12 @@ export interface HostApi extends RecordingApi {
     request: AskRequest & { agent: number },
     caller: Caller,
   ): Promise<StepResult<ToolCall[] | undefined> & AgentState>;
-  runProgram(request: ProgramRequest & { run: number }, caller: Caller): Promise<StepResult>;
+  runProgram(request: ProgramRequest & ProgramPlace, caller: Caller): Promise<StepResult>;
   /** A fixed port on which another run's agent has had a server during this run, since the last such call. */
   takeForeignPort(request: { run: number }): Promise<number | undefined>;
   /** Ends what `step.serve` started in one flow. */
   stopServers(request: { run: number; flowId: string }): Promise<void>;
-  copy(request: CopyRequest & { run: number }, caller: Caller): Promise<StepResult<void>>;
+  copy(request: CopyRequest & ProgramPlace, caller: Caller): Promise<StepResult<void>>;
   saveCheckpoint(request: { run: number; key: string; value: Json; inputs: Json }): Promise<void>;
   loadCheckpoint(request: { run: number; key: string; inputs: Json }): Promise<Json | undefined>;
   /** Closes every run that is still open. */

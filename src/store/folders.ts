@@ -16,6 +16,10 @@ export function newRunId(): string {
   return `${time}-${randomUUID().slice(-12)}`;
 }
 
+export function isGeneratedId(runId: string): boolean {
+  return /^\d{8}-\d{6}-[\da-f]{12}$/.test(runId);
+}
+
 /** A run's id is any text. Its folder is always a direct child of `stateDir`. */
 export function runFolder(stateDir: string, runId: string): string {
   const name = runId.replace(UNSAFE, unsafe => Buffer.from(unsafe).toString('hex').replace(/../g, '%$&'));

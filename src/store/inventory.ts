@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { isGeneratedId } from './folders.ts';
 import { lockOwner, RunLock } from './lock.ts';
-import { CHANGES_FILE, readState, STATE_FILE } from './state.ts';
+import { readSceneStatus } from './scene-status.ts';
+import { CHANGES_FILE, readState, STATE_FILE, workspacesOf } from './state.ts';
 import { readStepIds } from './step-log.ts';
 
 export interface RunSummary {
@@ -11,13 +13,17 @@ export interface RunSummary {
   /**
    * - `'locked'`: a process has it open.
    * - `'unreadable'`: its state is damaged or of a newer format.
-   * - Otherwise, how its last step ended. `'interrupted'` is a step that never did.
+   * - Otherwise, how its scene or its last step ended. `'interrupted'` is one that never did.
    */
   status: 'locked' | 'unreadable' | 'completed' | 'failed' | 'interrupted' | 'empty';
   steps: number;
   checkpoints: number;
   /** It holds work from which a flow or a scene can continue. */
   resumable: boolean;
+  /** Those that are still there, by the role or call that has each. The run's own is under `''`. */
+  workspaces: Record<string, string>;
+  /** It saved a conversation, which a trial under Vitest does not. */
+  hasConversation: boolean;
   /** Milliseconds since the epoch. */
   updatedAt: number;
 }
@@ -26,15 +32,17 @@ const TRASH = /^\.removed-[\da-f-]{36}$/;
 
 /** The runs in `stateDir`, oldest first. Whatever else is there, the user's own folders included, is passed over. */
 export function listRuns(stateDir: string): RunSummary[] {
-  if (!existsSync(stateDir)) return [];
-  return readdirSync(stateDir, { withFileTypes: true })
-    .filter(entry => entry.isDirectory() && !TRASH.test(entry.name))
-    .flatMap(entry => summarize(join(stateDir, entry.name)) ?? [])
+  return foldersIn(stateDir)
+    .flatMap(dir => (TRASH.test(basename(dir)) ? [] : (summarize(dir) ?? [])))
     .sort((a, b) => a.updatedAt - b.updatedAt);
 }
 
-/** Gives `false`, and removes nothing, when a process holds the run or has used it since it was listed. */
-export function removeRun({ dir, updatedAt }: RunSummary): boolean {
+export function findRun(runs: RunSummary[], name: string): RunSummary | undefined {
+  return runs.find(run => run.runId === name) ?? runs.find(run => basename(run.dir) === name);
+}
+
+/** Gives `false`, and does nothing, when a process holds the run or has used it since it was listed. */
+export function moveToTrash({ dir, updatedAt }: RunSummary): boolean {
   const lock = RunLock.claim(dir);
   if (!lock) return false;
   try {
@@ -47,38 +55,58 @@ export function removeRun({ dir, updatedAt }: RunSummary): boolean {
   }
 }
 
-/** Frees the space of the runs that `removeRun` took away. */
-export function emptyTrash(stateDir: string): void {
-  if (!existsSync(stateDir)) return;
-  for (const name of readdirSync(stateDir)) {
-    if (TRASH.test(name)) rmSync(join(stateDir, name), { recursive: true, force: true });
-  }
+/** What `moveToTrash` took away, and the folders of runs that were killed before they had written anything. */
+export function listTrash(stateDir: string): Pick<RunSummary, 'dir' | 'workspaces'>[] {
+  const neverBegan = (dir: string): boolean => {
+    const names = isGeneratedId(basename(dir)) ? readdirSync(dir) : [];
+    return names.length > 0 && !names.includes(STATE_FILE) && lockOwner(dir) === undefined;
+  };
+  return foldersIn(stateDir)
+    .filter(dir => TRASH.test(basename(dir)) || neverBegan(dir))
+    .map(dir => ({ dir, workspaces: summarize(dir)?.workspaces ?? {} }));
 }
 
-function summarize(dir: string): RunSummary | undefined {
+export function summarize(dir: string): RunSummary | undefined {
   if (!existsSync(join(dir, STATE_FILE))) return undefined;
   const stepIds = readStepIds(dir)?.sort() ?? [];
   const state = attempt(() => readState(dir));
   if (!state && stepIds.length === 0) return undefined;
 
-  const lastStep = stepIds.length > 0 ? join('steps', stepIds.at(-1) ?? '') : undefined;
-  const written = [STATE_FILE, CHANGES_FILE, ...(lastStep ? [join(lastStep, 'events.jsonl')] : [])];
+  const lastStep = stepIds.at(-1);
+  const written = [STATE_FILE, CHANGES_FILE, 'frames.count', ...(lastStep ? [`steps/${lastStep}/events.jsonl`] : [])];
   const checkpoints = state?.checkpoints.size ?? 0;
-  const outcome = lastStep ? stepOutcome(join(dir, lastStep)) : 'empty';
+  const scene = readSceneStatus(dir);
+  const outcome = scene ?? (lastStep ? readStep(dir, lastStep).status : 'empty');
+  const workspaces = state ? [...workspacesOf(state.sessions)].filter(([, path]) => existsSync(path)) : [];
   return {
     runId: state?.runId ?? basename(dir),
     dir,
     status: lockOwner(dir) === undefined ? (state ? outcome : 'unreadable') : 'locked',
     steps: stepIds.length,
     checkpoints,
-    resumable: !state || checkpoints > 0 || existsSync(join(dir, 'frames')),
+    resumable: !state || checkpoints > 0 || (scene !== undefined && scene !== 'completed'),
+    workspaces: Object.fromEntries(workspaces),
+    hasConversation: state?.sessions.has('agent') ?? false,
     updatedAt: Math.max(...written.map(name => statSync(join(dir, name), { throwIfNoEntry: false })?.mtimeMs ?? 0)),
   };
 }
 
-function stepOutcome(stepDir: string): 'completed' | 'failed' | 'interrupted' {
-  const status: unknown = attempt(() => JSON.parse(readFileSync(join(stepDir, 'status.json'), 'utf8')).status);
-  return status === 'completed' || status === 'failed' ? status : 'interrupted';
+export interface StepSummary {
+  status: 'completed' | 'failed' | 'interrupted';
+  name?: string;
+  role?: string;
+  callId?: string;
+}
+
+export function readStep(runDir: string, id: string): StepSummary {
+  const read = (): StepSummary => JSON.parse(readFileSync(join(runDir, 'steps', id, 'status.json'), 'utf8'));
+  const { status, name, role, callId } = attempt(read) ?? {};
+  return { status: status === 'completed' || status === 'failed' ? status : 'interrupted', name, role, callId };
+}
+
+function foldersIn(stateDir: string): string[] {
+  const entries = existsSync(stateDir) ? readdirSync(stateDir, { withFileTypes: true }) : [];
+  return entries.filter(entry => entry.isDirectory()).map(entry => join(stateDir, entry.name));
 }
 
 /** One unreadable run must not hide the others. */

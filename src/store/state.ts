@@ -25,6 +25,19 @@ export interface RunState {
 
 export type StateChange = { key: string; session: string } | { key: string; checkpoint: Checkpoint };
 
+const WORKSPACE_KEY = 'workspace:';
+
+/** A workspace's path is saved beside the sessions, under this key. `owner` is `''` for the run's own. */
+export function workspaceKey(owner: string): string {
+  return WORKSPACE_KEY + (owner && `role:${owner}`);
+}
+
+/** The path of each workspace that the run has not removed, by its owner: a role, or `role@call` for an isolated one. */
+export function workspacesOf(sessions: ReadonlyMap<string, string>): Map<string, string> {
+  const saved = [...sessions].filter(([key, path]) => key.startsWith(WORKSPACE_KEY) && path !== '');
+  return new Map(saved.map(([key, path]) => [key.slice(WORKSPACE_KEY.length).replace(/^role:/, ''), path]));
+}
+
 export function applyChange(state: RunState, change: StateChange): void {
   if ('session' in change) state.sessions.set(change.key, change.session);
   else state.checkpoints.set(change.key, change.checkpoint);

@@ -9,9 +9,20 @@ import { Journal } from './journal.ts';
 import { RunLock } from './lock.ts';
 import { claimRun, hashJson, newState } from './open.ts';
 import { StateWriter } from './state-writer.ts';
-import { applyChange, type RunState, serializeState, STATE_FILE, type StateChange } from './state.ts';
+import {
+  applyChange,
+  type RunState,
+  serializeState,
+  STATE_FILE,
+  type StateChange,
+  workspaceKey,
+  workspacesOf,
+} from './state.ts';
 import { readStepIds, StepLog } from './step-log.ts';
 import { WriteBehind } from './write-behind.ts';
+
+/** Writing behind rewrites the whole state for each change, which the many sessions of a fan-out would make slow. */
+const MAX_SESSIONS_BEHIND = 100;
 
 /** Makes or continues a run's folder, and holds its lock until `close()`. */
 export async function openRunStore(spec: Pick<RunSpec, 'stateDir' | 'runId' | 'fingerprint'>): Promise<RunStore> {
@@ -91,10 +102,24 @@ export class RunStore {
     return this.#state.sessions.get(key);
   }
 
+  get workspaces(): Map<string, string> {
+    return workspacesOf(this.#state.sessions);
+  }
+
+  workspaceOf(owner: string): string | undefined {
+    return this.session(workspaceKey(owner)) || undefined;
+  }
+
+  /** `''` says that the workspace was removed. */
+  saveWorkspace(owner: string, dir: string): Promise<void> {
+    return this.saveSession(workspaceKey(owner), dir);
+  }
+
   async saveSession(key: string, id: string): Promise<void> {
     if (this.session(key) === id) return;
     const change = { key, session: id };
-    if (this.#isDurable || this.#closing) return this.#save(change);
+    const isLarge = this.#state.sessions.size >= MAX_SESSIONS_BEHIND;
+    if (this.#isDurable || this.#closing || isLarge) return this.#save(change);
     applyChange(this.#state, change);
     this.#files.replace(STATE_FILE, serializeState(this.#state));
   }

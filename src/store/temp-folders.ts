@@ -3,7 +3,7 @@
 import { hash } from 'node:crypto';
 import { lstatSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
-import { isAbsolute, join } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import { namesIn } from './files.ts';
 import { isGone, thisMachine } from './lock.ts';
 
@@ -12,8 +12,6 @@ const NAME = /^atf-(?<kind>[a-z]+)-(?<pid>[\da-z]{5})(?<machine>[\da-f]{4})(?<pr
 export interface Leftover {
   path: string;
   isWorkspace: boolean;
-  /** It is where work is kept across reboots. */
-  isDurable: boolean;
 }
 
 /** For `mkdtemp`. Its length depends on `kind` alone. */
@@ -30,10 +28,14 @@ export function durableParents(env: NodeJS.ProcessEnv): string[] {
   return [join(state, 'agenttaskflow'), ...shared].map(folder => join(folder, 'workspaces'));
 }
 
+/** Whether a folder is in such a place, whatever the environment was when it was made. */
+export function isDurable(folder: string): boolean {
+  return /[/\\]agenttaskflow(?:-\d+)?[/\\]workspaces$/.test(dirname(folder));
+}
+
 /** The folders of this user's processes that have ended. Of workspaces, only those of `stateDir`'s runs. */
 export function findLeftovers(stateDir: string): Leftover[] {
-  const durable = durableParents(process.env);
-  return [...new Set([tmpdir(), '/tmp', ...durable])].flatMap(parent =>
+  return [...new Set([tmpdir(), '/tmp', ...durableParents(process.env)])].flatMap(parent =>
     namesIn(parent).flatMap(name => {
       const { kind, pid = '', machine = '', project } = NAME.exec(name)?.groups ?? {};
       const isWorkspace = kind === 'workspace';
@@ -42,7 +44,7 @@ export function findLeftovers(stateDir: string): Leftover[] {
       const path = join(parent, name);
       const stats = lstatSync(path, { throwIfNoEntry: false });
       const isOwn = stats?.isDirectory() && stats.uid === (process.getuid?.() ?? stats.uid);
-      return isOwn ? { path, isWorkspace, isDurable: durable.includes(parent) } : [];
+      return isOwn ? { path, isWorkspace } : [];
     }),
   );
 }

@@ -25,18 +25,18 @@ export class Copies {
     this.#pool = pool;
   }
 
-  async make(tree: Tree, key: string, kind: FolderKind, parent: string): Promise<Copy> {
+  async make(tree: Tree, key: string, kind: FolderKind, parent: string, stateDir?: string): Promise<Copy> {
     const index = this.#spares.findLastIndex(spare => spare.key === key && dirname(spare.root) === parent);
     const [spare] = index < 0 ? [] : this.#spares.splice(index, 1);
     let root = spare?.root;
     try {
       // Under a new name, since tools and CLIs remember things by a folder's path.
-      root = await (root ? moveToNewName(root, kind) : makeFolder(kind, parent));
+      root = await (root ? moveToNewName(root, kind, stateDir) : makeFolder(kind, parent, stateDir));
       return { root, key, ...(await this.#pool.run('fill', tree, root, spare?.contents)) };
     } catch (error) {
       if (root) await this.#pool.run('removeTree', root);
       // The spare's last user may have left it beyond repair.
-      if (spare) return this.make(tree, key, kind, parent);
+      if (spare) return this.make(tree, key, kind, parent, stateDir);
       throw error;
     }
   }
@@ -58,8 +58,8 @@ export class Copies {
   }
 }
 
-async function moveToNewName(folder: string, kind: FolderKind): Promise<string> {
-  const name = await makeFolder(kind, dirname(folder));
+async function moveToNewName(folder: string, kind: FolderKind, stateDir?: string): Promise<string> {
+  const name = await makeFolder(kind, dirname(folder), stateDir);
   await rmdir(name);
   await rename(folder, name);
   return name;

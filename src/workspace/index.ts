@@ -29,7 +29,13 @@ export class Workspaces {
 
     const { tree, subfolder, source } = await this.#sources.template(request);
     const store = await this.#sources.temporaryFolder(request);
-    const copy = await copies.make(tree, JSON.stringify(tree), 'workspace', await parentFolder(request));
+    const copy = await copies.make(
+      tree,
+      JSON.stringify(tree),
+      'workspace',
+      await parentFolder(request),
+      request.stateDir,
+    );
     const folders = { root: copy.root, origin: tree.root, store };
     const workspace = new Workspace({ ...parts, folders, subfolder, source, copy });
     try {

@@ -23,6 +23,8 @@ export interface WorkspaceRequest extends Project, Omit<WorkspaceOptions, 'works
   watchSetup?: SetupWatcher;
   /** The workspace that a continued run had before. */
   dir?: string;
+  /** It is made where a reboot leaves it. */
+  isDurable?: boolean;
 }
 
 /** What workspaces are copied from. */
@@ -44,7 +46,7 @@ export class Sources {
   async template(request: WorkspaceRequest): Promise<Template> {
     const { setup = [], env = {}, inheritedEnv, watchSetup } = request;
     if (setup.length === 0) return this.#original(request);
-    const key = JSON.stringify([sourceKey(request), setup, Object.entries(env)]);
+    const key = JSON.stringify([sourceKey(request), setup, Object.entries(env), request.isDurable]);
     return this.#templates.join(key, request.signal, async signal => {
       const { tree: original, ...place } = await this.#original({ ...request, signal });
       const root = await this.temporaryFolder(request);

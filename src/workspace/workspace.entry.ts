@@ -1,4 +1,5 @@
 // The heavy work on workspaces, which a pool's threads do so that the host's own stays free for the agents.
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { globMatcher } from '../shared/globs.ts';
 import type { Change } from '../shared/steps.ts';
 import { cacheFinder } from './caches.ts';
@@ -25,6 +26,14 @@ const tasks = {
   writeFiles,
   prune: (root: string, contents: Snapshot): void => void prune(root, contents),
   mark: (folders: Folders, latest: Snapshot): Snapshot => scan(folders, latest).snapshot,
+  /** Anything but tools' caches counts, and so does a commit that leaves the files as they were. */
+  holdsWork(folders: Folders, earlier: Snapshot, since: number): boolean {
+    const objects = `${folders.root}/.git/objects`;
+    const names = existsSync(objects) ? readdirSync(objects) : [];
+    if (names.some(name => statSync(`${objects}/${name}`).ctimeMs > since)) return true;
+    const isCache = cacheFinder(folders.root, pathsOf(earlier));
+    return scan(folders, earlier).differences.some(({ path }) => !isCache(path));
+  },
   changesSince(
     folders: Folders,
     earlier: Snapshot,

@@ -46,6 +46,7 @@ export class Workspace {
   #overlaid: Laid | undefined;
   #hasBeenWorkedIn = false;
   #holdsHidden = false;
+  #beforeWork: { snapshot: Snapshot; time: number } | undefined;
   #removal: Promise<void> | undefined;
 
   constructor(parts: WorkspaceParts) {
@@ -77,6 +78,21 @@ export class Workspace {
     const { snapshot, ...found } = await this.#pool.run('changesSince', folders, mark, { subfolder, ignoreChanges });
     this.#latest = snapshot;
     return found;
+  }
+
+  /** What changes from now on is work. */
+  async watchForWork(): Promise<void> {
+    this.#beforeWork = {
+      snapshot: await this.mark(),
+      time: await this.#pool.run('fileSystemTime', this.#parts.folders.store),
+    };
+  }
+
+  /** When in doubt it does, as in a workspace that an earlier process made. */
+  async holdsWork(): Promise<boolean> {
+    if (!this.#beforeWork) return true;
+    const { snapshot, time } = this.#beforeWork;
+    return this.#pool.run('holdsWork', this.#parts.folders, snapshot, time).catch(() => true);
   }
 
   /** What `applyPatch` needs to make the same changes in another workspace. */

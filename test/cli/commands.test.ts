@@ -43,6 +43,9 @@ describe('doctor', () => {
 });
 
 describe('runs and clean', () => {
+  // Ids as a run generates them.
+  const [OLD, RECENT] = ['20260101-000000-00000000000a', '20260102-000000-00000000000b'];
+
   async function projectWithRuns() {
     const project = createProject({});
     const stateDir = join(project.dir, '.agenttaskflow');
@@ -52,7 +55,8 @@ describe('runs and clean', () => {
       await fill(store);
       await store.close();
     };
-    await make('old/one', store => void logStep(store, { end: { status: 'failed' } }));
+    await make(OLD, store => void logStep(store, { end: { status: 'failed' } }));
+    await make('named/one', () => {});
     await make('saved', store => store.saveCheckpoint('k', 1, 0));
     await make('scene', store => writeFiles(store.dir, { 'frames/1.json': '{}' }));
     await make('newer', store => writeFiles(store.dir, { 'state.json': '{ "format": 2 }' }));
@@ -62,7 +66,7 @@ describe('runs and clean', () => {
       filesIn(stateDir).filter(path => !path.includes('/lock/')),
       8 * DAY,
     );
-    await make('recent', store => void logStep(store, { end: null }));
+    await make(RECENT, store => void logStep(store, { end: null }));
     const left = () =>
       readdirSync(stateDir)
         .filter(name => !['.gitignore', 'report.json'].includes(name))
@@ -77,11 +81,12 @@ describe('runs and clean', () => {
       .trim()
       .split('\n')
       .map(row => row.split(/ +/).slice(0, 4).join(' '));
-    expect(rows.at(-1)).toBe('recent interrupted 2 0');
+    expect(rows.at(-1)).toBe(`${RECENT} interrupted 2 0`);
     expect(rows.slice(1, -1).sort()).toEqual([
+      `${OLD} failed 2 0`,
       'busy locked 0 0',
+      'named/one completed 1 0',
       'newer unreadable 1 0',
-      'old/one failed 2 0',
       'saved completed 1 1',
       'scene completed 1 0',
     ]);
@@ -91,22 +96,22 @@ describe('runs and clean', () => {
   test('clean removes old runs, never a locked one, and saved work only by name', async () => {
     const { project, stateDir, busy, left } = await projectWithRuns();
     const before = contentsOf(stateDir);
-    expect((await project.atf(['clean', '--dry-run'])).output).toContain('old/one\nWould remove 1 run.');
+    expect((await project.atf(['clean', '--dry-run'])).output).toContain(`${OLD}\nWould remove 1 run.`);
     for (const args of [['saved', 'mine'], ['..'], ['busy'], ['--older-than', '5']]) {
       expect((await project.atf(['clean', ...args])).exitCode).toBe(1);
     }
     expect(contentsOf(stateDir)).toEqual(before);
 
     await project.atf(['clean']);
-    expect(left()).toEqual(['busy', 'mine', 'newer', 'recent', 'saved', 'scene']);
+    expect(left()).toEqual([RECENT, 'busy', 'mine', 'named%2fone', 'newer', 'saved', 'scene']);
     await project.atf(['clean', '--older-than', '0']);
-    expect(left()).toEqual(['busy', 'mine', 'newer', 'saved', 'scene']);
+    expect(left()).toEqual(['busy', 'mine', 'named%2fone', 'newer', 'saved', 'scene']);
 
     const outside = tempDir();
     writeFiles(outside, { file: '' });
     symlinkSync(outside, join(stateDir, 'saved/link'));
-    expect(await project.atf(['clean', 'saved', 'scene', 'newer'])).toMatchObject({
-      output: 'Removed 3 runs.\n',
+    expect(await project.atf(['clean', 'saved', 'scene', 'newer', 'named/one'])).toMatchObject({
+      output: expect.stringMatching(/^Removed 4 runs\.\nFreed /),
       exitCode: 0,
     });
     expect(left()).toEqual(['busy', 'mine']);

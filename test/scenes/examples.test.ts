@@ -85,7 +85,7 @@ test('a simulated user talks until she has a plan', async () => {
   expect(output).toContain('Agreed in round 2, after 4 messages.');
 });
 
-test('a fan-out that is killed at its sign-off resumes with the question, and ports nothing twice', async () => {
+test('a fan-out that is killed at its sign-off resumes with the question, ports nothing twice, and delivers', async () => {
   const project = withExamples();
   const first = atTerminal(project, ['scenes/migrate.ts', 'esm']);
   await vi.waitFor(() => expect(first.output()).toContain('Ship 3 files?'), { timeout: 90_000 });
@@ -93,8 +93,10 @@ test('a fan-out that is killed at its sign-off resumes with the question, and po
   expect(await first.done).toContain('lib/negate.js is ESM now.');
 
   const output = await atTerminal(project, ['scenes/migrate.ts', 'esm', '--resume'], 'y\n').done;
-  expect(output).toBe("Ship 3 files? [y/N] { status: 'answered', reply: true }\n");
-  expect(readdirSync(join(project.dir, '.agenttaskflow/esm/steps'))).toHaveLength(3);
+  expect(output).toMatch(/^Ship 3 files\? \[y\/N\] [^]*Delivered 3 files/);
+  expect(project.read('ported/lib/negate.js')).toBe('export const negate = n => -n;\n');
+  // A turn and a test for each file.
+  expect(readdirSync(join(project.dir, '.agenttaskflow/esm/steps'))).toHaveLength(6);
 });
 
 test.each([

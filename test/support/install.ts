@@ -17,6 +17,8 @@ export default function setup({ provide }) {
     for (const name of LINKED) link(join(root, 'node_modules', name), join(modules, name));
     link(join(root, vitest), join(modules, 'vitest'));
   }
+  // Runs that tests open in their own process keep their workspaces here, not in the real home.
+  process.env.XDG_STATE_HOME = join(scratch, 'state');
   provide('scratch', scratch);
   return () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
 }

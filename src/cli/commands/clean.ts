@@ -1,9 +1,14 @@
-import { basename, resolve } from 'node:path';
+import { lstatSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_STATE_DIR } from '../../store/folders.ts';
-import { emptyTrash, listRuns, removeRun, type RunSummary } from '../../store/inventory.ts';
 import { plural } from '../../shared/text/format.ts';
 import { plainLine } from '../../shared/text/plain.ts';
+import { DEFAULT_STATE_DIR, isGeneratedId } from '../../store/folders.ts';
+import { findRun, listRuns, listTrash, moveToTrash, type RunSummary } from '../../store/inventory.ts';
+import { findLeftovers, isDurable } from '../../store/temp-folders.ts';
+import { findRoot } from '../../workspace/folders.ts';
+import { namesIn, nativePath } from '../../workspace/paths.ts';
+import { removeTree } from '../../workspace/remove.ts';
 
 interface CleanOptions {
   stateDir: string;
@@ -12,6 +17,8 @@ interface CleanOptions {
 }
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const BLOCK_BYTES = 512;
+const BYTE_UNITS = ['B', 'kB', 'MB', 'GB'];
 const DEFAULT_AGE = '7d';
 const LOCKED = 'in use by a process';
 
@@ -21,7 +28,7 @@ export function addCleanCommand(program: Command): void {
     .default(parseAge(DEFAULT_AGE), DEFAULT_AGE);
   program
     .command('clean')
-    .description('remove old runs: never a locked one, and one with checkpoints only when it is named')
+    .description('remove old runs with their workspaces, and what stopped runs left behind; saved work only by name')
     .argument('[runs...]', 'remove just these, whatever their age')
     .addOption(olderThan)
     .option('--state-dir <folder>', 'where runs are kept', DEFAULT_STATE_DIR)
@@ -30,37 +37,76 @@ export function addCleanCommand(program: Command): void {
 }
 
 function clean(names: string[], options: CleanOptions): void {
+  const { dryRun } = options;
   const stateDir = resolve(options.stateDir);
-  const named = names.length > 0;
   const all = listRuns(stateDir);
-  const runs = named ? [...new Set(names.map(name => findRun(all, name, stateDir)))] : all;
+  const chosen = new Set(names.map(name => findRun(all, name) ?? noSuchRun(name, stateDir)));
 
   const kept = new Map<string, number>();
-  let removed = 0;
-  for (const run of runs) {
-    let reason = run.status === 'locked' ? LOCKED : named ? undefined : reasonToKeep(run, options.olderThan);
-    if (!reason && !options.dryRun && !removeRun(run)) reason = LOCKED;
+  const removed: RunSummary[] = [];
+  for (const run of chosen.size > 0 ? chosen : all) {
+    let reason = run.status === 'locked' ? LOCKED : chosen.has(run) ? undefined : reasonToKeep(run, options.olderThan);
+    if (!reason && !dryRun && !moveToTrash(run)) reason = LOCKED;
     if (reason) kept.set(reason, (kept.get(reason) ?? 0) + 1);
-    else removed++;
-    if (!reason && options.dryRun) console.log(plainLine(run.runId));
+    else removed.push(run);
+    if (!reason && dryRun) console.log(plainLine(run.runId));
   }
-  if (!options.dryRun) emptyTrash(stateDir);
 
-  console.log(`${options.dryRun ? 'Would remove' : 'Removed'} ${plural(removed, 'run')}.`);
+  const trash = [...listTrash(stateDir), ...(dryRun ? removed : [])];
+  const workspaces = trash.flatMap(rootsOf);
+  const claimed = new Set([...all, ...trash].flatMap(rootsOf).map(root => basename(root)));
+  // A run that can't be read may have a workspace that looks like nobody's.
+  const isUnsure = all.some(run => run.status === 'unreadable' && !removed.includes(run));
+  const unclaimed = findLeftovers(stateDir).filter(({ path }) => !claimed.has(basename(path)));
+  const { orphans = [], leftovers = [] } = Object.groupBy(unclaimed, ({ path, isWorkspace }) =>
+    isWorkspace && (isUnsure || isDurable(path)) ? 'orphans' : 'leftovers',
+  );
+  let bytes = 0;
+  // Each run's folder goes last, since it says where its workspaces are.
+  for (const path of [...workspaces, ...leftovers.map(leftover => leftover.path), ...trash.map(run => run.dir)]) {
+    bytes += diskUsage(path);
+    if (!dryRun) removeTree(path);
+  }
+
+  const parts = `${plural(workspaces.length, 'workspace')} and ${plural(leftovers.length, 'leftover folder')}`;
+  console.log(`${dryRun ? 'Would remove' : 'Removed'} ${plural(removed.length, 'run')}.`);
+  console.log(`${dryRun ? 'Would free' : 'Freed'} ${formatBytes(bytes)}, with ${parts}.`);
   for (const [reason, count] of kept) console.log(`Kept ${plural(count, 'run')}: ${reason}.`);
-  if (named && kept.size > 0) process.exitCode = 1;
+  for (const { path } of orphans) console.log(plainLine(`Kept ${path}: it may hold work, but no run names it.`));
+  if (chosen.size > 0 && kept.size > 0) process.exitCode = 1;
 }
 
-function findRun(runs: RunSummary[], name: string, stateDir: string): RunSummary {
-  const found = runs.find(run => run.runId === name) ?? runs.find(run => basename(run.dir) === name);
-  if (!found) throw new Error(`there is no run "${name}" in ${stateDir}, so nothing was removed. See atf runs.`);
-  return found;
+function noSuchRun(name: string, stateDir: string): never {
+  throw new Error(`there is no run "${name}" in ${stateDir}, so nothing was removed. See atf runs.`);
 }
 
 function reasonToKeep(run: RunSummary, olderThan: number): string | undefined {
-  if (run.resumable) return 'with checkpoints or other saved work (name a run to remove it)';
+  const holdsWork = rootsOf(run).some(root => isDurable(root) || run.hasConversation);
+  if (run.resumable || holdsWork || !isGeneratedId(run.runId)) {
+    return 'with a runId of its own, checkpoints or kept work (name a run to remove it)';
+  }
   if (olderThan > 0 && Date.now() - run.updatedAt < olderThan) return 'too recent (see --older-than)';
   return undefined;
+}
+
+function rootsOf({ workspaces }: Pick<RunSummary, 'workspaces'>): string[] {
+  return Object.values(workspaces).flatMap(dir => findRoot(dir) ?? []);
+}
+
+/** It follows no link, and counts nothing of a folder that it may not read. */
+function diskUsage(path: string): number {
+  try {
+    const stats = lstatSync(nativePath(path));
+    const inside = stats.isDirectory() ? namesIn(path).map(name => diskUsage(join(path, name))) : [];
+    return inside.reduce((sum, bytes) => sum + bytes, stats.blocks * BLOCK_BYTES);
+  } catch {
+    return 0;
+  }
+}
+
+function formatBytes(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), BYTE_UNITS.length - 1);
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${BYTE_UNITS[power]}`;
 }
 
 function parseAge(text: string): number {

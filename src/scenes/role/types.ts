@@ -1,7 +1,7 @@
 import type { Schema } from '../../shared/schema.ts';
 import type { ToolCall, ToolResult } from '../../shared/driver.ts';
-import type { StepOptions } from '../../shared/options.ts';
-import type { StepEvidence } from '../../shared/steps.ts';
+import type { ExecOptions, StepOptions, VerifyOptions } from '../../shared/options.ts';
+import type { ExecResult, StepEvidence, VerifyResult } from '../../shared/steps.ts';
 import type { Snapshot } from '../values/types.ts';
 
 export interface Turn extends StepOptions {
@@ -34,4 +34,18 @@ export interface RoleTurns {
   readonly history: readonly StepEvidence[];
 }
 
-export type RoleOps = RoleTurns;
+export interface RolePrograms {
+  /** Runs a program in `cwd`. A non-zero exit throws unless `reject` is `false`. */
+  exec(command: string, options?: ExecOptions): Promise<ExecResult>;
+  exec(command: string, args: readonly string[], options?: ExecOptions): Promise<ExecResult>;
+  /** Runs tests in a private copy of the workspace, with `hidden` laid over it. */
+  verify(command: string, options?: VerifyOptions): Promise<VerifyResult>;
+  verify(command: string, args: readonly string[], options?: VerifyOptions): Promise<VerifyResult>;
+  /** Lays a file or folder, named relative to the calling file, into the workspace. */
+  copy(from: string, to?: string): Promise<void>;
+}
+
+export interface RoleOps extends RoleTurns, RolePrograms {
+  /** Where the role works in this call. */
+  readonly cwd: string;
+}

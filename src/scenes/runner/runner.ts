@@ -1,6 +1,5 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { StateError } from '../../shared/errors.ts';
+import { resolve } from 'node:path';
+import { CancelledError, StateError } from '../../shared/errors.ts';
 import type { Budget, WorkspaceSource } from '../../shared/options.ts';
 import type { Usage } from '../../shared/steps.ts';
 import { callerDir } from '../../flow/call-site.ts';
@@ -16,7 +15,7 @@ import { describeShape } from '../checkpoint/shape.ts';
 import { verifyResume } from '../checkpoint/verify.ts';
 import { answer, type Interaction } from '../interaction/interaction.ts';
 import { unknownKeys } from '../structure/define.ts';
-import { PRIVATE_FILE } from '../../store/files.ts';
+import { readSceneStatus, writeSceneStatus } from '../../store/scene-status.ts';
 import { conform, frozenValue, type Value } from '../values/json.ts';
 import { type Redo, Resumption } from '../values/resumption.ts';
 import { cleanUpAll } from '../values/scope.ts';
@@ -45,6 +44,10 @@ export interface Result<O> {
   uses: Record<string, number>;
   /** Of all roles together, across resumes. */
   usage: Usage;
+  /** The runner's workspace, if it was changed and so kept. */
+  workspace?: string;
+  /** Those of roles that were kept, by the role's name or, for an isolated one, by `role@callId`. */
+  workspaces: Record<string, string>;
 }
 
 export interface Runner<I, O> {
@@ -59,8 +62,6 @@ export interface Runner<I, O> {
 
 type Start = Pick<Execution, 'frames' | 'history' | 'resumption' | 'input' | 'signal'>;
 
-/** A file in the run's folder. Agents still have to close after the last frame, and a crash then must not lose the output. */
-const UNFINISHED = 'unfinished';
 const OPTIONS = ['resources', 'workspace', 'budget', 'stateDir', 'store', 'records', 'onRecord', 'onEvent'];
 
 /** Checks the wiring of a scene. Nothing starts until `run` or `resume`. */
@@ -91,12 +92,13 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
     const { runId } = shared;
     let failed = true;
     let output: Value;
+    let kept: Record<string, string>;
     try {
       // The frames were read before the lock was taken, so that a refusal would touch nothing.
       if (givenId !== undefined && (await store.load(runId)).length !== start.frames.length) {
         throw new StateError(`Run "${runId}" has gone on elsewhere in the meantime. Try to resume it again.`);
       }
-      writeFileSync(join(shared.dir, UNFINISHED), '', PRIVATE_FILE);
+      writeSceneStatus(shared.dir, 'interrupted');
       output = await execute({
         ...start,
         shared,
@@ -107,13 +109,18 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
         onRecord,
         onEvent,
         outlive,
+      }).catch((error: unknown) => {
+        if (!(error instanceof CancelledError)) writeSceneStatus(shared.dir, 'failed');
+        throw error;
       });
       failed = false;
     } finally {
-      await shared.close({ failed });
+      kept = await shared.close({ failed });
     }
-    rmSync(join(shared.dir, UNFINISHED), { force: true });
-    return { runId, output: output as O, uses: Object.fromEntries(uses), usage: sumSpent(spent.values()).usage };
+    writeSceneStatus(shared.dir, 'completed');
+    const { '': own, ...workspaces } = kept;
+    const { usage } = sumSpent(spent.values());
+    return { runId, output: output as O, uses: Object.fromEntries(uses), usage, workspace: own, workspaces };
   }
 
   async function tracked(start: () => Promise<Result<O>>): Promise<Result<O>> {
@@ -144,7 +151,7 @@ export function createRunner<I, O>(root: Scene<I, O>, options: RunnerOptions = {
       tracked(async () => {
         const runId = readRunId(givenId, runtime);
         const frames = await store.load(runId);
-        const unfinished = existsSync(join(runFolder(stateDir, runId), UNFINISHED));
+        const unfinished = (readSceneStatus(runFolder(stateDir, runId)) ?? 'completed') !== 'completed';
         const { history, resumption } = await verifyResume({ runId, frames, wiring, shape, redo, unfinished });
         return open(runId, { frames, history, resumption, input: history.root?.input, signal });
       }),
