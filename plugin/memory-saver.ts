@@ -2,11 +2,11 @@ import { setFlagsFromString } from 'node:v8';
 import type { StepEvent } from '../src/shared/events.ts';
 
 const MUCH_TEXT = 20_000_000;
-const MUCH_MEMORY = 650_000_000;
+const MUCH_MEMORY = 600_000_000;
 
 /**
  * Long texts pass through every thread, and V8 lets each thread's garbage grow to several times what it keeps. Once
- * that adds up, this has it collect sooner until the run ends, which about halves the memory and doubles our CPU time.
+ * that adds up, this has it collect sooner until the run ends, which about halves the memory and triples our CPU time.
  */
 export class MemorySaver {
   #characters = 0;

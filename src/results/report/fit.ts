@@ -4,9 +4,9 @@ import { trialToShow } from './failure.ts';
 import type { FlowResult } from './model.ts';
 
 /** For the trials of a whole run, as JSON. */
-const RUN_BYTES = 24_000_000;
+const RUN_BYTES = 23_000_000;
 /** For the trials of one flow, which its thread holds until the file ends. */
-const FLOW_BYTES = 4_000_000;
+const FLOW_BYTES = 3_000_000;
 
 /** The lengths that texts are cut to, tried in turn. A list keeps a tenth as many items. */
 const TEXT_LIMITS = [200_000, 64_000, 24_000, 10_000, 4000, 1500, 500];
@@ -28,7 +28,7 @@ function sizeOf(value: unknown): number {
 
 /** Cuts a new trial's texts so that a flow of `planned` such trials can be passed between threads. */
 export function fitTrial(trial: TrialRecord, planned: number): void {
-  const share = (trial.outcome === 'passed' ? FLOW_BYTES / 4 : RUN_BYTES / 2) / Math.max(2, planned);
+  const share = (trial.outcome === 'passed' ? FLOW_BYTES / 3 : RUN_BYTES / 2) / Math.max(2, planned);
   cutTrial(trial, Math.min(share, FLOW_BYTES));
 }
 
