@@ -58,7 +58,7 @@ describe.each(VITEST_VERSIONS)('shards on Vitest %i', vitest => {
       })),
     );
     const files = {
-      ...Object.fromEntries(names.map(name => [`${name}.flow.ts`, flowFile([name], { trials: 3 })])),
+      ...Object.fromEntries(names.map(name => [`${name}.flow.ts`, flowFile([name], { trials: 3, maxTrials: 3 })])),
       'flows.baseline.json': JSON.stringify({ format: 1, flows: [...flows, { ...flows[0], name: 'removed' }] }),
     };
     const options = { vitest, matrix, baseline: './flows.baseline.json' };
