@@ -132,6 +132,7 @@ export class Container implements Box {
     const user = isPodman || process.platform !== 'linux' ? '0:0' : `${process.getuid?.()}:${process.getgid?.()}`;
     const args = [
       ...RUN,
+      ...this.#engine.limits,
       `--name=${this.#name}`,
       `--user=${user}`,
       ...(user === '0:0' ? [] : ['-e', `HOME=${madeFolder(join(this.#state, 'home'))}`]),

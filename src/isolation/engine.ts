@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { type ProgramResult, runProgram } from '../process/index.ts';
 import { ConfigError } from '../shared/errors.ts';
 import type { Environment, IsolationOptions } from '../shared/options.ts';
-import { isExecutable, madeFolder, placesOf } from './files.ts';
+import { isExecutable, madeFolder, placesOf, textOf } from './files.ts';
 import { makeStateFolder, removeStateFolderNow } from './state.ts';
 import { kindOf } from './view.ts';
 
@@ -36,6 +36,20 @@ export class Engine {
     this.argv = [path, ...args];
     this.env = env;
     this.isPodman = basename(path).includes('podman');
+  }
+
+  /** As root, Podman asks for higher limits than a CI job may have, so its containers get ours. */
+  get limits(): string[] {
+    if (!this.isPodman || process.getuid?.() !== 0) return [];
+    const own = (name: string): number =>
+      Number(new RegExp(`^Max ${name} +\\S+ +(\\d+)`, 'm').exec(textOf('/proc/self/limits'))?.[1] ?? Infinity);
+    const limits = {
+      nofile: own('open files'),
+      nproc: Math.min(own('processes'), Number(textOf('/proc/sys/kernel/pid_max'))),
+    };
+    return Object.entries(limits).flatMap(([name, limit]) =>
+      limit > 0 && limit < Infinity ? `--ulimit=${name}=${limit}:${limit}` : [],
+    );
   }
 
   try(...args: string[]): Promise<ProgramResult> {
