@@ -76,6 +76,18 @@ describe('trials on demand', () => {
     expect(result.trials.length).toBeLessThanOrEqual(6);
   });
 
+  test('make up for an inconclusive trial, whose failure would have called for more', () => {
+    const result = play(saved, index => trial(index === 1 ? 'inconclusive' : 'passed'), { planned: 2 });
+    expect(result.outcome).toBe('passed');
+    expect(result.added).toBeGreaterThan(0);
+  });
+
+  test('leave a flow inconclusive when outages keep taking most of them', () => {
+    const result = play(saved, inTurn('PII'), { planned: 3 });
+    expect(result.outcome).toBe('inconclusive');
+    expect(result.trials.length).toBeLessThanOrEqual(12);
+  });
+
   test.each([
     ['has its own pass mark', { pass: 1 }],
     ['is scripted, against a live entry', { each: { source: 'scripted' } }],

@@ -26,19 +26,27 @@ export function testRate(sample: RateSample, looks: Looks, level: number): Findi
   const { before, now, unknown } = sample;
   const isWorse = (counts: Counts): boolean => sequentialPValue(before, counts, looks, level) <= level * ROUNDING;
   const result = {
-    figures: `${formatCounts(now)} against ${formatCounts(before)}`,
+    figures: `${formatCounts(now)} against ${formatCounts(before)}${unknown > 0 ? `, and ${unknown} not counted` : ''}`,
     pValue: sequentialPValue(before, now, looks, level),
   };
   if (isWorse(assume(sample, 'pass'))) return { ...result, state: 'worse' };
 
   const room = looks.last - now.counted - unknown;
   const collapsed = hasCollapsed(sample);
-  const canFail = (): boolean => fisher(before, extend(now, unknown + room, 'fail')) <= level * ROUNDING;
-  if (room > 0 && (collapsed || (pointsToDrop(before, now) && canFail()))) {
-    return { ...result, state: 'doubtful', more: batchSize(sample, room, level) };
-  }
+  const atWorst = assume(sample, 'fail');
+  const needsMore = (counts: Counts): boolean =>
+    room > 0 && pointsToDrop(before, counts) && fisher(before, extend(atWorst, room, 'fail')) <= level * ROUNDING;
+  const doubt = (counts: Counts): Finding => ({
+    ...result,
+    state: 'doubtful',
+    more: batchSize(before, counts, room, level),
+  });
+
+  if ((collapsed && room > 0) || needsMore(now)) return doubt(now);
   if (collapsed) return { ...result, state: unknown > 0 ? 'unknown' : 'worse' };
-  if (unknown > 0 && isWorse(assume(sample, 'fail'))) return { ...result, state: 'unknown' };
+  if (unknown > 0 && isWorse(atWorst)) return { ...result, state: 'unknown' };
+  // Had the inconclusive trials failed, more would have followed. An outage must not spare the flow those.
+  if (unknown > 0 && now.counted > 0 && needsMore(atWorst)) return doubt(atWorst);
   return { ...result, state: isLower(before, now) ? 'lower' : 'clear' };
 }
 
@@ -85,7 +93,7 @@ function pointsToDrop(before: Counts, now: Counts): boolean {
 }
 
 /** About the fewest trials that could decide it either way, but enough that a long doubt takes few rounds. */
-function batchSize({ before, now }: RateSample, room: number, level: number): number {
+function batchSize(before: Counts, now: Counts, room: number, level: number): number {
   let more = Math.ceil(now.counted / 4);
   while (
     more < room &&
