@@ -100,7 +100,7 @@ export class SuiteRun {
       initialCount: context.specifications.length > VERY_MANY_FILES && availableParallelism() > 1 ? 2 : 1,
       longestTurnMs: () => {
         const [began] = this.#inTurn.values();
-        return began && Date.now() - began;
+        return began === undefined ? 0 : Date.now() - began;
       },
       connect: (thread, port, bell) => this.#connect(thread, port, bell),
     });

@@ -10,6 +10,8 @@ import { watchIdleCores } from './idle-cores.ts';
 const LOOK_EVERY_MS = 30;
 /** A core, or a machine, counts as idle from this share of the time. */
 const MOSTLY = 0.7;
+/** An agent that answers sooner is instant, and gains nothing from more threads. */
+const INSTANT_MS = 15;
 /** A turn that lasts this long is waiting for a model, so more threads help however busy the machine is. */
 const LONG_TURN_MS = 600;
 /** When no file has begun or ended for this long, flows are waiting for something else, such as `setup`. */
@@ -38,8 +40,8 @@ export interface ThreadHooks {
   cancelled: Int32Array;
   /** How many threads start without a sign that flows wait. */
   initialCount: number;
-  /** How long the oldest running turn has lasted. An instant agent's turn is over before a timer can ask. */
-  longestTurnMs(): number | undefined;
+  /** How long the oldest running turn has lasted, or 0. */
+  longestTurnMs(): number;
   /** Serves a new thread's calls, and gives what to do when the thread has ended. */
   connect(thread: Thread, port: MessagePort, bell: Int32Array): () => void;
 }
@@ -142,8 +144,9 @@ export class Threads {
       const turnMs = this.#hooks.longestTurnMs();
       if (stillMs > STALL_MS || waitedMs > LONGEST_WAIT_MS) {
         this.#limit = Infinity;
-      } else if (turnMs !== undefined) {
-        const wantsAll = idle > all * MOSTLY || turnMs > LONG_TURN_MS || waitedMs > WAIT_FOR_AGENTS_MS;
+      } else if (turnMs > INSTANT_MS) {
+        const wantsAll =
+          idle > all * MOSTLY || turnMs > LONG_TURN_MS || (turnMs > 4 * INSTANT_MS && waitedMs > WAIT_FOR_AGENTS_MS);
         const oneForEachCore = Math.max(availableParallelism(), 2);
         this.#limit = wantsAll ? Infinity : Math.max(this.#limit + Math.floor(idle / MOSTLY), oneForEachCore);
       }

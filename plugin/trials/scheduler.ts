@@ -10,7 +10,6 @@ import type { Threads, ThreadUser } from '../pool/threads.ts';
 import type { KeptTrials, TrialResult, TrialsOutcome, TrialsRequest } from '../protocol.ts';
 import type { Semaphore } from '../semaphore.ts';
 import type { SavedTrials } from './saved-trials.ts';
-import { runTrial } from './trial.ts';
 
 export interface SchedulerServices {
   plan: Plan;
@@ -96,6 +95,7 @@ export class TrialScheduler {
   async #runOne({ request, visible, results }: RunningFlow, index: number): Promise<void> {
     const { budget } = this.#services;
     if (budget && index >= request.flow.planned && request.replay.recorded === undefined) budget.hasAddedTrials = true;
+    const { runTrial } = await import('./trial.ts');
     const result = await runTrial(this.#services.threads, visible, request, index);
     results[index] = result;
     this.#services.saved.save({ key: request.key, index, result, envs: request.envs });
