@@ -1,5 +1,5 @@
 import type { IsolationKind } from '../../shared/launcher.ts';
-import type { Outcome, SourceLocation, TrialRecord } from '../../shared/report.ts';
+import type { FlowRecord, Outcome, SourceLocation, TrialRecord } from '../../shared/report.ts';
 import type { Source } from '../../shared/steps.ts';
 import type { Counts } from '../stats/rate.ts';
 import type { FlowId } from './identity.ts';
@@ -33,7 +33,7 @@ export interface Verdict {
   /** Why the run has its outcome, the most urgent first. */
   causes: string[];
   nextStep: string;
-  /** Indexes into `flows`: those that got worse than the baseline, then those that are lower within chance. */
+  /** Indexes into `flows`: those that got worse than the baseline, then those in doubt, then those lower within chance. */
   worse: number[];
   /** Indexes into `flows`: the other failures. */
   failed: number[];
@@ -79,7 +79,7 @@ export interface Problem {
 }
 
 /** One flow in one cell, without its trials. */
-export interface FlowSummary extends FlowId {
+export interface FlowSummary extends FlowId, Omit<FlowRecord, 'outcome' | 'trials'> {
   /** The final verdict, after the baseline gate. */
   outcome: Outcome | 'skipped';
   /** Why it was skipped, or what the gate found. */
@@ -92,17 +92,6 @@ export interface FlowSummary extends FlowId {
   /** pass@k and pass^k, for k = 1 upwards. Absent where the interval is. */
   passAtK?: number[];
   passHatK?: number[];
-  /** How many trials it started with. */
-  planned: number;
-  /** How many it could have had on demand. */
-  maxTrials?: number;
-  /** `trials: 'auto'` chose `planned`. */
-  auto?: true;
-  /** The flow's own `pass`. */
-  pass?: number;
-  stopEarly?: boolean;
-  /** How often Vitest's `retry` ran the flow again. The trials are those of the last attempt. */
-  retries?: number;
   /** How many trials were inconclusive. */
   inconclusive: number;
   /** How many trials are from an earlier run, which this one resumed. */
