@@ -84,6 +84,10 @@ export class RunWorkspaces {
     return copy;
   }
 
+  expectRemoval(closed: Promise<unknown>): void {
+    for (const workspace of this.#open.values()) workspace.expectRemoval(closed);
+  }
+
   async close(fate: WorkspaceFate | undefined): Promise<KeptWorkspaces> {
     const keepsChanges = fate !== 'remove' && this.#run.spec.keepsChanges;
     for (const [owner, dir] of fate === 'keep' ? [] : this.#run.store.workspaces) {

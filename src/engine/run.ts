@@ -203,7 +203,10 @@ export class Run {
   }
 
   close(fate?: WorkspaceFate): Promise<KeptWorkspaces> {
-    return (this.#closing ??= this.#close(fate));
+    if (this.#closing) return this.#closing;
+    this.#closing = this.#close(fate);
+    if (fate !== 'keep') this.workspaces.expectRemoval(this.#closing);
+    return this.#closing;
   }
 
   async #close(fate: WorkspaceFate | undefined): Promise<KeptWorkspaces> {

@@ -1,5 +1,6 @@
 import { rename, rmdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { within } from '../shared/waiting.ts';
 import type { Filled } from './fill.ts';
 import { type FolderKind, makeFolder } from './folders.ts';
 import { type Snapshot, countOf } from './listing.ts';
@@ -9,6 +10,8 @@ import type { Tree } from './tree.ts';
 /** A smaller folder is copied anew in no time. */
 export const MIN_REUSED_FILES = 500;
 const MAX_SPARES = 16;
+/** About what it costs to copy a file and later remove it, and so how long a spare is worth waiting for. */
+const MS_PER_NEW_FILE = 0.05;
 
 export interface Copy extends Filled {
   root: string;
@@ -20,19 +23,22 @@ export interface Copy extends Filled {
 export class Copies {
   readonly #pool: Pool;
   readonly #spares: { root: string; key: string; contents: Snapshot }[] = [];
+  readonly #expected = new Map<Copy, Promise<unknown>>();
 
   constructor(pool: Pool) {
     this.#pool = pool;
   }
 
   async make(tree: Tree, key: string, kind: FolderKind, parent: string, stateDir?: string): Promise<Copy> {
+    await this.#waitForSpare(key);
     const index = this.#spares.findLastIndex(spare => spare.key === key && dirname(spare.root) === parent);
     const [spare] = index < 0 ? [] : this.#spares.splice(index, 1);
     let root = spare?.root;
     try {
       // Under a new name, since tools and CLIs remember things by a folder's path.
       root = await (root ? moveToNewName(root, kind, stateDir) : makeFolder(kind, parent, stateDir));
-      return { root, key, ...(await this.#pool.run('fill', tree, root, spare?.contents)) };
+      const suspects = spare && (await this.#pool.findSuspects(root, spare.contents));
+      return { root, key, ...(await this.#pool.run('fill', tree, root, spare?.contents, suspects)) };
     } catch (error) {
       if (root) await this.#pool.run('removeTree', root);
       // The spare's last user may have left it beyond repair.
@@ -45,7 +51,7 @@ export class Copies {
   async release({ root, key, contents }: Copy, holdsHidden: boolean): Promise<void> {
     if (countOf(contents) < MIN_REUSED_FILES) return this.#pool.run('removeTree', root);
     try {
-      if (holdsHidden) await this.#pool.run('prune', root, contents);
+      if (holdsHidden) await this.#pool.run('prune', root, contents, await this.#pool.findSuspects(root, contents));
       this.#spares.push({ root: await moveToNewName(root, 'temporary'), key, contents });
     } catch {
       await this.#pool.run('removeTree', root);
@@ -53,8 +59,25 @@ export class Copies {
     if (this.#spares.length > MAX_SPARES) await this.#pool.run('removeTree', this.#spares.shift()!.root);
   }
 
+  /** The copy is about to be released. */
+  expect(copy: Copy, released: Promise<unknown>): void {
+    if (countOf(copy.contents) < MIN_REUSED_FILES) return;
+    this.#expected.set(
+      copy,
+      Promise.allSettled([released]).then(() => this.#expected.delete(copy)),
+    );
+  }
+
   async clear(): Promise<void> {
     await Promise.all(this.#spares.splice(0).map(({ root }) => this.#pool.run('removeTree', root)));
+  }
+
+  /** One trial's agent is still being closed when the next trial starts. */
+  async #waitForSpare(key: string): Promise<void> {
+    const [copy, released] = [...this.#expected].find(([each]) => each.key === key) ?? [];
+    if (!copy || this.#spares.some(spare => spare.key === key)) return;
+    this.#expected.delete(copy);
+    await within(countOf(copy.contents) * MS_PER_NEW_FILE, released!);
   }
 }
 

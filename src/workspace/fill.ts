@@ -30,9 +30,11 @@ export interface Filled {
 }
 
 /** `earlier` is what an earlier fill left in `root`, which anything may have changed since. */
-export function fill(tree: Tree, root: string, earlier?: Snapshot): Filled {
+export function fill(tree: Tree, root: string, earlier?: Snapshot, suspects?: number[]): Filled {
   const startedAt = fileSystemTime(root);
-  const { listing, removed } = earlier ? prune(root, earlier) : { listing: new Map() as Listing, removed: undefined };
+  const { listing, removed } = earlier
+    ? prune(root, earlier, suspects)
+    : { listing: new Map() as Listing, removed: undefined };
   const rename = tree.holdsOwnPath ? { from: basename(tree.root), to: basename(root) } : undefined;
   // A finished tree hasn't changed, so only what was just removed needs a look.
   const only = tree.finishedAt === undefined ? undefined : removed;
@@ -74,11 +76,11 @@ export function fill(tree: Tree, root: string, earlier?: Snapshot): Filled {
 }
 
 /** Removes all that is new in a filled folder, and all that was written to. Gives what is left. */
-export function prune(root: string, contents: Snapshot): { listing: Listing; removed: string[] } {
+export function prune(root: string, contents: Snapshot, suspects?: number[]): { listing: Listing; removed: string[] } {
   requireRoot(root);
   const listing = unpack(contents);
   const removed: string[] = [];
-  for (const [path, stats] of findTouched(root, contents)) {
+  for (const [path, stats] of findTouched(root, contents, suspects)) {
     const [entry, file] = [listing.get(path)!, `${root}/${path}`];
     if (isFolder(entry) && stats?.isDirectory()) {
       chmodSync(nativePath(file), entry.mode);

@@ -97,9 +97,10 @@ export function pathsOf(snapshot: Snapshot): (path: string) => boolean {
   return path => (listing ??= unpack(snapshot)).has(path);
 }
 
-export function* entriesOf({ texts, numbers }: Snapshot): Generator<[string, Entry]> {
+export function* entriesOf({ texts, numbers }: Snapshot, from = 0, to = Infinity): Generator<[string, Entry]> {
   const parts = texts.split('\0');
-  for (let at = 0, part = 0; at < numbers.length;) {
+  const end = Math.min(numbers.length, to * NUMBERS);
+  for (let at = from * NUMBERS, part = from * 2; at < end;) {
     const path = parts[part++]!;
     const entry = {
       mode: numbers[at++]!,

@@ -2,10 +2,12 @@ import { availableParallelism } from 'node:os';
 import type { Tinypool } from 'tinypool';
 import { entryPath } from '../shared/entries.ts';
 import { ConfigError, ReplayError, WorkspaceError } from '../shared/errors.ts';
+import { type Snapshot, countOf } from './listing.ts';
 import type { Outcome, Tasks } from './workspace.entry.ts';
 
 /** The threads mostly wait for the disk, and a small task must not queue behind a large copy. */
 const MAX_THREADS = Math.min(8, Math.max(4, availableParallelism()));
+export const MIN_FILES_PER_THREAD = 1500;
 
 /** Threads for file work. They start on first need, and keep no process alive while idle. */
 export class Pool {
@@ -22,6 +24,14 @@ export class Pool {
     if (outcome.error === 'ReplayError') throw new ReplayError(outcome.message);
     if (outcome.error === 'WorkspaceError') throw new WorkspaceError(outcome.message);
     throw new WorkspaceError(`The workspace's files could not be read or written: ${outcome.message}`);
+  }
+
+  /** Shares the look at a large folder's inodes among the cores. `undefined` where one task had better do it all. */
+  async findSuspects(root: string, snapshot: Snapshot): Promise<number[] | undefined> {
+    const parts = Math.min(availableParallelism(), MAX_THREADS, Math.floor(countOf(snapshot) / MIN_FILES_PER_THREAD));
+    if (parts < 2) return undefined;
+    const shares = Array.from({ length: parts }, (_, part) => this.run('findSuspects', root, snapshot, part, parts));
+    return (await Promise.all(shares)).flat();
   }
 
   /** Lets running tasks end first. A later task starts new threads. */

@@ -7,6 +7,7 @@ import {
   IN_ORIGIN,
   ROOT,
   contentOf,
+  countOf,
   entriesOf,
   fileSystemTime,
   isFolder,
@@ -27,9 +28,13 @@ export interface Difference {
 }
 
 /** Compares a workspace with an earlier snapshot, and keeps the content of what is new for the next comparison. */
-export function scan(folders: Folders, earlier: Snapshot): { snapshot: Snapshot; differences: Difference[] } {
+export function scan(
+  folders: Folders,
+  earlier: Snapshot,
+  suspects?: number[],
+): { snapshot: Snapshot; differences: Difference[] } {
   const startedAt = fileSystemTime(folders.store);
-  const touched = findTouched(folders.root, earlier);
+  const touched = findTouched(folders.root, earlier, suspects);
   if (touched.size === 0) return { snapshot: earlier, differences: [] };
   const listing = unpack(earlier);
   const differences: Difference[] = [];
@@ -57,13 +62,30 @@ export function scan(folders: Folders, earlier: Snapshot): { snapshot: Snapshot;
   return { snapshot: pack(listing, startedAt), differences };
 }
 
+/** One of `parts` equal shares of the look at every inode. Gives the positions of the entries that need a closer one. */
+export function findSuspects(root: string, snapshot: Snapshot, part: number, parts: number): number[] {
+  const [from, to] = [part, part + 1].map(edge => Math.floor((countOf(snapshot) * edge) / parts)) as [number, number];
+  const suspects: number[] = [];
+  let index = from;
+  for (const [path, entry] of entriesOf(snapshot, from, to)) {
+    const stats = statsOf(root, path);
+    if (!stats || !isUntouched(entry, stats)) suspects.push(index);
+    index++;
+  }
+  return suspects;
+}
+
 /** The known paths whose inode changed, with what is there now. Adding or removing a name changes its folder's inode. */
-export function findTouched(root: string, snapshot: Snapshot): Map<string, Stats | undefined> {
+export function findTouched(root: string, snapshot: Snapshot, suspects?: number[]): Map<string, Stats | undefined> {
+  const toCheck = suspects && new Set(suspects);
+  let index = -1;
   const touched = new Map<string, Stats | undefined>();
   // The content of a removed folder counts as removed, even if a link in its place leads to the same files.
   const lostFolders = new Set<string>();
   for (const [path, entry] of entriesOf(snapshot)) {
     const isLost = lostFolders.size > 0 && lostFolders.has(path.slice(0, Math.max(0, path.lastIndexOf('/'))));
+    index++;
+    if (!isLost && toCheck && !toCheck.has(index)) continue;
     const stats = isLost ? undefined : statsOf(root, path);
     if (stats && isUntouched(entry, stats)) continue;
     touched.set(path, stats);

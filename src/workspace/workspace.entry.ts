@@ -12,20 +12,21 @@ import { type Folders, type Snapshot, fileSystemTime, pathsOf } from './listing.
 import { applyPatch, hashTree, patchSince } from './patch.ts';
 import { seenFrom } from './paths.ts';
 import { removeTree } from './remove.ts';
-import { scan } from './scan.ts';
+import { findSuspects, scan } from './scan.ts';
 
 const tasks = {
   applyPatch,
   copyTree,
   fileSystemTime,
   fill,
+  findSuspects,
   hashTree,
   layOver,
   patchSince,
   removeTree,
   writeFiles,
-  prune: (root: string, contents: Snapshot): void => void prune(root, contents),
-  mark: (folders: Folders, latest: Snapshot): Snapshot => scan(folders, latest).snapshot,
+  prune: (root: string, contents: Snapshot, suspects?: number[]): void => void prune(root, contents, suspects),
+  mark: (folders: Folders, latest: Snapshot, suspects?: number[]): Snapshot => scan(folders, latest, suspects).snapshot,
   /** Anything but tools' caches counts, and so does a commit that leaves the files as they were. */
   holdsWork(folders: Folders, earlier: Snapshot, since: number): boolean {
     const objects = `${folders.root}/.git/objects`;
@@ -37,9 +38,13 @@ const tasks = {
   changesSince(
     folders: Folders,
     earlier: Snapshot,
-    { subfolder, ignoreChanges }: { subfolder: string; ignoreChanges: readonly string[] },
+    {
+      subfolder,
+      ignoreChanges,
+      suspects,
+    }: { subfolder: string; ignoreChanges: readonly string[]; suspects?: number[] },
   ): { snapshot: Snapshot; changes: Change[]; diff: string } {
-    const { snapshot, differences } = scan(folders, earlier);
+    const { snapshot, differences } = scan(folders, earlier, suspects);
     const [isCache, isIgnored] = [cacheFinder(folders.root, pathsOf(earlier)), globMatcher(ignoreChanges)];
     const counted = differences.filter(({ path }) => !isCache(path) && !isIgnored(seenFrom(subfolder, path)));
     const edits = findRenames(folders, counted);

@@ -68,14 +68,18 @@ export class Workspace {
 
   /** The present state, to compare with later. Any number of marks can be open at once. */
   async mark(): Promise<Snapshot> {
-    return (this.#latest = await this.#pool.run('mark', this.#parts.folders, this.#latest));
+    const latest = this.#latest;
+    const suspects = await this.#pool.findSuspects(this.root, latest);
+    if (suspects?.length === 0) return latest;
+    return (this.#latest = await this.#pool.run('mark', this.#parts.folders, latest, suspects));
   }
 
   /** Without tools' caches and what `ignoreChanges` names. */
   async changesSince(mark: Snapshot): Promise<{ changes: Change[]; diff: string }> {
     const { folders, subfolder, ignoreChanges = [] } = this.#parts;
     this.#hasBeenWorkedIn = true;
-    const { snapshot, ...found } = await this.#pool.run('changesSince', folders, mark, { subfolder, ignoreChanges });
+    const options = { subfolder, ignoreChanges, suspects: await this.#pool.findSuspects(this.root, mark) };
+    const { snapshot, ...found } = await this.#pool.run('changesSince', folders, mark, options);
     this.#latest = snapshot;
     return found;
   }
@@ -143,6 +147,11 @@ export class Workspace {
       throw error;
     }
     return { root: copy.root, dir: join(copy.root, subfolder), remove };
+  }
+
+  /** Says that `remove` will have been called by the time that `closed` settles, so that the next trial can wait for it. */
+  expectRemoval(closed: Promise<unknown>): void {
+    if (this.#parts.copy) this.#parts.copies.expect(this.#parts.copy, closed);
   }
 
   remove(): Promise<void> {

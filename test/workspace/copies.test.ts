@@ -5,6 +5,7 @@ import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { ConfigError } from '../../src/shared/errors.ts';
 import { MIN_REUSED_FILES } from '../../src/workspace/copies.ts';
+import { MIN_FILES_PER_THREAD } from '../../src/workspace/pool.ts';
 import { COMMIT, INIT, changesOf, folder, sh, stateOf, useWorkspaces } from './support.ts';
 
 const create = useWorkspaces();
@@ -73,6 +74,18 @@ describe('a large workspace', () => {
     sh('/', `rm -r "${second.dir}"; ln -s "${fixture}" "${second.dir}"`);
     await second.remove();
     expect([stateOf((await create(fixture)).dir), stateOf(fixture)]).toEqual([expected, expected]);
+  });
+
+  test('that is scanned in shares has as complete a list of changes', async () => {
+    const workspace = await create(
+      folder(files, `mkdir packages; cd packages; touch $(seq ${2 * MIN_FILES_PER_THREAD})`),
+    );
+    const { lines } = await changesOf(
+      workspace,
+      'for file in packages/*; do echo x > $file; done; mv b .b; ln -s .b b',
+    );
+    expect(lines.filter(line => line.startsWith('modified packages/'))).toHaveLength(2 * MIN_FILES_PER_THREAD);
+    expect(lines.slice(0, 2)).toEqual(['renamed b/a .b/a', 'added b']);
   });
 
   test('leaves no hidden file in the copy that is put aside', async () => {
