@@ -6,6 +6,7 @@ import * as drivers from './drivers.ts';
 import * as features from './features.ts';
 import { openLab } from './harness/lab.ts';
 import { table } from './harness/table.ts';
+import * as isolation from './isolation.ts';
 import * as overhead from './overhead.ts';
 import * as peer from './peer.ts';
 import * as replay from './replay.ts';
@@ -20,6 +21,7 @@ const GROUPS = {
   overhead: overhead.rows,
   drivers: drivers.rows,
   workspace: workspace.rows,
+  isolation: isolation.rows,
   report: report.rows,
   replay: replay.rows,
   features: features.rows,

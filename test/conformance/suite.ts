@@ -1,7 +1,8 @@
 import { cpSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { flow } from '../../src/index.ts';
+import { heirsOf } from '../process/ps.ts';
 import { cleanEnv, config, createProject, tempDir } from '../support/project.ts';
 import { CASES, optionsFor } from './cases/index.ts';
 import { failure } from './tools.ts';
@@ -24,15 +25,16 @@ export function conformance(subject) {
   afterAll(() => void vi.unstubAllEnvs());
 
   // The asynchronous cases mostly wait, so they do it side by side.
-  for (const [api, run, it] of [
-    ['synchronous', flow, test],
-    ['asynchronous', flow.async, test.concurrent],
+  for (const [api, run, it, makePlace] of [
+    ['synchronous API', flow, test, newPlace],
+    ['asynchronous API, in a box', flow.async, test.concurrent, newBoxedPlace],
   ]) {
-    describe(`through the ${api} API`, () => {
+    describe(`through the ${api}`, () => {
       for (const conformanceCase of cases) {
         it(conformanceCase.title, async () => {
-          const place = newPlace();
-          const options = { ...optionsFor(subject, conformanceCase, place), stateDir: place.stateDir };
+          const place = makePlace();
+          const { stateDir, isolation } = place;
+          const options = { ...optionsFor(subject, conformanceCase, place), stateDir, isolation };
           await run(options, step => conformanceCase.steps(step, place));
           conformanceCase.after?.(place);
         });
@@ -83,6 +85,13 @@ export function useCleanEnv() {
 
 function newPlace() {
   return { cwd: tempDir(), stateDir: tempDir(), journalFile: join(tempDir(), 'journal.jsonl') };
+}
+
+/** The process ids in a journal are the box's own, so what is left is found by a variable instead. */
+function newBoxedPlace() {
+  const place = newPlace();
+  const isolation = { read: [import.meta.dirname], write: [dirname(place.journalFile)] };
+  return { ...place, isolation, survivors: () => heirsOf(`STAND_IN_JOURNAL=${place.journalFile}`) };
 }
 
 function flowFile(subject, index, place) {

@@ -130,6 +130,7 @@ function withoutSandbox(project, args, env = {}) {
   ];
   return start('unshare', command, { cwd: project.dir, env: { ...project.env, ...env } }).done;
 }
+const DOCTOR = ['agenttaskflow/dist/atf.js', 'doctor'];
 const FLOWS = ['vitest/vitest.mjs', 'run', '--project', 'flows'];
 
 test('without a sandbox, a live agent that may edit is refused with the fix, while a read-only one gets a copy for its hooks', async () => {
@@ -171,4 +172,12 @@ test("without a sandbox, flows on a script are green, but not where Codex's own 
   const [auto, own] = project.readJson('.agenttaskflow/report.json').flows.map(flow => flow.trials[0]);
   expect(auto).toMatchObject({ outcome: 'passed', isolation: 'none' });
   expect(own.error.message).toContain("own sandbox can't start here");
+});
+
+test('atf doctor says whether a box holds here, and otherwise what follows and what to do', async () => {
+  const project = flowProject({});
+  expect((await project.atf(['doctor'])).output).toMatch(/✓ +isolation +bubblewrap.*\n✓ +private network/);
+  expect((await withoutSandbox(project, DOCTOR)).output).toMatch(
+    /! +isolation +no box can start: bwrap: .*isolation: false/,
+  );
 });

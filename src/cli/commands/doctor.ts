@@ -37,9 +37,10 @@ export function addDoctorCommand(program: Command): void {
     .description("check the agents' CLIs, their versions and logins; fails when neither CLI works")
     .option('--live', 'also run a small flow on each logged-in CLI, at your cost; fails unless all of it holds')
     .action(async ({ live }: { live?: boolean }) => {
+      const { checkIsolation } = await import('../isolation-check.ts');
       const clis = await Promise.all(CLIS.map(checkCli));
       const own: Finding = ['✓', 'agenttaskflow', `${OWN_MANIFEST.version}, on Node ${process.versions.node}`];
-      console.log(table([own, checkVitest(), await checkGit(), ...clis.flat()]));
+      console.log(table([own, checkVitest(), await checkGit(), ...(await checkIsolation()), ...clis.flat()]));
       if (clis.every(([version]) => version?.[0] === '✗')) {
         console.log("\nUntil Codex or Claude Code is installed, flows can run with provider: 'scripted'.");
         process.exitCode = 1;

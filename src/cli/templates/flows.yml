@@ -44,13 +44,17 @@ jobs:
           cache: npm
       - run: npm ci
 
+      # Agents and checks run in a box, which needs user namespaces. Ubuntu restricts those.
+      - name: Set up isolation
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq bubblewrap
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+
       # The CLIs' versions are pinned, so that a change in the results comes from a change of yours.
       - name: Install Codex
         if: env.LIVE == 'true' && matrix.cell == 'codex'
-        run: |
-          npm install --global @openai/codex
-          # Codex's sandbox needs user namespaces, which Ubuntu restricts.
-          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+        run: npm install --global @openai/codex
       - name: Install Claude Code
         if: env.LIVE == 'true' && matrix.cell == 'claude'
         run: npm install --global @anthropic-ai/claude-code

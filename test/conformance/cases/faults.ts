@@ -75,7 +75,7 @@ export const faultCases = [
       const error = await failure(() => step('fault:deaf', { timeoutMs: 1000 }));
       expect(error).toMatchObject({ name: 'AgentTimeoutError', message: expect.stringContaining('last event: text') });
       expect(journal(place, 'prompt')).toHaveLength(2);
-      expect(isAlive(journal(place, 'start')[0].pid)).toBe(false);
+      expect(place.survivors?.() ?? journal(place, 'start').filter(({ pid }) => isAlive(pid))).toEqual([]);
     },
   },
   {
@@ -126,6 +126,6 @@ export const faultCases = [
   needs: 'standIn',
   after(place) {
     const processes = [...journal(place, 'start'), ...journal(place, 'child')];
-    expect(processes.filter(({ pid }) => isAlive(pid))).toEqual([]);
+    expect(place.survivors?.() ?? processes.filter(({ pid }) => isAlive(pid))).toEqual([]);
   },
 }));
