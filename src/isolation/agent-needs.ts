@@ -53,10 +53,10 @@ export function needsOf(launch: Launch, own: string, tool?: Tool): AgentNeeds {
   ]);
   rules.push(...settingsBesideFolder(launch).map(read));
 
-  // Codex's database lists every conversation, with its first prompt.
-  const database = madeFolder(join(own, 'database'));
-  const variables = { CODEX_SQLITE_HOME: database };
-  rules.push(write(database));
+  // Codex's database lists every conversation, with its first prompt. A new one is made far sooner in memory.
+  const database = tool?.name === 'bubblewrap' ? undefined : madeFolder(join(own, 'database'));
+  const variables = { CODEX_SQLITE_HOME: database ?? '/dev/shm' };
+  if (database) rules.push(write(database));
   const folders = agentFolders(env, launch);
   if (tool?.name === 'Seatbelt') {
     const keychain = [join(home, 'Library/Keychains'), join(dirname(env.TMPDIR ?? '/'), 'C/mds')].map(write);
