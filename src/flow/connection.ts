@@ -140,7 +140,7 @@ export class Connection {
   *closeRun(run: RunHandle, failed: boolean): Task<KeptWorkspaces> {
     const { recording } = run;
     if (recording) recording.isOver = true;
-    const restarts = failed && run.hasWorkspace && recording?.willRestart && (yield* recording.willRestart());
+    const restarts = run.hasWorkspace && recording?.willRestart && (yield* recording.willRestart(!failed));
     const workspaces = restarts ? 'remove' : failed ? 'keep' : undefined;
     const kept = yield* wait(this.call('closeRun', { run: run.handle, workspaces }));
     for (const release of run.releases) release();

@@ -30,8 +30,8 @@ export function* runRecorded<T>(
 ): Task<T> {
   const circumstances = { canRestart: spec.mode === 'auto', mustRecord: settings.replay === 'record' };
   const scope: Scope = { prefix: `${spec.startedBy} (${spec.ordinal}) > `, counts: new Map() };
-  function* willRestart(): Task<boolean> {
-    return decide(yield* wait(call('checkReplay', { id: spec.id, passed: false })), circumstances).restart;
+  function* willRestart(passed: boolean): Task<boolean> {
+    return decide(yield* wait(call('checkReplay', { id: spec.id, passed })), circumstances).restart;
   }
   let outcome: { result: T } | { error: unknown };
   try {

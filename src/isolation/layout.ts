@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import type { Environment } from '../shared/options.ts';
+import { durableParents } from '../store/temp-folders.ts';
 import { agentFolders } from './agents.ts';
 import { madeFolder } from './files.ts';
 import { cachesOf, credentialRules, furnishHome, toolRules } from './home.ts';
@@ -19,13 +20,9 @@ export interface Layout {
 export async function layoutOf(tool: Tool, state: string, env: Environment, searchPath?: string): Promise<Layout> {
   const home = realPath(env.HOME ?? '/') ?? '/';
   const privateFolder = (...names: string[]): string => madeFolder(join(state, ...names));
-  const keptWorkspaces = [
-    `/var/tmp/agenttaskflow-${process.getuid?.()}`,
-    join(env.XDG_STATE_HOME ?? '/', 'agenttaskflow'),
-  ];
   const secrets = [
     ...credentialRules(home),
-    ...[...agentFolders(env).map(({ path }) => path), ...keptWorkspaces].map(hide),
+    ...[...agentFolders(env).map(({ path }) => path), ...durableParents(env)].map(hide),
   ];
 
   if (tool.name === 'Seatbelt') {

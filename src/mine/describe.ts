@@ -8,6 +8,7 @@ import type { Repository } from '../workspace/git.ts';
 import { type Commit, diffOf } from './commits.ts';
 import { type Facts, withoutFix } from './prompt.ts';
 import { isSource, isTest } from './test-files.ts';
+import { folderPrefix } from '../store/temp-folders.ts';
 
 const MAX_DIFF_LENGTH = 60_000;
 const REQUEST = `Below is a commit, as JSON. Write the issue that would have led a developer to make it. Say what is wrong or \
@@ -26,7 +27,7 @@ export async function describeCommit(
   };
   // A CLI would attach the file that an `@path` names.
   const json = JSON.stringify({ message: commit.message, source: await diff(isSource), tests: await diff(isTest) });
-  const cwd = await mkdtemp(join(tmpdir(), 'atf-temporary-'));
+  const cwd = await mkdtemp(join(tmpdir(), folderPrefix('temporary')));
   try {
     return await withAsyncAgent({ provider, cwd, signal, display: false, instructionFiles: 'none' }, async agent => {
       const first = await agent.run(`${REQUEST}\n\n${json.replace(/(?<=\s)@(?!@)/g, '\\u0040')}`);

@@ -7,8 +7,8 @@ export interface RecordedConversation {
   readonly spec: RecordingSpec;
   /** The name of the test that is taking a step. */
   testName?(): string | undefined;
-  /** Whether this failed run of it will be dropped, so that its workspace is not worth keeping. */
-  willRestart?(): Generator<unknown, boolean>;
+  /** Whether this run of it will be dropped, so that its workspace is not worth keeping. */
+  willRestart?(passed: boolean): Generator<unknown, boolean>;
   /** Its run has closed. */
   isOver?: boolean;
 }

@@ -35,7 +35,8 @@ console.log(flow({ ...options, workspace: { files: {} }, approvals: 'auto' }, st
   const restarted = await project.script('auto', 'main.ts', { LAST: 'say b', MOOD: 'glad' });
   expect(restarted).toMatchObject(result('glad', ['mood', 'run echo made > file', 'say b']));
   expect(restarted.output).toContain('"main" starts again, live.');
-  expect(restarted.output).not.toContain('workspace is kept');
+  // That of the live run, and not that of the replay which was dropped.
+  expect(restarted.output.match(/workspace is kept/g)).toHaveLength(1);
   expect(await project.script('auto', 'main.ts', { LAST: 'say b' })).toMatchObject(result('glad', []));
 });
 

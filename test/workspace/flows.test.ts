@@ -237,7 +237,9 @@ for (const text of ['one', 'two']) {
   const TMPDIR = tempDir();
   expect(await project.atf(['script.ts'], { TMPDIR })).toMatchObject({
     exitCode: 0,
-    output: 'renamed one\nrenamed two\n',
+    output: expect.stringMatching(
+      /^(?=[^]*renamed one\n[^]*renamed two\n)(renamed \w+\n|The workspace is kept at .*\n){4}$/,
+    ),
   });
   expect(readdirSync(TMPDIR).filter(name => /^atf-(?:workspace|temporary)-/.test(name))).toEqual([]);
 });
