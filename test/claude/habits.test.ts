@@ -3,6 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { RetryWatch } from '../../src/drivers/claude/failures.ts';
+import { SessionStatus } from '../../src/drivers/claude/session-status.ts';
 import { folderWith, openClaude } from '../conformance/rig.ts';
 import { play } from '../conformance/tools.ts';
 
@@ -105,6 +106,15 @@ test.each([
       .filter(({ of }) => of === 'tools')
       .map(gap => gap.name),
   ).toEqual([name]);
+});
+
+test('an MCP server that was slow to start is no gap once it has served a call', () => {
+  const status = new SessionStatus({ servers: [], gaps: [] }, {});
+  const servers = ['slow', 'stuck'].map(name => ({ name, status: 'pending' }));
+  status.read({ type: 'system', subtype: 'init', mcp_servers: servers });
+  status.read({ type: 'assistant', message: { content: [{ type: 'tool_use', id: 'a', name: 'mcp__slow__find' }] } });
+  status.read({ type: 'user', message: { content: [{ type: 'tool_result', tool_use_id: 'a' }] } });
+  expect(status.gaps).toMatchObject([{ name: 'stuck' }]);
 });
 
 test('a service that has answered in this turn may be away for longer than one that never did', () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { UsageMeter } from '../../src/drivers/codex/usage.ts';
 import { allText, CODE_MODE_MODEL } from '../conformance/tools.ts';
-import { createUser } from './support.ts';
+import { addFile, createUser } from './support.ts';
 
 const js = input => ({ tool: 'exec', input });
 const commandsOf = codex => codex.eventsOf('command').map(({ command }) => command);
@@ -71,6 +71,31 @@ describe('in code mode', () => {
     expect(codex.eventsOf('gap')).toEqual([]);
     await codex.say({ exec: 'ls sandbox' });
     expect(codex.eventsOf('gap').map(({ of }) => of)).toEqual(['commands', 'tools']);
+  });
+
+  test('JavaScript that outlasts the step leaves a gap', async () => {
+    const codex = await openInCodeMode();
+    await codex.say(js('// @exec: {"yield_time_ms": 10}\nawait new Promise(done => setTimeout(done, 60_000));'));
+    expect(codex.eventsOf('gap')[0]).toMatchObject({
+      of: 'commands',
+      reason: expect.stringContaining('still running'),
+    });
+  });
+
+  test('a command that a rule forbids is refused', async () => {
+    const home = { '.codex/rules/default.rules': 'prefix_rule(pattern=["touch"], decision="forbidden")' };
+    const codex = await openInCodeMode({ user: { home } });
+    await codex.say({ exec: 'touch note' });
+    expect(codex.eventsOf('command')).toMatchObject([{ command: 'touch note', refused: true }]);
+  });
+
+  test('an edit is one call of apply_patch, and no command, also when it fails', async () => {
+    const codex = await openInCodeMode({ user: WRITABLE });
+    await codex.say(addFile('new.txt'));
+    await codex.say({ tool: 'apply_patch', input: '*** Begin Patch\n*** Delete File: missing\n*** End Patch' });
+    const edits = codex.eventsOf('tool').filter(({ name }) => name === 'apply_patch');
+    expect(edits.map(({ id }) => codex.eventsOf('tool_result').find(end => end.id === id).ok)).toEqual([true, false]);
+    expect(commandsOf(codex)).toEqual([]);
   });
 
   const TYPE_INTO_SHELL =

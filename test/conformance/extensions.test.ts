@@ -102,6 +102,14 @@ describe.for([
     });
   });
 
+  test('a hook that crashes at the start of the session shows in the first step', () => {
+    const hooks = { SessionStart: [{ hooks: [{ type: 'command', command: 'exit 1' }] }] };
+    return run(hookFiles(JSON.stringify({ hooks })), async step => {
+      await step('Hello');
+      expect(step.last.hooks).toMatchObject([{ event: 'SessionStart', decision: 'failed' }]);
+    });
+  });
+
   test('a file of hooks that is broken is named', () =>
     run(hookFiles('{ "hooks": { "PreToolUse": 5 } }'), async step => {
       await step('Hello');

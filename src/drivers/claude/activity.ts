@@ -11,8 +11,6 @@ import { UsageMeter } from './usage.ts';
 export class Activity {
   readonly commands: Commands;
   readonly usage: UsageMeter;
-  /** The tasks that are sub-agents, and have not ended. */
-  readonly subAgents = new Set<string>();
   readonly #emit: (event: DriverEvent) => void;
   readonly #permissions: Permissions;
   /** The calls that run no command and have not ended, each with the skill that it asks for, if any. */

@@ -1,18 +1,15 @@
 import { within } from '../../shared/waiting.ts';
 import type { DriverHost, Launch, Reply, Session, Turn } from '../../shared/driver.ts';
 import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../../shared/errors.ts';
-import type { EvidenceGap } from '../../shared/steps.ts';
 import { AgentProcess } from '../../process/index.ts';
 import { INTERRUPT_MS } from '../../process/limits.ts';
-import { stillRunningWarning, SUB_AGENT_GAPS } from '../gaps.ts';
-import { isSameModel } from '../models.ts';
+import { stillRunningWarning } from '../gaps.ts';
 import { isTooOld, tooOldError } from '../versions.ts';
 import { Activity } from './activity.ts';
-import { mcpGaps, settingsGaps, toHookRun } from './extensions.ts';
 import { describeRetry, failureOf } from './failures.ts';
 import { Permissions } from './permissions.ts';
 import type {
-  Assistant,
+  ApiRetry,
   ControlRequest,
   ControlResponse,
   Init,
@@ -21,6 +18,7 @@ import type {
   Result,
   StreamEvent,
 } from './protocol.ts';
+import { SessionStatus } from './session-status.ts';
 import type { Start } from './start.ts';
 import { RunningTurn } from './turn.ts';
 
@@ -41,11 +39,8 @@ export class ClaudeSession implements Session {
   readonly #permissions: Permissions;
   readonly #activity: Activity;
   readonly #awaitedReplies = new Map<string, (reply: ControlReply) => void>();
-  /** Those that hold for every turn. */
-  readonly #gaps: EvidenceGap[];
+  readonly #status: SessionStatus;
   #turn: RunningTurn | undefined;
-  /** The model that the conversation began with. */
-  #model: string | undefined;
   #requests = 0;
   #hasStarted = false;
   #tracksPrompts = false;
@@ -57,7 +52,7 @@ export class ClaudeSession implements Session {
     this.sessionId = launch.sessionId;
     this.#start = start;
     this.#host = host;
-    this.#gaps = [...start.gaps];
+    this.#status = new SessionStatus(start, host);
     this.#permissions = new Permissions(launch, host);
     this.#activity = new Activity(host, this.#permissions, launch.sessionId !== undefined);
     this.#process = new AgentProcess<Message>({
@@ -105,20 +100,24 @@ export class ClaudeSession implements Session {
     // A command in the text of a skill is no tool call, so the hook would never see it.
     if (needsHook)
       this.#request({ subtype: 'apply_flag_settings', settings: { disableSkillShellExecution: true } }, check);
-    if (inWorkspace)
-      this.#request({ subtype: 'get_settings' }, ({ response }) => this.#gaps.push(...settingsGaps(response?.errors)));
+    // The reply lists the errors in the settings files.
+    if (inWorkspace) this.#request({ subtype: 'get_settings' });
   }
 
   #receive(message: Message): void {
+    this.#status.read(message);
     switch (message.type) {
       case 'system':
-        return this.#onSystem(message);
+        if (message.subtype === 'init') this.#onInit(message);
+        else if (message.subtype === 'task_notification') this.#activity.commands.onTaskEnd(message);
+        else if (message.subtype === 'api_retry' && this.#turn) this.#onRetry(this.#turn, message);
+        return;
       case 'command_lifecycle':
         return this.#onLifecycle(message);
       case 'stream_event':
         return this.#onStream(message);
       case 'assistant':
-        if (this.#turn && !message.parent_tool_use_id) this.#onOwnMessage(this.#turn, message);
+        if (this.#turn && !message.parent_tool_use_id) this.#turn.apiError = message.error;
         this.#activity.onAssistant(message);
         if (message.message.content.some(block => block.type === 'tool_use')) this.#checkCost();
         return;
@@ -134,47 +133,18 @@ export class ClaudeSession implements Session {
     }
   }
 
-  #onSystem(message: Message & { type: 'system' }): void {
-    switch (message.subtype) {
-      case 'init':
-        return this.#onInit(message);
-      case 'task_started':
-        if (message.task_type?.endsWith('agent')) this.#activity.subAgents.add(message.task_id);
-        return;
-      case 'task_notification':
-        this.#activity.subAgents.delete(message.task_id);
-        return this.#activity.commands.onTaskEnd(message);
-      case 'hook_response':
-        return this.#host.emit({ type: 'hook', ...toHookRun(message) });
-      case 'model_fallback':
-      case 'model_refusal_fallback':
-        if (message.fallback_model) this.#host.emit({ type: 'fallback', model: message.fallback_model });
-        if (message.content) this.#host.emit({ type: 'warning', message: `Claude Code: ${message.content}` });
-        return;
-      case 'api_retry': {
-        if (!this.#turn) return;
-        const fatal = this.#turn.retries.onRetry(message);
-        if (fatal) void this.#interrupt(this.#turn, fatal);
-        else this.#host.emit({ type: 'retry', message: describeRetry(message) });
-      }
-    }
-  }
-
-  #onOwnMessage(turn: RunningTurn, { error, message: { model } }: Assistant): void {
-    turn.apiError = error;
-    // A gateway may answer with another model, and Claude Code says nothing of that.
-    if (!model || model === '<synthetic>' || !this.#model || isSameModel(this.#model, model)) return;
-    this.#host.emit({ type: 'fallback', model });
+  #onRetry(turn: RunningTurn, retry: ApiRetry): void {
+    const fatal = turn.retries.onRetry(retry);
+    if (fatal) void this.#interrupt(turn, fatal);
+    else this.#host.emit({ type: 'retry', message: describeRetry(retry) });
   }
 
   /** Comes at the start of every turn. */
   #onInit(init: Init): void {
     this.sessionId = init.session_id;
     this.#permissions.learn(init);
-    if (this.#turn) this.#turn.mcpGaps = mcpGaps(init, this.#start.servers);
     if (this.#hasStarted) return;
     this.#hasStarted = true;
-    this.#model = init.model;
     const login = init.apiKeySource === undefined || init.apiKeySource === 'none' ? 'account' : 'api-key';
     const { claude_code_version: version, model } = init;
     if (isTooOld(PACKAGE, version)) return this.#abandon(tooOldError(PACKAGE, `Claude Code ${version}`));
@@ -262,8 +232,7 @@ export class ClaudeSession implements Session {
     const running = this.#activity.commands.flush();
     if (!turn.stopped && !(outcome instanceof Error))
       for (const command of running) this.#host.emit(stillRunningWarning(command));
-    const subAgentGaps = this.#activity.subAgents.size > 0 ? SUB_AGENT_GAPS : [];
-    for (const gap of [...this.#gaps, ...turn.mcpGaps, ...subAgentGaps]) this.#host.emit({ type: 'gap', ...gap });
+    for (const gap of this.#status.gaps) this.#host.emit({ type: 'gap', ...gap });
     this.#turn = undefined;
     if (turn.stopped) turn.outcome.reject(turn.stopped.reason);
     else if (outcome instanceof Error) turn.outcome.reject(outcome);

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import type { Reply } from '../../shared/driver.ts';
-import type { EvidenceGap } from '../../shared/steps.ts';
 import { RetryWatch } from './failures.ts';
 import type { Result, StreamEvent } from './protocol.ts';
 
@@ -15,7 +14,6 @@ export class RunningTurn {
   stopped: { reason: unknown } | undefined;
   /** The kind of API error that its last message named. */
   apiError: string | undefined;
-  mcpGaps: EvidenceGap[] = [];
   /** The last message, where it had to be joined. Claude Code goes on after the output limit, and its result is only the last piece. */
   joinedAnswer: string | undefined;
   #text = '';

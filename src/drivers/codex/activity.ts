@@ -30,6 +30,8 @@ export class Activity {
   /** The model called its tools from JavaScript, where only our hook sees them all. */
   usedScripts = false;
   missedHook = false;
+  /** How many scripts went on in the background, and have not been seen to end. */
+  runningScripts = 0;
   readonly #emit: (event: EvidenceEvent) => void;
   readonly #calls = new Map<string, Call>();
   readonly #ended = new Set<string>();
@@ -166,7 +168,9 @@ export class Activity {
       return this.#endCommand(call, { ...directResult(result), ok: false, ...(blocked && { refused: true }), at });
     }
     const scriptEnd = SCRIPT_END.exec(result)?.[1];
+    if (scriptEnd === 'running' && call.tool.name === 'exec') this.runningScripts++;
     if (scriptEnd && scriptEnd !== 'running') {
+      if (call.tool.name === 'wait') this.runningScripts--;
       for (const nested of this.#calls.values()) {
         if (nested.scriptThread === threadId && !nested.item && nested.startedAt <= (at ?? Infinity)) {
           this.#endWithoutItem(nested, parts);

@@ -55,6 +55,8 @@ export function watchEvidence({ thread, status, activity, host, request }: Sourc
 
     if (skillsProblem) gaps.push({ of: 'skills', reason: `A skill's file could not be checked: ${skillsProblem}` });
     if (activity.usedScripts && (!hasOwnHooks || activity.missedHook)) gaps.push(...callGaps(NO_HOOK));
+    if (activity.runningScripts > 0)
+      gaps.push(...callGaps("The model's JavaScript was still running when the step ended."));
     for (const gap of [...gaps, ...status.gaps]) host.emit({ type: 'gap', ...gap });
     return running;
   };

@@ -104,8 +104,9 @@ export class Inbox implements Client {
     if (notification.method === 'warning' && !CAUSED_BY_US.test(notification.params.message)) {
       this.host.emit({ type: 'warning', message: `Codex: ${notification.params.message}` });
     }
+    const isThreadHook = notification.method === 'hook/completed' && turnId === undefined;
     // Codex can deliver an earlier turn's events late. They must not become this step's answer or evidence.
-    if (!turn || (threadId === this.threadId && turnId !== turn.id)) return;
+    if (!turn || (threadId === this.threadId && turnId !== turn.id && !isThreadHook)) return;
 
     const end = threadId === this.threadId ? turn.reader.read(notification) : undefined;
     record(notification, turn.activity);
