@@ -35,7 +35,7 @@ export class SceneHistory {
   /** How many entries there have been. */
   now = 0;
   shape: Record<string, string> = {};
-  /** Some call that had ended was started again. */
+  /** Some call was started again. */
   hasRedone = false;
   readonly calls = new Map<string, CallHistory>();
   /** Counted calls and operations from before their parent's last named point. */
@@ -147,7 +147,7 @@ export class SceneHistory {
     call.children = earlier.children;
     call.replaces =
       earlier.endedAt === undefined ? earlier.replaces : { endedAt: earlier.endedAt, failed: earlier.failed };
-    this.hasRedone ||= earlier.returned !== undefined;
+    this.hasRedone = true;
   }
 
   #add(fields: Omit<CallHistory, 'children' | 'startedAt'>): CallHistory {

@@ -1,4 +1,6 @@
 // Which call or request a statement without a key makes after a resume.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { interaction, node, scene } from '../../src/scenes/index.ts';
@@ -259,6 +261,24 @@ describe('a scene that is edited before its resume', () => {
     ['true', 'planning\n'],
   ])('settles that doubt when redo gives %s', async (answer, output) => {
     expect(await resumeEdited(withTwin, `() => ${answer}`)).toMatchObject({ exitCode: 0, output });
+  });
+});
+
+describe('a scene that was saved in format 1', () => {
+  const read = name => readFileSync(join(import.meta.dirname, 'fixtures/format-1', name), 'utf8');
+  const resume = source =>
+    createProject({ 'scene.mjs': source, 'frames.json': read('frames.json') }).node(['scene.mjs']);
+
+  test('tells the statements from before its point from a new one', async () => {
+    expect((await resume(read('scene.mjs'))).output).toBe('ran root/count#2\nroot/count#0 root/count#2\n');
+  });
+
+  test('has a call in doubt once its line has been formatted', async () => {
+    const { output } = await resume(
+      read('scene.mjs').replace('first = await call.count();', 'first = await call.count()'),
+    );
+    expect(output).toMatch(/in doubt.*\n {2}- "count" \(root\/count#0\)/);
+    expect(output).not.toContain('ran root');
   });
 });
 

@@ -98,7 +98,7 @@ test("a runner's budget counts all roles together, and its result has their usag
   expect(() => runnerWith(spec, { budget: { turns: 1 } })).toThrow('budget');
 });
 
-test.each([{ trials: 3 }, { pass: 1 }, { stopEarly: true }, { replay: 'auto' }, { setup: ['true'] }])(
+test.each([{ trials: 3 }, { maxTrials: 3 }, { pass: 1 }, { stopEarly: true }, { replay: 'auto' }, { setup: ['true'] }])(
   'a role with %j is refused by name',
   options => {
     const build = () => createRunner(scene('root', { run() {} }), { resources: [role('a', options)] });

@@ -2,7 +2,7 @@
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { group, interaction, node } from '../../src/scenes/index.ts';
-import { crashOnce, crashedRun, failureOf, gate, playedRole, runnerWith } from './support.ts';
+import { crashOnce, crashedRun, failureOf, gate, openStore, playedRole, runnerWith } from './support.ts';
 
 const checkpoint = { version: 1 };
 const replyTo = async (ask, options) => (await ask.wait(await ask.start('Publish?', options))).reply;
@@ -85,6 +85,15 @@ test('a late answer to a stale question approves nothing', async () => {
   });
   expect((await runner.resume('run', { redo: () => true })).output).toEqual(['unknown', 'pending']);
   await runner.answer('run', editor, keys[1], false);
+});
+
+test('a reply that the frames do not mention, as in format 1, is stale after any redo', async () => {
+  const { spec } = pressRoom();
+  const store = openStore();
+  const runner = await crashedRun(spec, { store });
+  // All that is left says that the draft had started.
+  store.frames.length = 2;
+  expect((await runner.resume('run', { redo: () => true })).output).toEqual({ draft: 2, proof: 2, editor: 2 });
 });
 
 test('a reply inside a redone call is asked for again', async () => {

@@ -17,6 +17,7 @@ const NOT_FOR_ROLES = {
   runId: 'a runId, which belongs in runner.run()',
   stateDir: 'a stateDir, which belongs in createRunner()',
   trials: 'trials, which only a flow can run. Repeat the scene with a loop or test.for',
+  maxTrials: "maxTrials, which limits a flow's trials",
   pass: "pass, which counts a flow's trials",
   stopEarly: "stopEarly, which ends a flow's trials",
   inputs: 'inputs, which belong to a recording, and scenes are not replayed',
