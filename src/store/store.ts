@@ -191,8 +191,10 @@ export class RunStore {
 }
 
 function unwritable(dir: string, reason: string): StateError {
-  return new StateError(
+  const error = new StateError(
     `Cannot write to ${dir}: ${reason}. What was saved earlier is intact. ` +
       'Check that the disk has space and the folder is writable, or set stateDir to another folder.',
   );
+  error.blame = 'machine';
+  return error;
 }

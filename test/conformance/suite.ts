@@ -1,4 +1,4 @@
-import { cpSync } from 'node:fs';
+import { cpSync, existsSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { flow } from '../../src/index.ts';
@@ -69,9 +69,16 @@ export function conformance(subject) {
     cpSync(import.meta.dirname, join(project.dir, 'conformance'), { recursive: true });
 
     const { exitCode, output } = await project.flows();
-    expect(exitCode, output).toBe(0);
     const { flows } = project.readJson(relative(project.dir, join(stateDir, 'report.json')));
-    expect(flows.map(({ outcome }) => outcome)).toEqual(cases.map(() => 'passed'));
+    // A stand-in counts as live, so a flow that catches its last fault is inconclusive, with all of its checks passed.
+    expect(
+      cases.filter((_, index) => !existsSync(`${places[index].journalFile}.checked`)),
+      output,
+    ).toEqual([]);
+    expect(Object.fromEntries(flows.map(({ name, outcome }) => [name, outcome])), output).toEqual(
+      Object.fromEntries(cases.map(({ title, endsInOutage }) => [title, endsInOutage ? 'inconclusive' : 'passed'])),
+    );
+    expect(exitCode).toBe(cases.some(({ endsInOutage }) => endsInOutage) ? 2 : 0);
     for (const [index, conformanceCase] of cases.entries()) conformanceCase.after?.(places[index]);
   });
 }
@@ -95,10 +102,14 @@ function newBoxedPlace() {
 }
 
 function flowFile(subject, index, place) {
-  return `import { flow } from 'agenttaskflow';
+  return `import { writeFileSync } from 'node:fs';
+import { flow } from 'agenttaskflow';
 import { CASES, optionsFor } from './conformance/cases/index.ts';
 
 const place = ${JSON.stringify(place)};
-flow(optionsFor(${JSON.stringify(subject)}, CASES[${index}], place), step => CASES[${index}].steps(step, place));
+flow(optionsFor(${JSON.stringify(subject)}, CASES[${index}], place), async step => {
+  await CASES[${index}].steps(step, place);
+  writeFileSync(place.journalFile + '.checked', '');
+});
 `;
 }

@@ -87,6 +87,15 @@ test('a full disk is inconclusive, and an agent that only talks of one has faile
   expect((await project.run()).outcomes).toEqual({ full: 'inconclusive', talk: 'failed' });
 });
 
+test("a run folder that can't be written is not the agent's failure", async () => {
+  const project = flowProject({
+    taken: 'a file',
+    'a.flow.ts': `flow({ stateDir: './taken/runs' }, step => step('say hi'));`,
+  });
+
+  expect((await project.run()).outcomes).toEqual({ a: 'inconclusive' });
+});
+
 test('a step that times out while the process is suspended is inconclusive', async () => {
   const project = flowProject({
     'hangs.ts': `import { writeFileSync } from 'node:fs';

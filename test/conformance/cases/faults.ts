@@ -15,6 +15,7 @@ async function expectEnded(step, place) {
 
 const dying = (fault, expected) => ({
   title: `fails a step whose process ends: ${fault}`,
+  endsInOutage: true,
   async steps(step, place) {
     expect(await failure(() => step(`fault:${fault}`))).toMatchObject({ name: 'AgentProcessError', ...expected });
     await expectEnded(step, place);
@@ -40,6 +41,7 @@ export const faultCases = [
   },
   {
     title: 'never reads a failed or interrupted turn as an answer',
+    endsInOutage: true,
     async steps(step, place) {
       expect(await failure(() => step.check('fault:error'))).toMatchObject({
         name: 'ProviderError',
@@ -92,6 +94,7 @@ export const faultCases = [
   dying('held-pipe', { exitCode: 7 }),
   {
     title: 'reports an early exit with its code and stderr, under a 1 MB prompt too',
+    endsInOutage: true,
     options: () => ({ env: { STAND_IN_START: 'exit' } }),
     async steps(step) {
       expect(await failure(() => step(LARGE_PROMPT))).toMatchObject({
@@ -112,6 +115,7 @@ export const faultCases = [
   },
   {
     title: 'names a missing program',
+    endsInOutage: true,
     options: ({ cwd }) => ({ command: join(cwd, 'no-such-program') }),
     async steps(step) {
       expect(await failure(() => step(LARGE_PROMPT))).toMatchObject({

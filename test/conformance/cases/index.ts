@@ -4,8 +4,8 @@ import { conversationCases } from './conversation.ts';
 import { faultCases } from './faults.ts';
 
 /**
- * A case is `{ title, needs?, options?(place), steps(step, place), after?(place) }`. It awaits every step, so it runs
- * the same through each API. `after` runs once the agent is closed.
+ * A case is `{ title, needs?, endsInOutage?, options?(place), steps(step, place), after?(place) }`. It awaits every
+ * step, so it runs the same through each API. `after` runs once the agent is closed.
  */
 export const CASES = [...conversationCases, ...actionCases, ...faultCases];
 
