@@ -76,7 +76,8 @@ export async function tryTask(
     )
       throw error;
     const [reason = '', ...output] = error.message.split('\n');
-    return { reason: reason.replace(/\.$/, ''), output: output.join('\n') };
+    const cause = output.find(line => /err|fail/i.test(line)) ?? output.at(-1);
+    return { reason: `${reason} ${truncate(cause ?? '', 200)}`, output: output.join('\n') };
   } finally {
     for (const cleanUp of cleanUps.toReversed()) await cleanUp();
   }

@@ -19,7 +19,7 @@ import {
 } from './listing.ts';
 import { joinRelative, namesIn, nativePath, requireRoot } from './paths.ts';
 import { removeTree } from './remove.ts';
-import { findTouched } from './scan.ts';
+import { findTouched, isUntouched } from './scan.ts';
 import { type Tree, type TreeItem, walkTree } from './tree.ts';
 
 export interface Filled {
@@ -39,6 +39,7 @@ export function fill(tree: Tree, root: string, earlier?: Snapshot, suspects?: nu
   // A finished tree hasn't changed, so only what was just removed needs a look.
   const only = tree.finishedAt === undefined ? undefined : removed;
   const unseen = new Set(only ? [] : listing.keys());
+  const copied = tree.filledWith && unpack(tree.filledWith);
   const statsOf = (path: string): Stats => lstatSync(nativePath(`${root}/${path}`));
 
   function remove(path: string): void {
@@ -55,10 +56,11 @@ export function fill(tree: Tree, root: string, earlier?: Snapshot, suspects?: nu
     const { path } = item;
     const known = listing.get(path);
     unseen.delete(path);
-    if (known && isCopyOf(item, known)) return;
+    const original = originalOf(item, copied);
+    if (known && isCopyOf(item.type, original, known)) return;
     remove(path);
     const { stats = statsOf(path), isRewritten } = createItem(item, nativePath(`${root}/${path}`), rename);
-    const entry = toEntry(stats, originalOf(item), item.type === 'file' ? item.stats.ctimeMs : UNSURE);
+    const entry = toEntry(stats, original.saved, original.savedAt);
     if (isRewritten || entry.savedAt >= startedAt) entry.changedAt = UNSURE;
     listing.set(path, entry);
   });
@@ -94,12 +96,19 @@ export function prune(root: string, contents: Snapshot, suspects?: number[]): { 
   return { listing, removed };
 }
 
-function originalOf(item: TreeItem): string {
-  return item.type === 'link' ? item.target : String(item.type === 'file' ? item.stats.ino : item.stats.mode);
+type Original = Pick<Entry, 'saved' | 'savedAt'>;
+
+/** Where the tree is itself a copy, an untouched file stands for its own original. So any such tree can mend a copy of another. */
+function originalOf(item: TreeItem, copied: Listing | undefined): Original {
+  if (item.type === 'link') return { saved: item.target, savedAt: UNSURE };
+  if (item.type === 'folder') return { saved: String(item.stats.mode), savedAt: UNSURE };
+  const entry = copied?.get(item.path);
+  return entry && isUntouched(entry, item.stats)
+    ? entry
+    : { saved: String(item.stats.ino), savedAt: item.stats.ctimeMs };
 }
 
-function isCopyOf(item: TreeItem, entry: Entry): boolean {
-  const type = isFolder(entry) ? 'folder' : isLink(entry) ? 'link' : 'file';
-  if (type !== item.type || entry.saved !== originalOf(item)) return false;
-  return item.type !== 'file' || entry.savedAt === item.stats.ctimeMs;
+function isCopyOf(type: TreeItem['type'], original: Original, entry: Entry): boolean {
+  const knownType = isFolder(entry) ? 'folder' : isLink(entry) ? 'link' : 'file';
+  return knownType === type && entry.saved === original.saved && entry.savedAt === original.savedAt;
 }

@@ -95,7 +95,7 @@ export function findTouched(root: string, snapshot: Snapshot, suspects?: number[
   return touched;
 }
 
-function isUntouched(entry: Entry, stats: Stats): boolean {
+export function isUntouched(entry: Entry, stats: Stats): boolean {
   // Windows is late to update a folder's times.
   if (process.platform === 'win32' && isFolder(entry)) return false;
   return (

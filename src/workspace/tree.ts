@@ -14,6 +14,8 @@ export interface Tree {
   /** Absolute paths to leave out. */
   without?: string[];
   exclusion?: Exclusion;
+  /** For a tree that we copied from another: what it got. */
+  filledWith?: Snapshot;
   /** Leaves out tools' caches. The snapshot is from before the agent's work. */
   withoutCachesSince?: Snapshot;
   /**

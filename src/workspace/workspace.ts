@@ -135,6 +135,7 @@ export class Workspace {
       root: this.root,
       outwardLinks: 'keep',
       holdsOwnPath: !isMountedInPlace,
+      filledWith: own?.contents,
       withoutCachesSince: this.#start,
     };
     const key = `copy ${isMountedInPlace} ${own?.key ?? this.root}`;

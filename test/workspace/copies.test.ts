@@ -88,6 +88,23 @@ describe('a large workspace', () => {
     expect(lines.slice(0, 2)).toEqual(['renamed b/a .b/a', 'added b']);
   });
 
+  test('shares a private copy with the other trials, which holds none of their edits', async () => {
+    const cwd = folder(files, 'mkdir packages; cd packages; touch $(seq 3000)');
+    const [first, second] = [await create(cwd, { cwd }), await create(cwd, { cwd })];
+    sh(first.dir, 'printf 9 > a/b');
+    const look = async workspace => {
+      const copy = await workspace.privateCopy({});
+      const times = readdirSync(`${copy.dir}/packages`).map(name => lstatSync(`${copy.dir}/packages/${name}`).ctimeMs);
+      const text = sh(copy.dir, 'cat a/b');
+      await copy.remove();
+      return { times, text };
+    };
+    const [before, after] = [await look(first), await look(second)];
+    expect([before.text, after.text]).toEqual(['9', '2']);
+    // Files from the last tick of the clock are copied again.
+    expect(after.times.some((time, index) => time === before.times[index])).toBe(true);
+  });
+
   test('leaves no hidden file in the copy that is put aside', async () => {
     const workspace = await create(folder({}, PACKAGES));
     const copy = await workspace.privateCopy({ 'only-hidden-here': join(folder({ key: '' }), 'key') });
