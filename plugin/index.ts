@@ -1,7 +1,7 @@
 import type { Plugin } from 'vitest/config';
 import { type FlowsOptions, readPluginOptions } from './options.ts';
 import { addProjects, selectCells } from './projects.ts';
-import { attach, PLUGIN_NAME } from './session.ts';
+import { attach, PLUGIN_NAME } from './bridge.ts';
 import { legacyCliOptions } from './vitest-internals/config.ts';
 
 export type { FlowMatchers } from './matchers.ts';

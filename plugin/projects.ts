@@ -81,7 +81,7 @@ export function isCellConfig({ runner }: TestProject['config']): boolean {
   return runner?.endsWith(basename(entryPath('runner'))) ?? false;
 }
 
-/** Sets what extending can only add to, and what no command-line flag may change. */
+/** Overwrites the lists that `extends` would merge with the user's, and the options that no flag may change. */
 export function configureCell(project: TestProject, plan: Plan, poolRunner: PoolRunnerInitializer): void {
   Object.assign(project.config, {
     include: plan.include,

@@ -38,7 +38,7 @@ export interface SuiteSetup {
 export interface ThreadData {
   suite: SuiteSetup;
   port: MessagePort;
-  bell: Int32Array;
+  wakeSignal: Int32Array;
   /** Set once the run is cancelled. A blocked thread can read it, while it can't receive a message. */
   cancelled: Int32Array;
   /** For Node's compile cache. */

@@ -7,7 +7,7 @@ import type { RecordingNotes } from './protocol.ts';
 
 const MAX_LISTED = 20;
 
-export interface RunEnd {
+export interface SuiteEnd {
   root: string;
   /** Vitest was asked to update snapshots. */
   update: boolean;
@@ -21,7 +21,7 @@ export async function reviewRecordings(
   { used, saved }: Recordings,
   reports: readonly RecordingNotes[],
   { cells, exclude }: Plan,
-  end: RunEnd,
+  end: SuiteEnd,
 ): Promise<string[]> {
   const { findOrphans, findUnused, removeRecording } = await import('../src/replay/unused.ts');
   const lines = [...new Set(reports.flatMap(({ notes = [] }) => notes))];

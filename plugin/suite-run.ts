@@ -9,7 +9,7 @@ import { BudgetTracker } from '../src/engine/budget.ts';
 import { loadDriver } from '../src/drivers/index.ts';
 import { providerOf } from '../src/options/settings.ts';
 import type { Baseline } from '../src/results/gate/baseline.ts';
-import { newBell } from '../src/host/client.ts';
+import { sharedInteger } from '../src/host/client.ts';
 import { Host } from '../src/host/host.ts';
 import { Server } from '../src/host/server.ts';
 import { startWriterThread } from '../src/store/write-behind.ts';
@@ -17,7 +17,7 @@ import type { Paths, Plan } from './options.ts';
 import { FlowWorker } from './pool/flow-worker.ts';
 import { type Thread, Threads } from './pool/threads.ts';
 import type { CellSetup, RecordingNotes, SharedSnapshot, SuiteCalls } from './protocol.ts';
-import { reviewRecordings, type RunEnd } from './recordings.ts';
+import { reviewRecordings, type SuiteEnd } from './recordings.ts';
 import { Semaphore } from './semaphore.ts';
 import { settleSharedSnapshots } from './shared-snapshots.ts';
 import { WorkspaceLimit } from './kept-workspaces.ts';
@@ -31,7 +31,7 @@ const MANY_FILES = 16;
 /** From here on, a second thread for flows gains more than its start costs, even if no flow ever waits. */
 const VERY_MANY_FILES = 100;
 
-export interface RunContext {
+export interface SuiteRunContext {
   plan: Plan;
   paths: Paths;
   configFile: string | undefined;
@@ -51,14 +51,14 @@ export interface RunContext {
 export class SuiteRun {
   readonly #scheduler: TrialScheduler;
   readonly #saved: SavedTrials;
-  readonly #context: RunContext;
+  readonly #context: SuiteRunContext;
   readonly #host: Host;
   readonly #releaseHost: () => Promise<void>;
   readonly #threads: Threads;
   /** Bounds the agents at work, over files and trials together. */
   readonly #slots: Semaphore;
   readonly #budget: BudgetTracker | undefined;
-  readonly #cancelled = newBell();
+  readonly #cancelled = sharedInteger();
   readonly #servers = new Set<Server>();
   readonly #workspaceLimit = new WorkspaceLimit(removal => this.#inBackground(removal));
   readonly #halts = new Map<string, ErrorData>();
@@ -69,13 +69,13 @@ export class SuiteRun {
   /** The flows that are waiting for an agent or a program, each with the time it began, oldest first. */
   readonly #inTurn = new Map<string, number>();
 
-  constructor(context: RunContext) {
+  constructor(context: SuiteRunContext) {
     const { plan, paths } = context;
     this.#context = context;
     this.#slots = new Semaphore(plan.concurrency);
     this.#budget = plan.budget && new BudgetTracker(plan.budget, 'run');
     this.#host = new Host({
-      ledger: this.#budget,
+      budget: this.#budget,
       observe: (event, flow) => this.#observe(event, flow),
     });
     if (context.specifications.length > MANY_FILES) startWriterThread();
@@ -102,7 +102,7 @@ export class SuiteRun {
         const [began] = this.#inTurn.values();
         return began === undefined ? 0 : Date.now() - began;
       },
-      connect: (thread, port, bell) => this.#connect(thread, port, bell),
+      connect: (thread, port, wakeSignal) => this.#connect(thread, port, wakeSignal),
     });
     this.#saved = new SavedTrials(paths.stateDir, context.projects, testCode.files);
     this.#scheduler = new TrialScheduler({
@@ -152,7 +152,7 @@ export class SuiteRun {
   }
 
   /** After `finish`: what to tell the user of the recordings, if there were any. */
-  async reviewRecordings(end: RunEnd): Promise<string[]> {
+  async reviewRecordings(end: SuiteEnd): Promise<string[]> {
     const { recordings } = this.#host;
     const passed = end.passed && !Atomics.load(this.#cancelled, 0);
     return recordings ? reviewRecordings(recordings, this.#recordingNotes, this.#context.plan, { ...end, passed }) : [];
@@ -171,7 +171,7 @@ export class SuiteRun {
     this.#closing.add(settled);
   }
 
-  #connect(thread: Thread, port: MessagePort, bell: Int32Array): () => void {
+  #connect(thread: Thread, port: MessagePort, wakeSignal: Int32Array): () => void {
     const { paths, baseline, declareInputs } = this.#context;
     const own = threadCalls(thread, {
       host: this.#host,
@@ -190,7 +190,7 @@ export class SuiteRun {
       noteRecordings: async notes => void this.#recordingNotes.push(notes),
       noteSnapshot: async note => void this.#snapshots.push(note),
     };
-    const server = new Server(port, [own, calls, this.#host], bell);
+    const server = new Server(port, [own, calls, this.#host], wakeSignal);
     this.#servers.add(server);
     if (Atomics.load(this.#cancelled, 0)) server.cancel();
     return () => {
@@ -201,7 +201,7 @@ export class SuiteRun {
   }
 }
 
-function describeCells({ plan, paths, specifications }: RunContext): CellSetup[] {
+function describeCells({ plan, paths, specifications }: SuiteRunContext): CellSetup[] {
   return plan.cells.map(({ name, project }) => {
     // The main thread itself calls a cell's `onEvent` and `display`.
     const { onEvent: _, display: __, ...defaults } = paths.defaults[name]!;

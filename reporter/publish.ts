@@ -1,7 +1,7 @@
 import { join, relative } from 'node:path';
 import type { Vitest } from 'vitest/node';
 import { messageOf } from '../src/shared/error-data.ts';
-import type { Run } from '../src/results/build.ts';
+import type { SuiteResults } from '../src/results/build.ts';
 import type { Report } from '../src/results/report/model.ts';
 import { REPORT_FILES } from '../src/results/report/read.ts';
 import { writeReports } from './files.ts';
@@ -16,7 +16,7 @@ const EXIT_CODES = { failed: 1, inconclusive: 2 };
 const LOG_COLUMNS = 160;
 
 /** Sets the exit code, prints the verdict, and only then writes the files, which may fail. */
-export function publish(vitest: Vitest, report: Report, run: Run, folder: ReportFolder): void {
+export function publish(vitest: Vitest, report: Report, run: SuiteResults, folder: ReportFolder): void {
   const { config, logger } = vitest;
   const print = (text: string): void => (printsData(vitest) ? logger.error(text) : logger.log(text));
   // Vitest has set 1 for any failed test by now. A higher code is a signal's.

@@ -11,7 +11,7 @@ import type {
 import { type Baseline, readBaseline } from '../src/results/gate/baseline.ts';
 import { gateFlows } from '../src/results/gate/flows.ts';
 import type { GateOptions, MaxIncrease } from '../src/results/gate/levels.ts';
-import { buildReport, type Run } from '../src/results/build.ts';
+import { buildReport, type SuiteResults } from '../src/results/build.ts';
 import { TrialsInMemory } from '../src/results/report/fit.ts';
 import { type RanFlow, summarizeFlow } from '../src/results/report/summarize.ts';
 import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
@@ -173,7 +173,7 @@ export class FlowsReporter implements Reporter {
     return Boolean(this.#vitest.config.mergeReports);
   }
 
-  #describeRun(modules: readonly TestModule[], selection: Selection): Run {
+  #describeRun(modules: readonly TestModule[], selection: Selection): SuiteResults {
     const { shard } = this.#vitest.config;
     const flowModules = modules.filter(isFlowModule);
     const problems = flowModules.flatMap(collectProblems);

@@ -24,7 +24,7 @@ export class FileInputs {
     extendRelated(vitest, (leftOut, changed) => this.#affected(leftOut, changed).finally(endThreads));
   }
 
-  /** Only what a flow names counts in watch mode, where each rerun is paid for. */
+  /** Reruns cost money, so watch mode follows only the paths that a flow's options name. */
   #usersOf(file: string): string[] | undefined {
     const holds = ({ kind, path }: Input): boolean => kind === 'path' && pathWithin(path, file) !== undefined;
     const users = [...this.#byFile].filter(([, byCell]) => [...byCell.values()].flat().some(holds));

@@ -4,7 +4,7 @@ import { isPlainObject } from '../../src/shared/json.ts';
 import type { Command, EvidenceGap, StepEvidence, ToolUse } from '../../src/shared/steps.ts';
 import { truncate } from '../../src/shared/text/format.ts';
 import { mayRun, runs } from './mentions.ts';
-import { list, show, stepsOf, type Verdict, verdict } from './verdict.ts';
+import { list, show, stepsOf, type MatcherResult, resultOf } from './result.ts';
 
 type Pattern = string | RegExp;
 type Call = Pick<ToolUse, 'name' | 'input' | 'ok'>;
@@ -19,7 +19,7 @@ export interface ToolCallFilter {
 const SHELL = 'shell';
 
 export const callMatchers = {
-  toHaveRun(this: MatcherState, received: unknown, expected: Pattern): Verdict {
+  toHaveRun(this: MatcherState, received: unknown, expected: Pattern): MatcherResult {
     requirePattern('toHaveRun', expected);
     const steps = stepsOf('toHaveRun', received);
     const commands = steps.flatMap(step => step.commands);
@@ -32,12 +32,12 @@ export const callMatchers = {
     );
     const hint =
       !pass && isNamed ? '\nA refused command is no run, and neither is text that a command only mentions.' : '';
-    return verdictDespite(gapsOf(steps, 'commands'), this, pass, `to have run ${show(expected)}`, () =>
+    return resultDespite(gapsOf(steps, 'commands'), this, pass, `to have run ${show(expected)}`, () =>
       list('It ran', 'command', pass ? found : commands, showCommand).concat(hint),
     );
   },
 
-  toHaveUsedTool(this: MatcherState, received: unknown, expected: Pattern, filter: ToolCallFilter = {}): Verdict {
+  toHaveUsedTool(this: MatcherState, received: unknown, expected: Pattern, filter: ToolCallFilter = {}): MatcherResult {
     requirePattern('toHaveUsedTool', expected);
     requireFilter(expected, filter);
     const steps = stepsOf('toHaveUsedTool', received);
@@ -62,20 +62,20 @@ export const callMatchers = {
     const pass = found.length > 0;
     const isFiltered = filter.input !== undefined || filter.ok !== undefined;
     const expectation = `to have used the tool ${show(expected)}${isFiltered ? ` with ${showValue(filter)}` : ''}`;
-    return verdictDespite(gaps, this, pass, expectation, () =>
+    return resultDespite(gaps, this, pass, expectation, () =>
       isFiltered && calls.length > 0
         ? list('It made', 'such call', pass ? found : calls, showCall)
         : list('It used', 'tool', [...new Set(tools.map(tool => tool.name))], String),
     );
   },
 
-  toHaveUsedSkill(this: MatcherState, received: unknown, expected: Pattern): Verdict {
+  toHaveUsedSkill(this: MatcherState, received: unknown, expected: Pattern): MatcherResult {
     requirePattern('toHaveUsedSkill', expected);
     const steps = stepsOf('toHaveUsedSkill', received);
     const names = [...new Set(steps.flatMap(step => step.skills.map(skill => skill.name)))];
     const pass = names.some(name => isMatch(name, expected));
     const gaps = gapsOf(steps, 'skills').filter(({ name }) => name === undefined || isMatch(name, expected));
-    return verdictDespite(gaps, this, pass, `to have used the skill ${show(expected)}`, () =>
+    return resultDespite(gaps, this, pass, `to have used the skill ${show(expected)}`, () =>
       list('It loaded', 'skill', names, String),
     );
   },
@@ -86,17 +86,17 @@ function gapsOf(steps: readonly StepEvidence[], of: EvidenceGap['of']): Evidence
 }
 
 /** Where the evidence has gaps, finding nothing proves nothing, so `.not` fails too. */
-function verdictDespite(
+function resultDespite(
   gaps: EvidenceGap[],
   { isNot }: MatcherState,
   pass: boolean,
   expectation: string,
   facts: () => string,
-): Verdict {
-  if (pass || gaps.length === 0) return verdict(pass, expectation, facts);
+): MatcherResult {
+  if (pass || gaps.length === 0) return resultOf(pass, expectation, facts);
   const reasons = [...new Set(gaps.map(gap => gap.reason))].join('\n');
-  if (!isNot) return verdict(false, expectation, () => `${facts()}\n${reasons}`);
-  return verdict(true, expectation, () => `The evidence can't show that: ${reasons}`);
+  if (!isNot) return resultOf(false, expectation, () => `${facts()}\n${reasons}`);
+  return resultOf(true, expectation, () => `The evidence can't show that: ${reasons}`);
 }
 
 function requirePattern(matcher: string, expected: unknown): void {

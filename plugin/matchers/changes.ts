@@ -2,28 +2,28 @@ import { globMatcher } from '../../src/shared/globs.ts';
 import type { Change, StepEvidence } from '../../src/shared/steps.ts';
 import { truncate } from '../../src/shared/text/format.ts';
 import { plainLine, plainText } from '../../src/shared/text/plain.ts';
-import { list, MAX_LISTED, show, stepsOf, type Verdict, verdict } from './verdict.ts';
+import { list, MAX_LISTED, show, stepsOf, type MatcherResult, resultOf } from './result.ts';
 
 export type Globs = string | readonly string[];
 
 export const changeMatchers = {
-  toHaveChanged(received: unknown, ...globs: (Globs | undefined)[]): Verdict {
+  toHaveChanged(received: unknown, ...globs: (Globs | undefined)[]): MatcherResult {
     const matches = globs.length === 0 ? () => true : matcherOf('toHaveChanged', globs);
     const steps = stepsOf('toHaveChanged', received);
     const changes = steps.flatMap(step => step.changes);
     const found = changes.filter(change => pathsOf(change).some(matches));
     const pass = found.length > 0;
-    return verdict(pass, `to have changed ${globs.flat().map(show).join(', ') || 'a file'}`, () =>
+    return resultOf(pass, `to have changed ${globs.flat().map(show).join(', ') || 'a file'}`, () =>
       describeChanges('It changed', pass ? found : changes, steps),
     );
   },
 
-  toHaveChangedOnly(received: unknown, ...globs: Globs[]): Verdict {
+  toHaveChangedOnly(received: unknown, ...globs: Globs[]): MatcherResult {
     const matches = matcherOf('toHaveChangedOnly', globs);
     const steps = stepsOf('toHaveChangedOnly', received);
     const changes = steps.flatMap(step => step.changes);
     const others = changes.filter(change => !pathsOf(change).every(matches));
-    return verdict(
+    return resultOf(
       changes.length > 0 && others.length === 0,
       `to have changed only ${globs.flat().map(show).join(', ')}`,
       () =>

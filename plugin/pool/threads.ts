@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import type { PoolOptions, TestProject, WorkerRequest } from 'vitest/node';
 import { entryPath } from '../../src/shared/entries.ts';
-import { newBell } from '../../src/host/client.ts';
+import { sharedInteger } from '../../src/host/client.ts';
 import { privateCacheDir } from '../../src/loader/cache-dir.ts';
 import type { SuiteSetup, ThreadData } from '../protocol.ts';
 import { watchIdleCores } from './idle-cores.ts';
@@ -43,7 +43,7 @@ export interface ThreadHooks {
   /** How long the oldest running turn has lasted, or 0. */
   longestTurnMs(): number;
   /** Serves a new thread's calls, and gives what to do when the thread has ended. */
-  connect(thread: Thread, port: MessagePort, bell: Int32Array): () => void;
+  connect(thread: Thread, port: MessagePort, wakeSignal: Int32Array): () => void;
 }
 
 interface Waiter {
@@ -73,7 +73,7 @@ export class Threads {
     this.#limit = hooks.initialCount;
   }
 
-  /** A trial goes first. Another file might only wait for its own trials, on yet another thread. */
+  /** Trials go first, since starting another file may only add more trials to the queue. */
   acquire(options: PoolOptions, isTrial: boolean): Promise<Thread> {
     return new Promise(resolve => {
       this.#waiting[isTrial ? 'unshift' : 'push']({ options, since: Date.now(), resolve });
@@ -157,13 +157,13 @@ export class Threads {
   #start({ env, execArgv, project }: PoolOptions): Thread {
     const { port1, port2 } = new MessageChannel();
     const { suite, cancelled } = this.#hooks;
-    const workerData: ThreadData = { suite, cancelled, port: port2, bell: newBell() };
+    const workerData: ThreadData = { suite, cancelled, port: port2, wakeSignal: sharedInteger() };
     // Cached code lacks the positions that coverage needs.
     if (!project.vitest.config.coverage.enabled) workerData.cacheDir = privateCacheDir();
     const options = { env, execArgv, workerData, transferList: [port2], stdout: true, stderr: true };
     const thread: Thread = { worker: new Worker(entryPath('flow-thread'), options), vite: project.vite };
     const { outputStream, errorStream } = project.vitest.logger;
-    const disconnect = this.#hooks.connect(thread, port1, workerData.bell);
+    const disconnect = this.#hooks.connect(thread, port1, workerData.wakeSignal);
     thread.worker.stdout.on('data', (chunk: Buffer) => outputStream.write(chunk));
     thread.worker.stderr.on('data', (chunk: Buffer) => errorStream.write(chunk));
     thread.worker.on('error', error => thread.user?.died('error', error));

@@ -40,7 +40,7 @@ function speakerOf({ kind }: StepRecord): string {
   return isProgramStep(kind) || kind === 'judge' ? kind : 'agent';
 }
 
-/** The folder whose disk has filled up during a failed try. A program's word is not enough, since it can print anything. */
+/** The folder whose disk has filled up during a failed try. Its free space is checked, since a program can print anything. */
 export function findFullDisk({ run, steps, errors }: Attempt): string | undefined {
   const outputs = steps.flatMap(({ record }) => [record.text, ...(record.commands ?? []).map(({ output }) => output)]);
   const isReported = [...outputs, ...errors.map(({ message }) => message)].some(text => NO_SPACE.test(text ?? ''));

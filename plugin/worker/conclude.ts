@@ -81,7 +81,7 @@ function isAmong(error: unknown, { errors }: Attempt): boolean {
   return error instanceof Error && errors.flatMap(causes).some(({ message }) => message === error.message);
 }
 
-/** An agent or a scene that the test opened by itself has decided that already. */
+/** Only flows ask. An agent or a scene that a plain test opened has kept or removed its workspace on closing. */
 function mayKeepWorkspace({ plan, run, flow }: Attempt): boolean {
   if (!plan || !run?.hasWorkspace) return true;
   return thread().host.blocking('keepWorkspace', { flow, runDir: run.dir });

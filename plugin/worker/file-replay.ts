@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { RunnerTask, RunnerTestFile } from 'vitest';
 import type { FlowDefinition } from '../../src/flow/runtime.ts';
-import { type Decision, decide, type RecordedConversation } from '../../src/replay/policy.ts';
+import { type ReplayDecision, decide, type RecordedConversation } from '../../src/replay/policy.ts';
 import type { AgentOptions } from '../../src/shared/options.ts';
 import { type ClosedRecording, folderOf, type RecordingSpec } from '../../src/shared/replay.ts';
 import type { TrialReplay } from '../protocol.ts';
@@ -14,7 +14,7 @@ import { thread } from './thread.ts';
 type Place = Pick<RecordingSpec, 'file' | 'cell' | 'root'>;
 
 /** One conversation of the file, or all those of one flow's trials. */
-interface Conversation extends RecordedConversation {
+interface OpenConversation extends RecordedConversation {
   /** The same in a dry run and in the run after it. */
   key: string;
   mustRecord: boolean;
@@ -33,7 +33,7 @@ export class FileReplay {
   suite: RunnerTask | undefined;
   readonly #place: Place;
   readonly #currentTest: () => Attempt | undefined;
-  readonly #open = new Set<Conversation>();
+  readonly #open = new Set<OpenConversation>();
   readonly #counts = new Map<Attempt | string, number>();
   /** The tests and hooks of which this run knows every recording that they use. */
   readonly #known = new Set<string>();
@@ -84,7 +84,7 @@ export class FileReplay {
 
   /** Gives a test its verdict, and closes the conversations that end with it. A trial's are closed by its flow. */
   async endAttempt(attempt: Attempt, conclude: (isDropped: boolean) => void | Promise<void>): Promise<void> {
-    const findUsed = (): Conversation[] =>
+    const findUsed = (): OpenConversation[] =>
       [...this.#open].filter(conversation => attempt.conversations.has(conversation));
     const isTrial = thread().trial !== undefined;
     this.#check(attempt, findUsed(), isTrial);
@@ -127,7 +127,7 @@ export class FileReplay {
     return counts;
   }
 
-  #add(key: string, { replay, inputs }: AgentOptions, id: Partial<RecordingSpec>): Conversation {
+  #add(key: string, { replay, inputs }: AgentOptions, id: Partial<RecordingSpec>): OpenConversation {
     if (replay === 'auto') this.#beginDryRun();
     const mode = replay === 'auto' ? this.dryRun.modeOf(key) : replay;
     const { testCode } = thread().suite;
@@ -139,7 +139,7 @@ export class FileReplay {
   }
 
   /** A test that departed from a recording fails, whatever it caught. */
-  #check(attempt: Attempt, used: readonly Conversation[], isTrial: boolean): void {
+  #check(attempt: Attempt, used: readonly OpenConversation[], isTrial: boolean): void {
     const passed = attempt.task.result!.state === 'pass';
     for (const conversation of used.filter(({ spec }) => spec.mode === 'replay')) {
       const request = { id: conversation.spec.id, testName: this.#names.of(attempt.task), passed };
@@ -158,7 +158,7 @@ export class FileReplay {
     }
   }
 
-  #close(conversation: Conversation, passed: boolean, unfinished?: string[]): void {
+  #close(conversation: OpenConversation, passed: boolean, unfinished?: string[]): void {
     const { id, startedBy, mode } = conversation.spec;
     this.#open.delete(conversation);
     const request = { id, passed: passed && !(mode === 'record' && this.dryRun.isRunning), unfinished };
@@ -168,7 +168,7 @@ export class FileReplay {
     if (error && !conversation.isReported) failFile(this.#file!, { name: error.name, message: error.message });
   }
 
-  #decide({ key, mustRecord }: Conversation, outcome: Partial<ClosedRecording>): Decision {
+  #decide({ key, mustRecord }: OpenConversation, outcome: Partial<ClosedRecording>): ReplayDecision {
     const decision = decide(outcome, { canRestart: this.dryRun.isRunning, mustRecord });
     if (decision.restart) this.dryRun.fail([key]);
     for (const note of decision.notes) this.#notes.add(note);

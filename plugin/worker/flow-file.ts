@@ -77,7 +77,7 @@ export abstract class FlowFile implements Runtime {
       this.defaults[option] = (argument: unknown) => thread().host.blocking('callOption', request(argument)) as never;
     }
     this.#names = new FlowNames(filepath);
-    // A wrong red is noticed, and a wrong green is not.
+    // Where the source is unclear, a false check counts as ignored and fails the test.
     this.#unused = new UnusedResults(filepath, true);
     this.replay = new FileReplay({ file: filepath, cell: this.cell, root }, () => this.currentTest());
   }
@@ -146,7 +146,7 @@ export abstract class FlowFile implements Runtime {
     }
   }
 
-  /** The failed test's message names it. */
+  /** Prints nothing, since the failed test's message gives the path. */
   workspacesKept(_: KeptWorkspaces, { dir }: RunHandle): void {
     thread().host.notify('keepWorkspace', { flow: this.currentTest()?.flow ?? {}, runDir: dir, isKept: true });
   }

@@ -15,8 +15,8 @@ export interface FlowThread {
 
 let current: FlowThread | undefined;
 
-export function connectThread({ suite, port, bell, cancelled }: ThreadData): void {
-  current = { suite, host: new Client(port, bell), isCancelled: () => Atomics.load(cancelled, 0) !== 0 };
+export function connectThread({ suite, port, wakeSignal, cancelled }: ThreadData): void {
+  current = { suite, host: new Client(port, wakeSignal), isCancelled: () => Atomics.load(cancelled, 0) !== 0 };
 }
 
 export function thread(): FlowThread {

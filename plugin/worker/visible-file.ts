@@ -10,7 +10,7 @@ import { interceptSnapshots } from '../vitest-internals/snapshot-state.ts';
 import type { Attempt, FlowPlan } from './attempt.ts';
 import { FlowFile, testsOf } from './flow-file.ts';
 import { runFlowHere } from './flow-test.ts';
-import { FlowTrials } from './flow-trials.ts';
+import { TrialClient } from './trial-client.ts';
 import { arrange } from './order.ts';
 import { runsIn } from './pinning.ts';
 import { matchInVisibleTest, settleSnapshots } from './snapshots.ts';
@@ -19,7 +19,7 @@ import { thread } from './thread.ts';
 /** A flow file as Vitest sees it. A flow with trials, or a concurrent one, doesn't run here: its test gives their verdict. */
 export class VisibleFile extends FlowFile {
   protected readonly labels: string[] = [];
-  readonly #trials = new FlowTrials(this.replay, this.defaults);
+  readonly #trials = new TrialClient(this.replay, this.defaults);
 
   override async declared(file: RunnerTestFile): Promise<void> {
     const plans = new Map(testsOf(file).map(test => [test, this.planAhead(test)]));
@@ -105,7 +105,7 @@ export class VisibleFile extends FlowFile {
 
   async #endFirstTrial(attempt: Attempt, record: TrialRecord): Promise<void> {
     const { plan, task } = attempt;
-    // A hook is the user's code, and no bad luck of the agent's.
+    // An error in a hook is a mistake in the test, so no pass rate excuses it.
     if (attempt.hasLateErrors) record.fatal = true;
     const result = { ...attempt.resultWith(record), errors: attempt.errors };
     this.#trials.save(attempt, result);

@@ -1,7 +1,7 @@
 import { ConfigError } from '../shared/errors.ts';
 import { isPlainObject } from '../shared/json.ts';
 import type { Schema } from '../shared/schema.ts';
-import type { Json, JsonSchema } from '../shared/steps.ts';
+import type { Json, JsonSchema, Judgement } from '../shared/steps.ts';
 import { type AnswerFormat, defineFormat, type Issue, type Validation } from './format.ts';
 import { objectOf, referenced, wrap } from './schema.ts';
 import { assertSchema, describeInput, validate, validateAsync } from './standard-schema.ts';
@@ -57,13 +57,6 @@ export function chooseFormat<const T extends string>(options: readonly T[]): Ans
   return oneOf([...options], { type: 'string', enum: [...options] });
 }
 
-export interface Verdict {
-  pass: boolean;
-  /** From 0 to 1. */
-  score: number;
-  reason: string;
-}
-
 const JUDGE = defineFormat({
   schema: objectOf({
     reason: { type: 'string' },
@@ -72,10 +65,10 @@ const JUDGE = defineFormat({
   }),
   wrapped: false,
   instructions: `${ASK}: {"reason": string, "score": number from 0 to 1, "pass": true | false}`,
-  validate: validateVerdict,
+  validate: validateJudgement,
 });
 
-function validateVerdict(json: Json): Validation<Verdict> {
+function validateJudgement(json: Json): Validation<Judgement> {
   const { pass, score, reason }: Record<string, unknown> = isPlainObject(json) ? json : {};
   const issues: Issue[] = [];
   if (typeof reason !== 'string') issues.push({ path: ['reason'], message: 'Expected a string' });
@@ -86,10 +79,10 @@ function validateVerdict(json: Json): Validation<Verdict> {
   if (pass === true && score === 0) {
     issues.push({ path: ['pass'], message: 'A score of 0 says that the rubric is not met, which is no pass' });
   }
-  return issues.length > 0 ? { issues } : { value: { pass, score, reason } as Verdict, reason: reason as string };
+  return issues.length > 0 ? { issues } : { value: { pass, score, reason } as Judgement, reason: reason as string };
 }
 
-export function judgeFormat(): AnswerFormat<Verdict> {
+export function judgeFormat(): AnswerFormat<Judgement> {
   return JUDGE;
 }
 

@@ -53,17 +53,17 @@ export async function takeAgentStep(parts: AgentStep): Promise<ToolCall[] | unde
       step.emit({ type: 'output', attempt: record.corrections, text: reply.text });
       if (!caller.read) break;
 
-      const verdict = await step.race(caller.read(reply.text));
-      if (verdict.ok) {
-        record.value = verdict.json;
-        if (verdict.reason !== undefined) record.reason = verdict.reason;
-        if (verdict.failure !== undefined) throw new CheckError(verdict.failure);
+      const checked = await step.race(caller.read(reply.text));
+      if (checked.ok) {
+        record.value = checked.json;
+        if (checked.reason !== undefined) record.reason = checked.reason;
+        if (checked.failure !== undefined) throw new CheckError(checked.failure);
         break;
       }
-      attempt.issues = verdict.issues;
-      if (record.corrections >= request.maxCorrections) throw noValidAnswer(step, verdict.issues);
-      step.emit({ type: 'correction', attempt: record.corrections + 1, issues: verdict.issues });
-      input = correctionPrompt(verdict.issues, request.format ?? '');
+      attempt.issues = checked.issues;
+      if (record.corrections >= request.maxCorrections) throw noValidAnswer(step, checked.issues);
+      step.emit({ type: 'correction', attempt: record.corrections + 1, issues: checked.issues });
+      input = correctionPrompt(checked.issues, request.format ?? '');
       // An instant agent on the caller's own thread would otherwise starve the step's timeout.
       await step.race(new Promise(setImmediate));
     }

@@ -7,7 +7,7 @@ import { NO_USAGE, type Spent, totalTokens } from '../shared/usage.ts';
 export class BudgetTracker {
   /** The first refusal or interruption. */
   exceeded: BudgetError | undefined;
-  /** The gate has spent some of it on added trials. Running out is then no fault of the suite, and proves nothing. */
+  /** Some of it went to trials that the gate added, so running out makes the run inconclusive instead of failed. */
   hasAddedTrials = false;
   readonly #budget: Budget;
   readonly #owner: string;

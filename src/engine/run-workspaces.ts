@@ -32,7 +32,7 @@ export class RunWorkspaces {
     this.#run = run;
   }
 
-  /** A run's checkpoints and conversations stand for its files, so it can't go on without any of them. */
+  /** A run's checkpoints and conversations assume that its files exist, so it can't continue if one is lost. */
   assertPresent(): void {
     const { runId, workspaces } = this.#run.store;
     const lost = [...workspaces.values()].find(dir => !existsSync(dir));
@@ -74,7 +74,7 @@ export class RunWorkspaces {
     return workspace;
   }
 
-  /** A copy of the run's folder that nobody looks at, and that goes with the run. */
+  /** A throwaway copy of the run's folder, which is removed when the run closes. */
   async copyCheckout(): Promise<Workspace> {
     const copy = await this.#create({ source: { git: 'working-tree' } }).catch((error: unknown) => {
       if (!(error instanceof ConfigError)) throw error;

@@ -32,7 +32,7 @@ export interface Services {
   load(path: string): Promise<unknown>;
   workspaces(): Promise<Workspaces>;
   /** The budget of all runs together. */
-  ledger?: BudgetTracker;
+  budget?: BudgetTracker;
   observe?(event: StepEvent, flow: FlowRef): void;
 }
 
@@ -159,7 +159,7 @@ export class Run {
     });
     if (budget && !this.#budgets.has(flow.id)) this.#budgets.set(flow.id, new BudgetTracker(budget, 'flow'));
     // A replay spends nothing. The flow's own budget still holds, so that the flow ends as it would live.
-    const shared = this.recording?.replays ? undefined : this.services.ledger;
+    const shared = this.recording?.replays ? undefined : this.services.budget;
     return [...ofScene, this.#budgets.get(flow.id), shared].filter(budget => budget !== undefined);
   }
 
@@ -187,7 +187,7 @@ export class Run {
       work(step)
         .finally(() => (this.#hasTakenTurn ||= step.record.attempts.length > 0))
         .catch((error: unknown) => {
-          // The workspace was sound until the agent began to work in it.
+          // A workspace that breaks after the agent's first turn counts against the agent.
           if (error instanceof WorkspaceError && this.#hasTakenTurn) error.blame = 'agent';
           throw error;
         }),

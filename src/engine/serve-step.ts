@@ -63,7 +63,7 @@ export async function serve(run: Run, request: ServeRequest, step: Step): Promis
   throw step.signal.reason;
 }
 
-/** Another's server on the port would answer in place of this one. */
+/** Refuses a port that is in use, since the server that has it would answer the flow's requests. */
 async function takePort(
   wanted: number | undefined,
   taken: Set<number>,
@@ -87,7 +87,7 @@ async function freePort(): Promise<number> {
   return port;
 }
 
-/** As a URL writes it. */
+/** The loopback address on which `port` accepts connections, as it is written in a URL. */
 async function listeningHost(port: number): Promise<string | undefined> {
   let found: string | undefined;
   // IPv4 comes last, so that a server which starts on both between the two tries always gets the same URL.

@@ -1,7 +1,7 @@
 import { untilAborted } from '../shared/waiting.ts';
 import type { ErrorData } from '../shared/error-data.ts';
 import { AgentTimeoutError, CancelledError, ProviderError } from '../shared/errors.ts';
-import type { DriverEvent, KernelEvent, StepEvent } from '../shared/events.ts';
+import type { DriverEvent, EngineEvent, StepEvent } from '../shared/events.ts';
 import type { Caller, StepHeader, StepResult } from '../shared/host.ts';
 import type { JsonSchema, Source, StepInfo, StepKind, StepRecord } from '../shared/steps.ts';
 import type { Masker } from '../shared/secrets/index.ts';
@@ -125,7 +125,7 @@ export class Step {
   }
 
   /** Masks an event, and gives it to the log and the caller. */
-  emit(event: DriverEvent | KernelEvent): void {
+  emit(event: DriverEvent | EngineEvent): void {
     if (event.type !== 'waiting' && event.type !== 'raw') this.#lastEvent = event.type;
     if (event.type === 'retry') this.#retrying = event.message;
     else if (event.type === 'text' || event.type === 'tool' || event.type === 'output') this.#retrying = undefined;
@@ -139,7 +139,7 @@ export class Step {
     this.#publish(this.#context.masker.value(event));
   }
 
-  /** Only an error that the clock can have caused is excused: ours, or a program's, whose tests have timeouts too. */
+  /** Blames the machine for a timeout, or a failed program, if the process was suspended during the step. */
   #excuseSuspension(error: ErrorData): void {
     const { timeoutMs, idleTimeoutMs = timeoutMs } = this.#plan;
     const suspendedMs = this.#suspendedMs();
@@ -158,7 +158,7 @@ export class Step {
     if (text) this.#publish({ type: 'text', text });
   }
 
-  #publish(masked: DriverEvent | KernelEvent): void {
+  #publish(masked: DriverEvent | EngineEvent): void {
     const event: StepEvent = { ...masked, stepId: this.record.id, time: Date.now() };
     this.#context.publish(event);
     if (event.type === 'raw') this.#context.caller.raw?.(event);

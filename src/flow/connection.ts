@@ -17,7 +17,7 @@ import type {
   RunSpec,
   StepHeader,
   StepResult,
-  Verdict,
+  CheckedAnswer,
 } from '../shared/host.ts';
 import {
   type Environment,
@@ -62,7 +62,7 @@ export interface AskCall<T> extends StepCall, Pick<StepOptions, 'maxCorrections'
   format?: AnswerFormat<T>;
   sceneBudgets?: AskRequest['sceneBudgets'];
   /** Says why a well-formed answer fails the step, if it does. */
-  objection?: (reading: Reading<T> & { ok: true }) => string | undefined;
+  failureOf?: (reading: Reading<T> & { ok: true }) => string | undefined;
 }
 
 type ProgramCall = VerifyOptions & ServeOptions & { command: string; args?: readonly string[] };
@@ -191,10 +191,10 @@ export class Connection {
     };
 
     let value: T | undefined;
-    const toVerdict = (reading: Reading<T>): Verdict => {
+    const toVerdict = (reading: Reading<T>): CheckedAnswer => {
       if (!reading.ok) return reading;
       value = reading.value;
-      return { ok: true, json: reading.json, reason: reading.reason, failure: step.objection?.(reading) };
+      return { ok: true, json: reading.json, reason: reading.reason, failure: step.failureOf?.(reading) };
     };
     const { record, result } = yield* this.#step<ToolCall[] | undefined>(
       agent.run,

@@ -1,9 +1,9 @@
 import { CheckError } from '../shared/errors.ts';
 import { isPlainObject } from '../shared/json.ts';
 
-/** The error for a flow whose result says no, which stands in for the look that nobody takes at that result. */
-export function failureIn(result: unknown, lastNo: Error | undefined): Error | undefined {
-  if (result === false) return lastNo ?? new CheckError('The flow returned false.');
+/** The error for a flow that returned `false`, a failed judgement or a failed `step.verify` to a caller that ignores it. */
+export function failureIn(result: unknown, lastFailedCheck: Error | undefined): Error | undefined {
+  if (result === false) return lastFailedCheck ?? new CheckError('The flow returned false.');
   for (const item of [result].flat().filter(isPlainObject)) {
     if (item.pass === false && 'score' in item) {
       return new CheckError(`The flow returned a judgement that did not pass.\nReason: ${String(item.reason)}`);

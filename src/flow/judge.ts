@@ -39,7 +39,7 @@ export function* judge(
     // The judge may be another company's model.
     input: judgePrompt(rubric, createMasker(...run.envs).value(transcript)),
     format: judgeFormat(),
-    objection: ({ value }) =>
+    failureOf: ({ value }) =>
       reject && !value.pass
         ? `The judge gave ${value.score} and no pass for: ${rubric.trim()}\nReason: ${value.reason}`
         : undefined,

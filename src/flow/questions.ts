@@ -24,7 +24,7 @@ export function schemaFormat<T>(schema: Schema<T>, blocking: boolean): AnswerFor
 }
 
 /** The message for a question that had to be answered with yes, and was not. */
-export function objectToNo(
+export function failureIfNo(
   question: string,
   { value, reason }: Partial<Reading<unknown> & { ok: true }>,
 ): string | undefined {

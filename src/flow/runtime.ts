@@ -55,9 +55,9 @@ export interface Runtime {
   readonly defaults: AgentOptions;
   /** No agent may edit `root`. */
   readonly protectsCheckout: boolean;
-  /** Saving a conversation costs the CLIs time, which is lost where a run without a `runId` is never continued. */
+  /** The CLIs save each conversation, even without a `runId`. It takes time, so tests go without. */
   readonly savesConversations: boolean;
-  /** Workspaces hold what the user ran the program for. A test's are of use only when it fails. */
+  /** A changed workspace stays after the run. A script's holds its result, while a test's matters only on failure. */
   readonly keepsWork: boolean;
   readonly share: boolean;
   /** Asynchronous calls go to another thread too, where a model object can't follow. */
@@ -72,10 +72,10 @@ export interface Runtime {
   currentTest(): TestScope | undefined;
   /** Whether the value of the call at `site` goes nowhere. With `onlyAsStatement`, returning it is a use. */
   isUnused(site: CallSite, onlyAsStatement?: boolean): boolean;
-  /** Throws where such an agent may not start. */
+  /** Throws if an agent with this source is not allowed now, such as a live one during a dry run. */
   agentOpened(source: Source): void;
   workspacesKept(kept: KeptWorkspaces, run: RunHandle): void;
-  /** For a conversation that is about to begin with `replay` on, and whose end we won't see. */
+  /** Starts to record or replay a conversation that the user closes, such as that of `new Agent`. */
   beginRecorded(settings: Settings, call: Link<HostApi>): RecordedConversation;
   /** Runs a whole conversation with `replay` on. It may call `run` again to start over. */
   runRecorded<T>(settings: Settings, call: Link<HostApi>, run: (recording?: RecordedConversation) => Task<T>): Task<T>;

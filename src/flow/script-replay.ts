@@ -4,7 +4,7 @@ import { realpathSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Link } from '../host/client.ts';
 import type { Settings } from '../options/settings.ts';
-import { type Circumstances, type Decision, decide, type RecordedConversation } from '../replay/policy.ts';
+import { type Circumstances, type ReplayDecision, decide, type RecordedConversation } from '../replay/policy.ts';
 import { CancelledError, ConfigError, ReplayError } from '../shared/errors.ts';
 import type { HostApi } from '../shared/host.ts';
 import type { RecordingSpec } from '../shared/replay.ts';
@@ -52,7 +52,7 @@ export function* runRecorded<T>(
   return outcome.result;
 }
 
-/** For `new Agent`, whose work has no end that we could see. The script's exit code tells how it went. */
+/** For `new Agent`, which has no function whose result we see. It is saved if the script exits with 0. */
 export function recordUntilExit(settings: Settings, call: Link<HostApi>): RecordedConversation {
   const spec = { ...planRecording(settings), isFinal: true };
   if (untilExit.push([call, spec]) === 1) process.once('exit', code => void (code === 0 && drive(closeAll())));
@@ -73,7 +73,7 @@ function* close(
   { id }: RecordingSpec,
   passed: boolean,
   circumstances: Circumstances,
-): Task<Decision> {
+): Task<ReplayDecision> {
   const decision = decide(yield* wait(call('closeRecording', { id, passed })), circumstances);
   decision.notes.forEach(say);
   return decision;

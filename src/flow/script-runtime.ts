@@ -18,7 +18,7 @@ const scriptRuntime: Runtime = {
   defaults: {},
   protectsCheckout: false,
   savesConversations: true,
-  // An ordinary test file has this runtime too. A script that such a test starts inherits only the variable.
+  // Not in an ordinary Vitest test. argv is checked too, because a script that a test starts inherits VITEST.
   keepsWork: !(process.env.VITEST && /[/\\](?:vitest|tinypool)[/\\]dist[/\\]/.test(process.argv[1] ?? '')),
   share: false,
   hasRemoteHost: false,

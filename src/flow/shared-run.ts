@@ -7,7 +7,7 @@ import type { KeptWorkspaces, SceneBudget } from '../shared/host.ts';
 import { CallSite } from './call-site.ts';
 import { type Answer, type AskCall, Connection, type StepCall } from './connection.ts';
 import type { AgentHandle, RunHandle } from './handles.ts';
-import { assertPrompt, objectToNo } from './questions.ts';
+import { assertPrompt, failureIfNo } from './questions.ts';
 import { readOptions, type Settings, toSettings, workspaceOptions } from '../options/settings.ts';
 import { needsPrivateCopy, planAgent, planRun } from './plan.ts';
 import type { Runtime } from './runtime.ts';
@@ -134,15 +134,15 @@ export class SharedAgent {
   }
 
   /** `site` is where errors point. Take it before the first `await` of the user's call. */
-  async ask<T = string>(step: Omit<AskCall<T>, 'site' | 'objection'> & { site?: CallSite }): Promise<Answer<T>> {
+  async ask<T = string>(step: Omit<AskCall<T>, 'site' | 'failureOf'> & { site?: CallSite }): Promise<Answer<T>> {
     const { site = new CallSite(), kind, prompt } = step;
     if (step.input === undefined) assertPrompt(prompt);
     // What a scene's `run` returns is a value for its caller, so only a check that is a statement must hold.
     const mustBeYes = (): boolean =>
       kind === 'assert' || (kind === 'check' && this.#connection.runtime.isUnused(site, true));
-    const objection: AskCall<T>['objection'] = reading =>
-      !reading.value && mustBeYes() ? objectToNo(prompt, reading) : undefined;
-    return site.run(this.#connection.ask(this.#handle, { ...step, site, objection, sceneBudgets: this.#budgets }));
+    const failureOf: AskCall<T>['failureOf'] = reading =>
+      !reading.value && mustBeYes() ? failureIfNo(prompt, reading) : undefined;
+    return site.run(this.#connection.ask(this.#handle, { ...step, site, failureOf, sceneBudgets: this.#budgets }));
   }
 
   /** Takes one of a flow's steps that use no model, in this agent's folder. */

@@ -11,7 +11,7 @@ import { failureIn } from './flow-result.ts';
 import { judge } from './judge.ts';
 import { PendingSteps } from './pending-steps.ts';
 import { type CommandArguments, type StepPlace, copy, exec, serve, verify } from './program-steps.ts';
-import { assertPrompt, objectToNo, schemaFormat } from './questions.ts';
+import { assertPrompt, failureIfNo, schemaFormat } from './questions.ts';
 import { fromFile, readOptions } from '../options/settings.ts';
 import { call, type Task, wait } from './task.ts';
 import type { JudgeOptions, Schema } from './types.ts';
@@ -49,14 +49,14 @@ export function* runBody(
   }
   const forgotten = yield* steps.end();
   if (forgotten) throw forgotten;
-  const failure = failureIn(result, steps.lastNo);
+  const failure = failureIn(result, steps.lastFailedCheck);
   if (failure && isResultUnused()) throw failure;
   return result;
 }
 
 class Steps {
   /** What the latest check would have thrown as an assertion. */
-  lastNo: Error | undefined;
+  lastFailedCheck: Error | undefined;
   readonly #connection: Connection;
   readonly #agent: FlowAgent;
   readonly #records: StepRecord[] = [];
@@ -137,7 +137,7 @@ class Steps {
     prompt: unknown,
     options: unknown = {},
     format?: AnswerFormat<T>,
-    objection?: AskCall<T>['objection'],
+    failureOf?: AskCall<T>['failureOf'],
   ): Task<T> {
     assertPrompt(prompt);
     validate<StepOptions>(options, STEP_RULES);
@@ -145,7 +145,7 @@ class Steps {
       this.#records.push(record);
       this.#agent.transcript.push(record);
     };
-    const asked = { ...step, ...options, kind, prompt, format, objection, onRecord };
+    const asked = { ...step, ...options, kind, prompt, format, failureOf, onRecord };
     return (yield* this.#connection.ask(this.#agent.handle, asked)).value;
   }
 
@@ -155,14 +155,14 @@ class Steps {
 
   #check(step: StepCall, question: string, options?: StepOptions): Task<boolean> {
     return this.#ask(step, 'check', question, options, checkFormat(), reading => {
-      const objection = objectToNo(question, reading);
-      this.lastNo = objection === undefined ? undefined : step.site.blame(new CheckError(objection));
-      return objection && this.#connection.runtime.isUnused(step.site) ? objection : undefined;
+      const failure = failureIfNo(question, reading);
+      this.lastFailedCheck = failure === undefined ? undefined : step.site.blame(new CheckError(failure));
+      return failure && this.#connection.runtime.isUnused(step.site) ? failure : undefined;
     });
   }
 
   *#assert(step: StepCall, question: string, options?: StepOptions): Task<void> {
-    yield* this.#ask(step, 'assert', question, options, checkFormat(), reading => objectToNo(question, reading));
+    yield* this.#ask(step, 'assert', question, options, checkFormat(), reading => failureIfNo(question, reading));
   }
 
   *#choose(step: StepCall, question: string, choices: readonly string[], options?: StepOptions): Task<string> {

@@ -1,21 +1,14 @@
 import type { AgentOptions, ExecOptions, ServeOptions, StepOptions, VerifyOptions } from '../shared/options.ts';
 import type { Output, Schema } from '../shared/schema.ts';
-import type { ExecResult, Server, StepEvidence, VerifyResult } from '../shared/steps.ts';
+import type { ExecResult, Judgement, Server, StepEvidence, VerifyResult } from '../shared/steps.ts';
 
-export type { Schema };
+export type { Judgement, Schema };
 
 export interface JudgeOptions extends StepOptions {
   /** The judge's own options. What they leave out comes from the flow. */
   agent?: AgentOptions;
   /** `false` returns a verdict that doesn't pass instead of throwing. */
   reject?: boolean;
-}
-
-export interface Judgement {
-  pass: boolean;
-  /** From 0 to 1. */
-  score: number;
-  reason: string;
 }
 
 export type Result<T, Async> = Async extends true ? Promise<T> : T;

@@ -4,7 +4,7 @@ import type { CallSite, Frame } from './call-site.ts';
 import { readTree } from './syntax-tree.ts';
 import { type Use, useAt } from './value-use.ts';
 
-/** Tells a check that stands alone from one whose value the flow looks at, by where the call is in the source. */
+/** Reads the user's source to find out whether the value of a call, such as `step.check`, is ignored. */
 export class UnusedResults {
   readonly #texts = new Map<string, string>();
   readonly #sources = new Map<string, Node | undefined>();

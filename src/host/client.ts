@@ -12,7 +12,7 @@ import {
   type Settlement,
 } from './messages.ts';
 
-/** How long past a call's own timeout a blocked thread waits for a host that may have died without a word. */
+/** How long past a call's own timeout a blocked thread waits, in case the host has died. */
 const LAST_RESORT_MS = 120_000;
 
 type RequestOf<Method> = Method extends (request: infer Request, ...rest: never[]) => unknown ? Request : never;
@@ -30,22 +30,23 @@ interface Call {
   settle(settlement: Settlement): void;
 }
 
-export function newBell(): Int32Array {
+/** A number that two threads can both see, even while one is blocked. */
+export function sharedInteger(): Int32Array {
   return new Int32Array(new SharedArrayBuffer(4));
 }
 
 /** Calls a `Server` on another thread, and runs the callbacks of those calls on this one. */
 export class Client<Api> {
   readonly #port: Port;
-  readonly #bell: Int32Array | undefined;
+  readonly #wakeSignal: Int32Array | undefined;
   readonly #calls = new Map<number, Call>();
   #lastId = 0;
   #gone: ErrorData | undefined;
 
-  /** Only a client with a `bell` can block. */
-  constructor(port: Port, bell?: Int32Array) {
+  /** Only a client with a `wakeSignal` can block. */
+  constructor(port: Port, wakeSignal?: Int32Array) {
     this.#port = port;
-    this.#bell = bell;
+    this.#wakeSignal = wakeSignal;
     onMessage<ServerMessage>(port, message => this.#receive(message));
     port.unref();
   }
@@ -65,15 +66,15 @@ export class Client<Api> {
     request: RequestOf<Api[Name]>,
     caller: Caller = {},
   ): ResultOf<Api[Name]> => {
-    const bell = this.#bell!;
-    const patienceMs = ((request as { timeoutMs?: number }).timeoutMs ?? 0) + LAST_RESORT_MS;
+    const wakeSignal = this.#wakeSignal!;
+    const timeoutMs = ((request as { timeoutMs?: number }).timeoutMs ?? 0) + LAST_RESORT_MS;
     let result: Settlement | undefined;
     this.#begin(method, request, { caller, settle: settlement => (result = settlement) });
     while (!result) {
-      const rung = Atomics.load(bell, 0);
+      const seen = Atomics.load(wakeSignal, 0);
       const received = receiveMessageOnPort(this.#port as MessagePort);
       if (received) this.#receive(received.message as ServerMessage);
-      else if (Atomics.wait(bell, 0, rung, patienceMs) === 'timed-out') {
+      else if (Atomics.wait(wakeSignal, 0, seen, timeoutMs) === 'timed-out') {
         throw new AgentTimeoutError('The thread that runs the agents stopped answering. Does a script loop for ever?');
       }
     }

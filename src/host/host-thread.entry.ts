@@ -5,9 +5,9 @@ import { StateError } from '../shared/errors.ts';
 import { Host } from './host.ts';
 import { Server } from './server.ts';
 
-const { port, bell } = workerData as { port: MessagePort; bell: Int32Array };
+const { port, wakeSignal } = workerData as { port: MessagePort; wakeSignal: Int32Array };
 const host = new Host();
-const server = new Server(port, [host], bell);
+const server = new Server(port, [host], wakeSignal);
 
 // The blocked thread sees no `exit` or `error` event, so it has to be told.
 function giveUp(why: string): void {

@@ -31,7 +31,7 @@ export class Host implements HostApi {
   readonly #runs = new Map<number, { run: Run; release(): Promise<void> }>();
   readonly #agents = new Map<number, { run: Run; conversation: Conversation }>();
   #workspaces: Promise<Workspaces> | undefined;
-  /** Of runs that closed before their test ended. */
+  /** What `takeForeignPort` gave for each closed run, since its test may ask only later. */
   readonly #foreignPorts = new Map<number, number>();
   #lastHandle = 0;
   #users = 0;

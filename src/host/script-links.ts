@@ -1,7 +1,7 @@
 import { MessageChannel, Worker } from 'node:worker_threads';
 import { entryPath } from '../shared/entries.ts';
 import type { Caller, HostApi } from '../shared/host.ts';
-import { Client, type Link, newBell } from './client.ts';
+import { Client, type Link, sharedInteger } from './client.ts';
 import type { Host } from './host.ts';
 
 let threadClient: Client<HostApi> | undefined;
@@ -22,12 +22,12 @@ export function localLink(): Link<HostApi> {
 
 function startThread(): Client<HostApi> {
   const { port1, port2 } = new MessageChannel();
-  const bell = newBell();
+  const wakeSignal = sharedInteger();
   // Flags such as `--input-type` or `--import tsx` are for the script, and would break or slow this thread.
-  const options = { workerData: { port: port2, bell }, transferList: [port2], execArgv: [] };
+  const options = { workerData: { port: port2, wakeSignal }, transferList: [port2], execArgv: [] };
   // A small young generation keeps the garbage of a flood of tool output from piling up.
   new Worker(entryPath('host-thread'), { ...options, resourceLimits: { maxYoungGenerationSizeMb: 8 } }).unref();
-  const client = new Client<HostApi>(port1, bell);
+  const client = new Client<HostApi>(port1, wakeSignal);
   process.once('exit', () => {
     try {
       client.blocking('closeAll', {});

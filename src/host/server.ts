@@ -15,18 +15,18 @@ type Method = (request: unknown, caller: Caller) => Promise<unknown>;
 export class Server {
   readonly #port: Port;
   readonly #apis: readonly object[];
-  readonly #bell: Int32Array | undefined;
+  readonly #wakeSignal: Int32Array | undefined;
   readonly #calls = new Map<number, AbortController>();
   readonly #questions = new Map<number, PromiseWithResolvers<unknown>>();
   #lastQuestion = 0;
   #cancelled = false;
   #closed = false;
 
-  /** The first of `apis` that has a method serves it. `bell` wakes a client that is blocked, and so can't receive messages as events. */
-  constructor(port: Port, apis: readonly object[], bell?: Int32Array) {
+  /** The first of `apis` that has a method serves it. `wakeSignal` wakes a client that is blocked. */
+  constructor(port: Port, apis: readonly object[], wakeSignal?: Int32Array) {
     this.#port = port;
     this.#apis = apis;
-    this.#bell = bell;
+    this.#wakeSignal = wakeSignal;
     onMessage<ClientMessage>(port, message => this.#receive(message));
   }
 
@@ -90,8 +90,8 @@ export class Server {
   #send(message: ServerMessage): void {
     if (this.#closed) return;
     this.#port.postMessage(message);
-    if (!this.#bell) return;
-    Atomics.add(this.#bell, 0, 1);
-    Atomics.notify(this.#bell, 0);
+    if (!this.#wakeSignal) return;
+    Atomics.add(this.#wakeSignal, 0, 1);
+    Atomics.notify(this.#wakeSignal, 0);
   }
 }

@@ -57,8 +57,8 @@ export class Miner {
     // By its id alone, since the user may have renamed the rest.
     const existing = namesIn(out).find(name => name.startsWith(`${shortId(commit)}-`));
     if (existing) return { type: 'exists', file: join(out, existing) };
-    const objection = objectionTo(commit);
-    if (objection) return { type: 'dropped', reason: objection };
+    const failureOf = objectionTo(commit);
+    if (failureOf) return { type: 'dropped', reason: failureOf };
 
     const [task, facts] = await Promise.all([toTask(this.#repository, commit), readFacts(this.#repository, commit)]);
     const verdict = await this.#verdictOn(task, facts);

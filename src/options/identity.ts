@@ -7,10 +7,6 @@ import { type Identity, ROWS } from './table.ts';
 const modelIds = new WeakMap<object, string>();
 let lastModelId = 0;
 
-export function optionsIn(identity: Identity): (keyof AgentOptions)[] {
-  return ROWS.filter(([, { identities }]) => identities.includes(identity)).map(([name]) => name);
-}
-
 /** The options that an identity rests on, as data that can be stored. */
 export function identityOf(identity: Identity, options: AgentOptions): Record<string, Json> {
   const values: Record<string, Json> = {};

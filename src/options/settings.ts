@@ -58,7 +58,7 @@ export function readOptions(options: unknown, { file, here }: PathBases, path?: 
 
 /** Lays `over` on top of `under`. */
 export function mergeOptions(under: AgentOptions, over: AgentOptions): AgentOptions {
-  // A wrapper's name says nothing of its protocol, so in the plugin's options a command keeps an earlier provider.
+  // A command may be a wrapper of any CLI, so it doesn't replace a provider that an earlier layer named.
   const provider = over.provider ?? under.provider ?? namedProvider(over);
   const replaced = {
     provider: provider !== undefined && provider !== (namedProvider(under) ?? provider),

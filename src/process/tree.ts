@@ -33,7 +33,7 @@ export class ProcessTree {
     this.#roots = roots;
   }
 
-  /** The living members and their ids, and whether some process could not be judged yet. */
+  /** The living members and their ids, and whether it is still unknown if some process is one. */
   scan(): { members: ProcessEntry[]; pids: number[]; isUnsure: boolean } {
     let processes: ProcessEntry[];
     try {

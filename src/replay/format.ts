@@ -127,7 +127,7 @@ const trial = z.strictObject({
   /** The trial's own fingerprint, where it differs from the recording's. */
   terms: fingerprint.optional(),
   agent: z.object({ version: z.string(), model: z.string(), unavoidableInstructions: strings }).partial().optional(),
-  /** Absent in older recordings, whose silence about skills and hooks means nothing. */
+  /** Skills and hooks were tracked. Absent in older recordings, where they are unknown. */
   skillsAndHooks: z.literal(true).optional(),
   steps: z.array(step),
 });

@@ -10,7 +10,7 @@ export function digest(content: string | Uint8Array): string {
   return hash('sha256', content).slice(0, 16);
 }
 
-/** For the project's own files, whose line endings are git's choice. */
+/** Ignores CRLF, since git may check a file out with either line ending. */
 export function digestAnyLineEndings(content: Buffer): string {
   const isText = content.includes('\r\n') && !content.includes(0);
   return digest(isText ? Buffer.from(content.toString('latin1').replaceAll('\r\n', '\n'), 'latin1') : content);

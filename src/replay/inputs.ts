@@ -16,7 +16,7 @@ const OUTPUTS = [
 /** What a walk through a folder leaves out. */
 export const NOT_CONTENT: string[] = [...OUTPUTS, '**/node_modules/**', '**/.git/**'];
 export const TEST_FILES: string[] = ['**/*.flow.{ts,mts,js,mjs}', '**/*.snap', '**/flows.baseline.json'];
-/** The lock file speaks for these. */
+/** Installed packages are left out, since the lock file changes with them. */
 export const INSTALLED: RegExp = /(?:^|\/)node_modules(?:\/|$)/;
 /** Its group is the folder for which the file holds. */
 const INSTRUCTION =
@@ -106,7 +106,7 @@ function withoutClimb(way: string): string {
   return way.replace(/^(?:\.\.\/)+/, '');
 }
 
-/** Every conversation has its inputs, and few of them ever match a path. */
+/** Compiles the globs on first use, since most conversations never match a path. */
 function lazyMatcher(globs: readonly string[]): (path: string) => boolean {
   let matches: ((path: string) => boolean) | undefined;
   const wanted = globs.filter(glob => !glob.startsWith('!'));

@@ -1,4 +1,4 @@
-// A wrapper, a model's module, a system prompt or a plugin's folder says as much as the option that names it.
+// Hashes the files that options name, such as a wrapper or a system prompt, so that an edit outdates a recording.
 import { readFileSync, type Stats, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { globSync } from 'tinyglobby';

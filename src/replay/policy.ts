@@ -13,7 +13,7 @@ export interface RecordedConversation {
   isOver?: boolean;
 }
 
-export interface Decision {
+export interface ReplayDecision {
   /** The conversation must run again, live, and this run of it doesn't count. */
   restart: boolean;
   /** Fails this run of it, also where the flow caught the error of a step. */
@@ -31,7 +31,7 @@ export interface Circumstances {
 export function decide(
   { mismatch, unsaved = [], notes = [] }: Partial<ClosedRecording>,
   { canRestart, mustRecord }: Circumstances,
-): Decision {
+): ReplayDecision {
   if (mustRecord && unsaved.length > 0) return { restart: false, error: new ReplayError(unsaved.join('\n')), notes };
   if (!mismatch) return { restart: false, notes: [...notes, ...unsaved] };
   // A new flow has no recording yet, which is not worth a note.

@@ -45,7 +45,7 @@ export class WorkingTree {
   async hashes(): Promise<Hashes> {
     const known = this.#hashes;
     await known?.catch(() => {});
-    // A look that began after this call is as good as a new one.
+    // A scan that another caller began while we waited is recent enough.
     if (this.#hashes !== known || this.#stamps?.every(([path, stamp]) => stampOf(path) === stamp)) return this.#hashes!;
     this.#stamps = undefined;
     return (this.#hashes = this.#look());

@@ -8,7 +8,7 @@ import type { Problem, Report, Scope } from './report/model.ts';
 import { type RanFlow, summarizeCell, summarizeFlow, summarizeReplay } from './report/summarize.ts';
 
 /** What happened in a run, whoever ran it. */
-export interface Run {
+export interface SuiteResults {
   flows: RanFlow[];
   problems: Problem[];
   scope: Scope;
@@ -17,7 +17,7 @@ export interface Run {
   awaitsMerge?: boolean;
 }
 
-export function buildReport(run: Run, baseline?: Baseline, options: GateOptions = {}): Report {
+export function buildReport(run: SuiteResults, baseline?: Baseline, options: GateOptions = {}): Report {
   const { scope, shard, problems } = run;
   const cellNames = [...new Set([...scope.matrix, ...run.flows.map(flow => flow.cell)])];
   // Files end in any order, and the report must not depend on it. The sort is stable, so a file's flows keep theirs.

@@ -1,7 +1,7 @@
 import type { PROVIDER_FAULTS } from './faults.ts';
 import type { ExecResult, TestResults } from './steps.ts';
 
-/** Where an error happened. The kernel fills it in, so drivers leave it out. */
+/** Where an error happened. The engine fills it in, so drivers leave it out. */
 export interface ErrorPlace {
   /** The name of the step. */
   step?: string;

@@ -60,7 +60,8 @@ export type DriverEvent =
   /** A protocol message or a line of stderr. Never a fragment of a stream, in which a split secret would escape masking. */
   | { type: 'raw'; direction: 'sent' | 'received' | 'stderr'; message: unknown };
 
-export type KernelEvent =
+/** What the engine adds around them. */
+export type EngineEvent =
   | { type: 'step_start'; step: StepInfo; source: Source; schema?: JsonSchema }
   /** `attempt` is 0 for the prompt, and counts corrections from 1. */
   | { type: 'input'; attempt: number; text: string }
@@ -72,7 +73,7 @@ export type KernelEvent =
   | { type: 'step_end'; step: StepRecord };
 
 /** What logs, displays and `onEvent` receive, with secrets masked. */
-export type StepEvent = (DriverEvent | KernelEvent) & {
+export type StepEvent = (DriverEvent | EngineEvent) & {
   stepId: string;
   /** Milliseconds since the epoch. */
   time: number;

@@ -168,14 +168,16 @@ export interface CopyRequest extends StepHeader {
 }
 
 /** How the flow's thread read an answer. A `failure` is a well-formed answer that fails the step, as a false `assert` is. */
-export type Verdict = { ok: true; json: Json; reason?: string; failure?: string } | { ok: false; issues: string[] };
+export type CheckedAnswer =
+  | { ok: true; json: Json; reason?: string; failure?: string }
+  | { ok: false; issues: string[] };
 
 /** The part of a call that can't cross threads. The host calls back to it. */
 export interface Caller {
   /** Receives all but the raw events, which are many and seldom wanted. */
   event?(event: StepEvent): void;
   raw?(event: StepEvent): void;
-  read?(text: string): Awaitable<Verdict>;
+  read?(text: string): Awaitable<CheckedAnswer>;
   approve?(request: ApprovalRequest): Awaitable<Decision>;
   answer?(question: Question): Awaitable<string>;
   signal?: AbortSignal;

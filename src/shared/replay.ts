@@ -87,6 +87,6 @@ export interface RecordingApi {
 
 /** What one flow file did in one cell. */
 export interface FileUse extends Pick<RecordingId, 'file' | 'cell'> {
-  /** The tests and hooks whose recordings this run can't judge, as they were skipped, failed, or ran with replay off. */
+  /** The tests and hooks that may use recordings which this run didn't see, as they were skipped, failed, or ran with replay off. */
   unsure: string[];
 }

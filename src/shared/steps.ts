@@ -17,6 +17,14 @@ export function isProgramStep(kind: StepKind): kind is ProgramStepKind {
 /** Where the answers came from. */
 export type Source = 'live' | 'scripted' | 'replayed';
 
+/** How a judge graded a conversation. */
+export interface Judgement {
+  pass: boolean;
+  /** From 0 to 1. */
+  score: number;
+  reason: string;
+}
+
 export interface Usage {
   /** All input tokens, the cached ones included. */
   inputTokens: number;

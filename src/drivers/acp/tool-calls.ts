@@ -107,7 +107,7 @@ export class ToolCall {
     return this.#mcpName ?? name?.replace(/^mcp__(.+?)__/, '$1/') ?? title ?? kind ?? 'unknown';
   }
 
-  /** An agent may show a command as a read or a search. Then only its exit code gives it away, and the title names it. */
+  /** An agent may show a command as a read or a search. It then still has an exit code, and its title is the command. */
   get #command(): string | undefined {
     const { kind, title, rawOutput } = this.#fields;
     if (this.#mcpName || (kind !== 'execute' && rawResultOf(rawOutput).exitCode === undefined)) return undefined;

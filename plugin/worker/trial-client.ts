@@ -11,7 +11,7 @@ import { thread } from './thread.ts';
 import { concludeTrials } from './trial-verdict.ts';
 
 /** What the visible tests of a file ask of the main thread's scheduler. */
-export class FlowTrials {
+export class TrialClient {
   /** Those that will run, in order. */
   tests: readonly PlannedTest[] = [];
   readonly #replay: FileReplay;
@@ -60,7 +60,7 @@ export class FlowTrials {
     attempt.kept[0] = first;
     try {
       const request = this.#request(attempt);
-      // The first trial has a recording of its own, and there is none of the others if none were added then.
+      // The first trial is recorded apart. If added trials have no recording, none were added, so a replay adds none.
       if (plan!.settings.replay === 'replay' || request.replay.isDryRun) request.replay.recorded ??= 1;
       const outcome = await this.#send(attempt, request);
       dropSnapshotsOf(task.id);
@@ -81,7 +81,7 @@ export class FlowTrials {
     const flow = flowOf(attempt);
     // What 'auto' stands for changes with the baseline, which must not outdate a recording.
     const trials = { planned: flow.auto ? 0 : flow.planned, stopEarly: flow.stopEarly ?? false };
-    // Nor must making a flow concurrent.
+    // A concurrent flow with one trial uses the recording that it would have without `concurrent`.
     const recorded = plan?.runsElsewhere && trials.planned === 1 ? undefined : trials;
     return {
       flow,

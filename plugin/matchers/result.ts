@@ -2,7 +2,7 @@ import type { StepEvidence } from '../../src/shared/steps.ts';
 import { plural, truncate } from '../../src/shared/text/format.ts';
 import { plainLine } from '../../src/shared/text/plain.ts';
 
-export interface Verdict {
+export interface MatcherResult {
   pass: boolean;
   message: () => string;
 }
@@ -23,7 +23,7 @@ export function stepsOf(matcher: string, received: unknown): readonly StepEviden
   return steps.flatMap(step => stepsOf(matcher, step));
 }
 
-export function verdict(pass: boolean, expectation: string, facts: () => string): Verdict {
+export function resultOf(pass: boolean, expectation: string, facts: () => string): MatcherResult {
   return { pass, message: () => `Expected the agent ${pass ? 'not ' : ''}${expectation}.\n${facts()}` };
 }
 

@@ -29,10 +29,10 @@ export function attach(vitest: Vitest, plan: Plan): void {
   if (!vitest.vite.config.plugins.some(({ name }) => name === PLUGIN_NAME)) return disable(vitest);
   if (attached.has(vitest.config)) return;
   attached.add(vitest.config);
-  const session = new Session(vitest, plan);
-  // The first one adds steps to a test before other reporters see it, and the last one has the last word.
-  vitest.config.reporters.unshift(session.before);
-  vitest.config.reporters.push(session.after);
+  const bridge = new VitestBridge(vitest, plan);
+  // `before` adds steps to a test before other reporters see it. `after` prints the verdict below their output.
+  vitest.config.reporters.unshift(bridge.before);
+  vitest.config.reporters.push(bridge.after);
 }
 
 /** For a plugin in one of several projects, such as a package of a monorepo, whose cells Vitest gives other names. */
@@ -47,7 +47,7 @@ function disable(vitest: Vitest): void {
 }
 
 /** Joins flows to one Vitest instance, over all the runs that it makes in watch mode. */
-class Session {
+class VitestBridge {
   readonly before: Reporter;
   readonly after: FlowsReporter;
   readonly #vitest: Vitest;
