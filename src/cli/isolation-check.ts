@@ -15,7 +15,7 @@ async function checkBox(): Promise<Finding[]> {
   if ('reason' in tool) {
     const until =
       "Until then, a live agent that may edit needs isolation: false, and a CLI's own sandbox may not start either";
-    return [['!', 'isolation', `no box can start: ${tool.reason.replace(/\.$/, '')}. ${tool.fix}. ${until}`]];
+    return [['!', 'isolation', `no box can start: ${tool.reason}. ${tool.fix}. ${until}`]];
   }
   const holds: Finding = ['✓', 'isolation', `${tool.name} (${tool.path}) started a box that could not be left`];
   if (tool.name === 'Seatbelt') return [holds];

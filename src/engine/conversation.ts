@@ -185,7 +185,8 @@ export class Conversation implements SteppingAgent {
   #driverHost(launcher: Launcher, launch: Launch): DriverHost {
     return {
       launcher,
-      emit: event => {
+      emit: given => {
+        const event = this.#placed?.explained(given) ?? given;
         if (event.type === 'agent') this.#info = { ...this.#info, ...event.info };
         else if (event.type === 'fallback') this.#info = { ...this.#info, model: event.model };
         const fault = this.#placed?.observe(event);

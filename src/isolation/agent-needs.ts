@@ -1,7 +1,14 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Launch } from '../shared/driver.ts';
 import type { Environment } from '../shared/options.ts';
-import { agentFolders, commandLineOf, environmentOf, serviceSettingsOf, settingsBesideFolder } from './agents.ts';
+import {
+  agentFolders,
+  commandLineOf,
+  environmentOf,
+  filesNamedByUser,
+  serviceSettingsOf,
+  settingsBesideFolder,
+} from './agents.ts';
 import { madeFolder, pathsIn, placesOf } from './files.ts';
 import { agentFolderInPlace, openAgentFolder } from './login.ts';
 import type { Tool } from './probe.ts';
@@ -13,6 +20,8 @@ export interface AgentNeeds {
   rules: Rule[];
   /** Programs and other files that its command line and its login name. */
   named: string[];
+  /** Files that the user's own settings name. Those of the project stay hidden. */
+  helpers?: string[];
   variables: Environment;
   usesVariable(this: void, name: string): boolean;
   close(this: void): void;
@@ -57,11 +66,12 @@ export function needsOf(launch: Launch, own: string, tool?: Tool): AgentNeeds {
   const database = tool?.name === 'bubblewrap' ? undefined : madeFolder(join(own, 'database'));
   const variables = { CODEX_SQLITE_HOME: database ?? '/dev/shm' };
   if (database) rules.push(write(database));
+  const helpers = filesNamedByUser(launch);
   const folders = agentFolders(env, launch);
   if (tool?.name === 'Seatbelt') {
     const keychain = [join(home, 'Library/Keychains'), join(dirname(env.TMPDIR ?? '/'), 'C/mds')].map(write);
     rules.push(...keychain, ...folders.flatMap(folder => agentFolderInPlace(folder, launch)));
-    return { rules, named, variables, usesVariable, close() {} };
+    return { rules, named, helpers, variables, usesVariable, close() {} };
   }
 
   // Nobody knows where an unknown agent saves a conversation, so its whole home is kept with the run.
@@ -69,5 +79,5 @@ export function needsOf(launch: Launch, own: string, tool?: Tool): AgentNeeds {
     rules.push(replace(home, madeFolder(join(launch.sessionDir, 'agent-home'))));
   const opened = folders.map((folder, index) => openAgentFolder(folder, launch, join(own, `folder-${index}`)));
   rules.push(...opened.flatMap(folder => folder.rules));
-  return { rules, named, variables, usesVariable, close: () => opened.forEach(folder => folder.close()) };
+  return { rules, named, helpers, variables, usesVariable, close: () => opened.forEach(folder => folder.close()) };
 }

@@ -1,11 +1,11 @@
 // Where each agent keeps its login, its settings and its conversations.
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { Launch } from '../shared/driver.ts';
 import { isPlainObject } from '../shared/json.ts';
 import type { Environment } from '../shared/options.ts';
 import { entriesOf, pathsIn, textOf } from './files.ts';
 import { ancestorsOf } from './project.ts';
-import { kindOf } from './view.ts';
+import { isWithin, kindOf } from './view.ts';
 
 export interface AgentFolder {
   path: string;
@@ -15,6 +15,8 @@ export interface AgentFolder {
   login: RegExp;
   /** Entries that instruct the agent or make it run something. Names without a dot are folders. */
   settings: string[];
+  /** Folders that it fills as it goes. They are made beforehand, so that each box can have its own. */
+  history: string[];
   /** The folder of saved conversations. */
   transcripts: string;
 }
@@ -25,6 +27,7 @@ interface KnownAgent extends Omit<AgentFolder, 'path'> {
 }
 
 const OTHER_AGENT = {
+  history: [],
   login: /^(?:auth|oauth_creds|google_accounts|config)\.json|\.lock/,
   settings: ['settings.json', 'mcp-config.json', 'GEMINI.md', 'QWEN.md', 'agents', 'commands', 'extensions', 'skills'],
 };
@@ -36,6 +39,7 @@ const AGENTS: KnownAgent[] = [
     variable: 'CODEX_HOME',
     login: /^(?:auth\.|\.credentials\.json$)|\.lock$/,
     settings: ['config.toml', 'AGENTS.md', 'AGENTS.override.md', 'hooks.json', 'agents', 'prompts', 'rules', 'skills'],
+    history: ['log', 'memories', 'shell_snapshots', 'tmp'],
     transcripts: 'sessions',
   },
   {
@@ -44,6 +48,7 @@ const AGENTS: KnownAgent[] = [
     variable: 'CLAUDE_CONFIG_DIR',
     login: /^\.credentials\.|^\.(?!claude).*\.lock/,
     settings: ['settings.json', 'CLAUDE.md', 'agents', 'commands', 'hooks', 'output-styles', 'rules', 'skills'],
+    history: ['backups', 'file-history', 'plans', 'session-env', 'shell-snapshots', 'tasks', 'todos'],
     transcripts: 'projects',
   },
   { ...OTHER_AGENT, name: 'gemini', folder: '.gemini', transcripts: 'tmp' },
@@ -59,6 +64,7 @@ const PROJECT_SETTINGS = [
   '.claude/settings.json',
   '.claude/settings.local.json',
 ];
+const COMMAND_SETTING = /\b(?:command|args)"?\s*[:=]\s*(?:"(?:[^"\\]|\\.)*"|'[^']*'|\[[^\]]*\])/g;
 const SERVICE_KEYS =
   /^(?:mcpServers|mcp|provider|modelProviders|env|apiKeyHelper|\w+(?:AuthRefresh|CredentialExport))$/;
 
@@ -122,6 +128,27 @@ export function serviceSettingsOf(launch: Launch): string {
     path.endsWith('.toml') ? servicesInToml(text) : servicesInJson(text),
   );
   return [...parts, ...commandLineOf(launch)].join('\n');
+}
+
+/** What the user's own settings run, and what their own instructions import. */
+export function filesNamedByUser(launch: Launch): string[] {
+  const env = environmentOf(launch);
+  const home = env.HOME ?? '/';
+  const own = [...settingsOf(launch)].filter(([path]) => !isWithin(launch.cwd, path));
+  const commands = own.flatMap(([, text]) => text.match(COMMAND_SETTING) ?? []);
+  const instructions = new Set(agentFolders(env, launch).map(({ path }) => join(path, 'CLAUDE.md')));
+  for (const file of instructions) {
+    for (const [, path = ''] of textOf(file).matchAll(/(?<=^|\s)@(\S+\.md)\b/g)) {
+      const imported = resolve(
+        dirname(file),
+        path.replace(/^~(?=\/)/, () => home),
+      );
+      if (kindOf(imported)) instructions.add(imported);
+    }
+  }
+  return [...commands.flatMap(text => pathsIn(text, home)), ...[...instructions].slice(1)].filter(
+    path => kindOf(path) === 'file',
+  );
 }
 
 function isSettingsFile(name: string): boolean {

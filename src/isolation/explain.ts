@@ -4,6 +4,7 @@ import type { View } from './view.ts';
 const MAX_PATHS = 3;
 const READ_CHARS = 8000;
 const OVER_SSH = /Permission denied \(publickey|Host key verification failed|^ssh: /m;
+const OVER_DOCKER = /connect to the docker (?:daemon|api)/i;
 const COMPLAINT = /no such|not found|can(?:not|'t)|could not|unable|denied|ENOENT|EACCES|fail|exist|error/i;
 
 /** What to tell the user when the box may be why a program printed `output`. */
@@ -11,6 +12,7 @@ export function explainHidden(view: View, output: string, home = ''): string | u
   const text = output.slice(-READ_CHARS);
   const hidden = [...new Set(pathsIn(text, home))].filter(path => view.hides(path) && COMPLAINT.test(text));
   if (OVER_SSH.test(text)) hidden.unshift('~/.ssh');
+  if (hidden.length === 0 && OVER_DOCKER.test(text)) hidden.push('/var/run/docker.sock');
   if (hidden.length > 0) {
     const paths = hidden.slice(0, MAX_PATHS);
     const list = paths.map(path => JSON.stringify(path)).join(', ');

@@ -29,7 +29,9 @@ export function placesOf(program: string, env: Environment, cwd = '/'): string[]
 
 /** The absolute paths that a command line, a setting or a message seems to name. */
 export function pathsIn(text: string, home = ''): string[] {
-  const expanded = text.replace(/(?<![\w/])(?:~|\$HOME|\$\{HOME\})(?=\/)/g, () => home).replaceAll('file://', '');
+  const expanded = text
+    .replace(/(?<![\w/])(?:~|\$HOME|\$\{HOME\})(?=\/)/g, () => home)
+    .replace(/\b(?:file|unix):\/\/|\.(?=\s|$)/g, '');
   // A path may hold spaces, so each run of words that starts with a slash is a candidate.
   return [...expanded.matchAll(/(?<![\w/.:~-])(?=(\/[^\n\0"'`:,;()[\]]{1,500}))/g)].flatMap(([, rest = '']) => {
     const words = rest.split(' ', 8);

@@ -14,21 +14,8 @@ export interface OpenedFolder {
 }
 
 const OTHER_SETTINGS =
-  /^(?:plugins|local|packages|bin|\.claude\.json|\.env)$|\.(?:md|toml|sh|py|[cm]?js)$|settings.*\.json$/;
+  /^(?:plugins|local|packages|bin|\.claude\.json|models_cache\.json|\.env)$|\.(?:md|toml|sh|py|[cm]?js)$|settings.*\.json$/;
 const LOGIN_FILE = /(?:auth|credentials|creds|^config)\.json/;
-/** Folders that the CLIs make as they go. They are there beforehand, so that each box can have its own. */
-const HISTORY = [
-  'shell-snapshots',
-  'shell_snapshots',
-  'file-history',
-  'session-env',
-  'todos',
-  'plans',
-  'backups',
-  'memories',
-  'log',
-  'tmp',
-];
 
 /** How many open boxes cover each entry that is only there to be covered. */
 const placeholders = new Map<string, number>();
@@ -41,7 +28,7 @@ export function openAgentFolder(folder: AgentFolder, launch: Launch, own: string
   const isSetting = (name: string): boolean => folder.settings.includes(name) || OTHER_SETTINGS.test(name);
   const hasLogin = entriesOf(path).some(name => folder.login.test(name) && LOGIN_FILE.test(name));
   const held = hasLogin
-    ? [...folder.settings, ...HISTORY, folder.transcripts, SAVED].map(name => join(path, name)).filter(hold)
+    ? [...folder.settings, ...folder.history, folder.transcripts, SAVED].map(name => join(path, name)).filter(hold)
     : [];
 
   const rules = [hasLogin ? write(folder.path) : replace(folder.path, madeFolder(own))];

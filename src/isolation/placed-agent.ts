@@ -2,10 +2,20 @@ import type { Launch } from '../shared/driver.ts';
 import { ConfigError } from '../shared/errors.ts';
 import type { DriverEvent } from '../shared/events.ts';
 import type { Launcher } from '../shared/launcher.ts';
+import { serviceSettingsOf } from './agents.ts';
 import { Leftovers } from './leftovers.ts';
 import { NetworkUser } from './shared-ports.ts';
 
 const SANDBOX_FAILED = /^(?:[^\n]*sandbox[^\n]*?)?(?:bwrap: (?!execvp)|sandbox-exec: sandbox_apply)[^\n]*/;
+
+export interface AgentPlace {
+  /** The root of its workspace. */
+  workspace?: string;
+  /** It works in an empty folder, and has no business with the project. */
+  isJudge?: boolean;
+  /** Makes a throwaway copy of the project. */
+  privateCopy(): Promise<string>;
+}
 
 export interface Surroundings {
   /** It works in a workspace, which what it leaves running must not change between its turns. */
@@ -48,6 +58,19 @@ export class PlacedAgent {
       `The agent's own sandbox can't start here, so its commands don't run: ${said}\n` +
         "Run \"atf doctor\" for this system's fix, or set approvals: 'auto', under which it needs none.",
     );
+  }
+
+  /** An MCP server or a hook that failed on a hidden path says which option shows it. */
+  explained(event: DriverEvent): DriverEvent {
+    const withHint = (text: string, more = ''): string =>
+      [text, this.launcher.explain(`${text}\n${more}`)].filter(Boolean).join(' ');
+    if (this.launcher.isolation !== 'sandbox') return event;
+    if (event.type === 'gap' && event.of === 'tools' && event.name) {
+      return { ...event, reason: withHint(event.reason, `It failed: ${serviceSettingsOf(this.launch)}`) };
+    }
+    return event.type === 'hook' && event.decision === 'failed' && event.message
+      ? { ...event, message: withHint(event.message) }
+      : event;
   }
 
   beginTurn(): void {

@@ -46,7 +46,7 @@ async function probe(env: Environment): Promise<Tool | NoTool> {
   const tool = toolOfSystem(env);
   if ('reason' in tool) return tool;
   const reason = await tryBox(tool);
-  return reason === undefined ? tool : { reason, fix: fixFor(tool) };
+  return reason === undefined ? tool : { reason: reason.replace(/\.$/, ''), fix: fixFor(tool) };
 }
 
 function toolOfSystem(env: Environment): Tool | NoTool {

@@ -1,31 +1,20 @@
 // Which box each agent and each check of a run gets.
-import { isScripted } from '../options/settings.ts';
 import { directLauncher } from '../process/index.ts';
 import type { Launch } from '../shared/driver.ts';
-import { ConfigError } from '../shared/errors.ts';
 import type { RunSpec } from '../shared/host.ts';
 import { type Launcher, usesContainer } from '../shared/launcher.ts';
 import type { Isolation } from '../shared/options.ts';
 import { rememberSecrets } from '../shared/secrets/index.ts';
 import { secretsOf } from '../shared/secrets/variables.ts';
-import { settingsOf } from './agents.ts';
 import { keepingBackgroundJobs } from './background-jobs.ts';
 import type { Box, BoxSpec } from './box.ts';
 import { checkOptions, findTool, openBox } from './index.ts';
 import { requireLoginInside } from './keychain.ts';
-import { PlacedAgent } from './placed-agent.ts';
+import { type AgentPlace, PlacedAgent, type Surroundings } from './placed-agent.ts';
 import { sharedLauncher } from './shared-boxes.ts';
 import { NetworkUser } from './shared-ports.ts';
 import { withoutUnrelatedSecrets } from './variables.ts';
-
-export interface AgentPlace {
-  /** The root of its workspace. */
-  workspace?: string;
-  /** It works in an empty folder, and has no business with the project. */
-  isJudge?: boolean;
-  /** Makes a throwaway copy of the project. */
-  privateCopy(): Promise<string>;
-}
+import { withoutBox } from './without-box.ts';
 
 export interface WorkspacePlan {
   isolation: Isolation;
@@ -33,8 +22,6 @@ export interface WorkspacePlan {
   setUp?: (launcher: Launcher) => Promise<void>;
   isNew: boolean;
 }
-
-const RUNS_ITS_OWN = /"hooks"|\bhooks[.\]]|"mcpServers"\s*:\s*\{\s*"|mcp_servers|^notify\s*=/m;
 
 export class RunBoxes {
   readonly #spec: RunSpec;
@@ -81,43 +68,32 @@ export class RunBoxes {
       ...(!workspace && { readOnly, showsProject: !isJudge }),
     };
 
-    const isCodex = launch.provider === 'codex';
-    // Under 'auto' Codex may leave its own sandbox anyway, and without this its commands would all fail where none starts.
-    const needsTool = !usesContainer(isolation) && (isolation !== false || (isCodex && launch.approvesAll));
-    const tool = needsTool ? await findTool(launch.inheritedEnv) : undefined;
-    const lacksTool = tool !== undefined && 'reason' in tool;
-    // macOS can't nest sandboxes, and without its own Codex would have rights that its approvals deny it.
-    const keepsOwn = process.platform === 'darwin' && tool && isCodex && !launch.approvesAll;
-    if (isolation === false || lacksTool || keepsOwn) {
-      checkOptions(isolation, tool);
-      if (isolation !== false && lacksTool && !readOnly && !isScripted(launch)) {
-        throw new ConfigError(
-          `This agent may edit files, and no sandbox can start here: ${tool.reason.replace(/\.$/, '')}. ${tool.fix}. ` +
-            'Or set isolation: false, which gives the agent all of your own rights.',
-        );
-      }
-      const skipsOwnSandbox = lacksTool && process.platform === 'linux' && launch.approvesAll;
-      const safe = isolation === false ? launch : await awayFromCheckout(launch, where);
-      return new PlacedAgent({ ...safe, skipsOwnSandbox }, directLauncher, surroundings);
-    }
+    if (usesContainer(isolation)) return this.#enter(spec, launch, surroundings);
 
-    const boxed = { ...launch, skipsOwnSandbox: launch.approvesAll };
-    if (
-      tool &&
-      isCodex &&
-      launch.share &&
-      readOnly &&
-      spec.showsProject &&
-      !launch.persist &&
-      !hasPrivateNetwork(isolation)
-    ) {
-      checkOptions(isolation, tool);
-      return new PlacedAgent(boxed, await sharedLauncher(tool, spec, launch));
+    const isCodex = launch.provider === 'codex';
+    const tool =
+      isolation !== false || (isCodex && launch.approvesAll) ? await findTool(launch.inheritedEnv) : undefined;
+    checkOptions(isolation, tool);
+    // macOS can't nest sandboxes, and without its own Codex would have rights that its approvals deny it.
+    const keepsOwn = process.platform === 'darwin' && isCodex && !launch.approvesAll;
+    if (isolation === false || !tool || 'reason' in tool || keepsOwn) {
+      const lack = tool && 'reason' in tool ? tool : undefined;
+      return new PlacedAgent(
+        await withoutBox(launch, where, { lack, isWanted: isolation !== false }),
+        directLauncher,
+        surroundings,
+      );
     }
-    const { launcher, close } = await (await this.#box({ ...spec, agent: launch })).forAgent(launch);
-    if (tool?.name === 'Seatbelt') await requireLoginInside(launch, launcher);
-    const fair = isCodex && launch.approvesAll ? keepingBackgroundJobs(launcher) : launcher;
-    return new PlacedAgent({ ...boxed, share: false }, fair, { ...surroundings, onClose: close });
+    if (launch.provider === 'scripted') {
+      return new PlacedAgent(
+        launch,
+        onDemand(async () => (await this.#enter(spec, launch, surroundings)).launcher),
+      );
+    }
+    if (isCodex && launch.share && readOnly && spec.showsProject && !launch.persist && !hasPrivateNetwork(isolation)) {
+      return new PlacedAgent(launch, await sharedLauncher(tool, spec, launch));
+    }
+    return this.#enter(spec, launch, surroundings);
   }
 
   /** A port on which another run's agent has had a server since the last call. */
@@ -133,6 +109,14 @@ export class RunBoxes {
   async close(): Promise<void> {
     const boxes = await Promise.allSettled(this.#boxes.values());
     await Promise.all(boxes.flatMap(box => (box.status === 'fulfilled' ? box.value.close() : [])));
+  }
+
+  async #enter(spec: BoxSpec, launch: Launch, surroundings: Surroundings): Promise<PlacedAgent> {
+    const { launcher, close } = await (await this.#box({ ...spec, agent: launch })).forAgent(launch);
+    if (process.platform === 'darwin' && launcher.isolation === 'sandbox') await requireLoginInside(launch, launcher);
+    const fair = launch.provider === 'codex' && launch.approvesAll ? keepingBackgroundJobs(launcher) : launcher;
+    const boxed = { ...launch, skipsOwnSandbox: launch.approvesAll, share: false };
+    return new PlacedAgent(boxed, fair, { ...surroundings, onClose: close });
   }
 
   #boxSpec(root: string, isolation: Isolation): BoxSpec {
@@ -171,11 +155,15 @@ function withholdSecrets(launch: Launch): Launch {
   return { ...launch, inheritedEnv: withoutUnrelatedSecrets(launch) };
 }
 
-/** No check of ours stops a hook or an MCP server, so a read-only agent that would start one gets a copy to spoil. */
-async function awayFromCheckout(launch: Launch, where: AgentPlace): Promise<Launch> {
-  if (launch.access !== 'read-only' || where.workspace || where.isJudge || launch.provider === 'scripted')
-    return launch;
-  const settings = [...settingsOf(launch).values(), ...launch.extraArgs];
-  if (!settings.some(text => RUNS_ITS_OWN.test(text))) return launch;
-  return { ...launch, cwd: await where.privateCopy() };
+/** The scripted provider mostly starts no program, and then needs no box. */
+function onDemand(open: () => Promise<Launcher>): Launcher {
+  let opening: Promise<Launcher> | undefined;
+  return {
+    ...directLauncher,
+    isolation: 'sandbox',
+    open: () => (opening ??= open()),
+    wrap() {
+      throw new Error('The box is not open yet.');
+    },
+  };
 }

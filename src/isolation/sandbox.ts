@@ -127,10 +127,13 @@ export class Sandbox implements Box {
     const namedByVariables = Object.entries(env).flatMap(([name, value = '']) =>
       value.startsWith('/') && !value.includes(delimiter) && isCertificateVariable(name) ? value : [],
     );
+    const helpers = (needs.helpers ?? []).filter(
+      path => ![...this.#aliases.keys()].some(folder => isWithin(folder, realPath(path) ?? path)),
+    );
     const opened = [
       ...this.#project.flatMap(ancestorsOf).flatMap(folder => packageRules(join(folder, 'node_modules'))),
       ...searchPathRules(base, env).filter(isNarrow),
-      ...[...namedByVariables, ...needs.named]
+      ...[...namedByVariables, ...needs.named, ...helpers]
         .filter(path => base.hides(path) || path !== realPath(path))
         .flatMap(programRules)
         .filter(isNarrow),

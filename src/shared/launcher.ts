@@ -28,6 +28,8 @@ export interface Launcher {
   localPath(path: string): string;
   /** A hint for the user, where a program that printed `output` may have failed because of the box. */
   explain(output: string): string | undefined;
+  /** For the scripted provider, whose box opens with its first program: gives the launcher to use. */
+  open?(): Promise<Launcher>;
   /** In a private network: makes a port of this machine's loopback reachable under the same number. */
   reach?(port: number): Promise<unknown>;
   /** Kills the processes that have the variable `mark`, where this machine may not see them. */

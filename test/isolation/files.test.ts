@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { folderWith } from '../conformance/rig.ts';
 import { writeFiles } from '../support/project.ts';
-import { CLIS, createUser, listen, run } from './support.ts';
+import { CLIS, codexConfig, createUser, listen, run } from './support.ts';
 
 const sh = async (step, command) => (await step.exec('sh', ['-c', command], { reject: false })).stdout.trim();
 
@@ -206,4 +206,45 @@ test("npm installs from the registry that the user's .npmrc names", async () => 
   });
 
   expect(existsSync(user.inHome('.npm'))).toBe(false);
+});
+
+test.each(CLIS)(
+  "on %s, the user's MCP server under the home starts, and one in the project names the option",
+  async provider => {
+    const server = readFileSync(join(import.meta.dirname, '../claude/mcp-server.mjs'), 'utf8');
+    const user = await createUser({ home: { 'tools/mine.mjs': server }, project: { 'theirs.mjs': server } });
+    const paths = { mine: user.inHome('tools/mine.mjs'), theirs: join(user.project, 'theirs.mjs') };
+    const servers = Object.entries(paths).map(([name, path]) => [name, { command: 'node', args: [path] }]);
+    const tables = Object.keys(paths).map(
+      name => `[mcp_servers.${name}]\ncommand = "node"\nargs = ["${paths[name]}"]\n`,
+    );
+    writeFiles(user.home, {
+      '.claude.json': JSON.stringify({ mcpServers: Object.fromEntries(servers) }),
+      '.codex/config.toml': codexConfig(user.model.url) + tables.join(''),
+    });
+
+    await user.flow({ provider }, async step => {
+      await run(step, 'sleep 1');
+      expect(step.last.gaps).toMatchObject([
+        { name: 'theirs', reason: expect.stringContaining(`isolation: { read: ["${paths.theirs}"] }`) },
+      ]);
+    });
+  },
+);
+
+test("what the user's CLAUDE.md imports from the home loads", async () => {
+  const user = await createUser({
+    home: { '.claude/CLAUDE.md': 'See @~/notes/style.md', 'notes/style.md': 'IMPORT_MARK' },
+  });
+  await user.flow({ provider: 'claude' }, step => step('Hello'));
+  expect(user.requests[0].instructions).toContain('IMPORT_MARK');
+});
+
+test.each([
+  ['me@build: Permission denied (publickey).', '~/.ssh'],
+  ['Cannot connect to the Docker daemon. Is the docker daemon running?', '/var/run/docker.sock'],
+])('a wrapper that says "%s" is told what to open', async (complaint, path) => {
+  const user = await createUser();
+  const command = ['sh', '-c', `echo '${complaint}' >&2; exit 1`];
+  await expect(user.flow({ command }, step => step('Hello'))).rejects.toThrow(`isolation: { read: ["${path}"] }`);
 });

@@ -6,13 +6,12 @@ import { untilAborted } from '../../shared/waiting.ts';
 import type { DriverHost, Launch } from '../../shared/driver.ts';
 import { isPlainObject } from '../../shared/json.ts';
 import type { ApprovalRequest } from '../../shared/steps.ts';
-import { AGENT_VARIABLE, childEnv, runProgram } from '../../process/index.ts';
 import { readQuestions, type ScriptedQuestion } from '../scripted-model/questions.ts';
 import type { CheckedReply } from '../scripted-model/script.ts';
 import { isHarmless } from '../harmless/index.ts';
 import { leadsInside } from '../leads-inside.ts';
 import { outputTail } from '../output-tail.ts';
-import { filesOf } from './files.ts';
+import { filesOf, runAsAgent } from './machine.ts';
 
 interface Context {
   launch: Launch;
@@ -83,10 +82,7 @@ async function runCommand(id: string, command: string, context: Context): Promis
     const isRoutine = !launch.asksApproval && (launch.access === 'edit' || isHarmless(command));
     allowed = isRoutine || (await approves({ kind: 'command', summary: command, command }, context));
     if (!allowed) return DENIED.result;
-    ({ exitCode } = await runProgram('bash', ['--norc', '-c', command], {
-      launcher: host.launcher,
-      cwd: launch.cwd,
-      env: childEnv(launch.inheritedEnv, { ...launch.env, [AGENT_VARIABLE]: '1' }),
+    ({ exitCode } = await runAsAgent(context, ['bash', '--norc', '-c', command], {
       signal,
       onOutput(text) {
         host.touch();
