@@ -3,7 +3,7 @@ import { ConfigError } from '../shared/errors.ts';
 /** The oldest version of each CLI on which the evidence, the approvals and the usage are right. */
 export const OLDEST_VERSIONS = {
   '@openai/codex': '0.172.0',
-  '@anthropic-ai/claude-code': '2.1.334',
+  '@anthropic-ai/claude-code': '2.1.310',
 };
 
 type CliPackage = keyof typeof OLDEST_VERSIONS;
