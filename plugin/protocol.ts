@@ -1,7 +1,7 @@
 // What Vitest's main thread, which runs the agents, and the threads that run flow files say to each other.
 import type { MessagePort } from 'node:worker_threads';
 import type { ErrorData } from '../src/shared/error-data.ts';
-import type { Caller, HostApi } from '../src/shared/host.ts';
+import type { Caller, HostApi, ReplyOption } from '../src/shared/host.ts';
 import type { AgentOptions, Environment } from '../src/shared/options.ts';
 import type { FileUse, RecordingSpec } from '../src/shared/replay.ts';
 import type { TrialRecord } from '../src/shared/report.ts';
@@ -11,15 +11,13 @@ import type { FlowTrials } from '../src/results/report/summarize.ts';
 import type { Input } from './inputs/inputs.ts';
 import type { KeepRequest } from './kept-workspaces.ts';
 
-/** Options whose functions stay on the main thread, where the configuration was evaluated. */
-export type RemoteOption = 'approvals' | 'answers';
-
 export interface CellSetup {
   name: string;
   project: string;
   /** Without functions. */
   defaults: AgentOptions;
-  remote: RemoteOption[];
+  /** The source of each function that stays on the main thread, where the configuration was evaluated. */
+  functions: [option: ReplyOption, source: string][];
   /** Some file of this run runs in it. */
   selected: boolean;
 }
@@ -188,7 +186,7 @@ export interface SuiteCalls {
   keepWorkspace(request: KeepRequest): Promise<boolean>;
   /** Releases every run that the thread left open. */
   endFile(request: object): Promise<void>;
-  callOption(request: { cell: string; option: RemoteOption; argument: unknown }): Promise<unknown>;
+
   noteSnapshot(request: SharedSnapshot): Promise<void>;
   noteRecordings(request: RecordingNotes): Promise<void>;
 }

@@ -2,9 +2,11 @@ import { availableParallelism } from 'node:os';
 import type { MessagePort } from 'node:worker_threads';
 import type { PoolOptions, TestProject, TestSpecification } from 'vitest/node';
 import { cellOf } from '../reporter/projects.ts';
+import { repliesFrom } from '../src/flow/ask.ts';
+import { Callbacks } from '../src/flow/callbacks.ts';
 import { type ErrorData, messageOf } from '../src/shared/error-data.ts';
 import type { StepEvent } from '../src/shared/events.ts';
-import type { FlowRef } from '../src/shared/host.ts';
+import { type FlowRef, type HostApi, REPLY_OPTIONS } from '../src/shared/host.ts';
 import { BudgetTracker } from '../src/engine/budget.ts';
 import { loadDriver } from '../src/drivers/index.ts';
 import { providerOf } from '../src/options/settings.ts';
@@ -183,10 +185,13 @@ export class SuiteRun {
       workspaceLimit: this.#workspaceLimit,
       inBackground: work => this.#inBackground(work),
     });
-    const calls: Omit<SuiteCalls, keyof ThreadCalls> = {
+    const calls: Omit<SuiteCalls, keyof ThreadCalls> & Pick<HostApi, 'ask'> = {
       declareInputs: declareInputs!,
-      callOption: async ({ cell, option, argument }) =>
-        (paths.defaults[cell]![option] as (value: unknown) => unknown)(argument),
+      ask: (request, caller) => {
+        const { cell, options } = request.fromConfig ?? {};
+        const replies = options && repliesFrom(paths.defaults[cell!]!, options, new Callbacks(this, false));
+        return this.#host.ask(request, { ...caller, ...replies });
+      },
       noteRecordings: async notes => void this.#recordingNotes.push(notes),
       noteSnapshot: async note => void this.#snapshots.push(note),
     };
@@ -205,8 +210,10 @@ function describeCells({ plan, paths, specifications }: SuiteRunContext): CellSe
   return plan.cells.map(({ name, project }) => {
     // The main thread itself calls a cell's `onEvent` and `display`.
     const { onEvent: _, display: __, ...defaults } = paths.defaults[name]!;
-    const remote = (['approvals', 'answers'] as const).filter(option => typeof defaults[option] === 'function');
-    for (const option of remote) defaults[option] = undefined;
-    return { name, project, defaults, remote, selected: specifications.some(file => file.project.name === project) };
+    const functions = REPLY_OPTIONS.flatMap((option): CellSetup['functions'] =>
+      typeof defaults[option] === 'function' ? [[option, String(defaults[option])]] : [],
+    );
+    for (const [option] of functions) defaults[option] = undefined;
+    return { name, project, defaults, functions, selected: specifications.some(file => file.project.name === project) };
   });
 }

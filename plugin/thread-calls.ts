@@ -23,7 +23,7 @@ export interface SharedServices {
 }
 
 export type ThreadCalls = Pick<SuiteApi, 'openRun'> &
-  Omit<SuiteCalls, 'callOption' | 'declareInputs' | 'noteRecordings' | 'noteSnapshot'>;
+  Omit<SuiteCalls, 'declareInputs' | 'noteRecordings' | 'noteSnapshot'>;
 
 /** The calls whose answers depend on the thread that makes them: it holds a slot and open runs. */
 export function threadCalls(thread: Thread, services: SharedServices): ThreadCalls {

@@ -72,9 +72,9 @@ export abstract class FlowFile implements Runtime {
     this.root = root;
     this.flowFiles = { root, globs: thread().suite.testCode.globs, file: filepath };
     this.defaults = mergeOptions(TEST_DEFAULTS, this.setup.defaults);
-    for (const option of this.setup.remote) {
-      const request = (argument: unknown) => ({ cell: this.cell, option, argument });
-      this.defaults[option] = (argument: unknown) => thread().host.blocking('callOption', request(argument)) as never;
+    for (const [option, source] of this.setup.functions) {
+      // A placeholder, since the main thread calls the real one. Its source tells a resumed run whether it has changed.
+      this.defaults[option] = Object.assign(() => undefined as never, { toString: () => source });
     }
     this.#names = new FlowNames(filepath);
     // Where the source is unclear, a false check counts as ignored and fails the test.

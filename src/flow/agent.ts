@@ -3,6 +3,7 @@ import { findNonJson } from '../shared/json.ts';
 import type { Output } from '../shared/schema.ts';
 import type { AgentOptions, StepOptions } from '../shared/options.ts';
 import type { Awaitable, Json } from '../shared/steps.ts';
+import { ask } from './ask.ts';
 import { callerDir, CallSite } from './call-site.ts';
 import { Connection } from './connection.ts';
 import type { AgentHandle } from './handles.ts';
@@ -109,7 +110,7 @@ abstract class BaseAgent<Async extends boolean> {
     validate<RunOptions>(options, RUN_RULES);
     const { schema, ...step } = options;
     const format = schema === undefined ? undefined : schemaFormat(schema, this.#connection.blocking);
-    return (yield* this.#connection.ask(this.#handle, {
+    return (yield* ask(this.#connection, this.#handle, {
       ...step,
       site,
       kind: format ? 'data' : 'text',

@@ -3,11 +3,13 @@ import { ConfigError } from '../shared/errors.ts';
 import type { AgentOptions } from '../shared/options.ts';
 import type { StepRecord } from '../shared/steps.ts';
 import { createMasker } from '../shared/secrets/index.ts';
-import type { Connection, StepCall } from './connection.ts';
+import { ask } from './ask.ts';
+import type { Connection } from './connection.ts';
 import type { RunHandle } from './handles.ts';
 import { judgePrompt } from './judge-prompt.ts';
 import { type Settings, toSettings } from '../options/settings.ts';
 import { planAgent } from './plan.ts';
+import type { StepCall } from './send-step.ts';
 import { andFinally, type Task, wait } from './task.ts';
 import type { Judgement, JudgeOptions } from './types.ts';
 
@@ -32,7 +34,7 @@ export function* judge(
     persist: false,
     sessionKey: undefined,
   });
-  const asked = connection.ask(handle, {
+  const asked = ask(connection, handle, {
     ...step,
     kind: 'judge',
     prompt: rubric,

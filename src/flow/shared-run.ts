@@ -4,14 +4,15 @@ import type { AgentOptions, Budget, Environment, WorkspaceSource } from '../shar
 import { createMasker } from '../shared/secrets/index.ts';
 import type { Spent } from '../shared/usage.ts';
 import type { KeptWorkspaces, SceneBudget } from '../shared/host.ts';
+import { type Answer, ask, type AskCall } from './ask.ts';
 import { CallSite } from './call-site.ts';
-import { type Answer, type AskCall, Connection, type StepCall } from './connection.ts';
+import { Connection } from './connection.ts';
 import type { AgentHandle, RunHandle } from './handles.ts';
 import { assertPrompt, failureIfNo } from './questions.ts';
 import { readOptions, type Settings, toSettings, workspaceOptions } from '../options/settings.ts';
 import { needsPrivateCopy, planAgent, planRun } from './plan.ts';
 import type { Runtime } from './runtime.ts';
-import type { StepPlace } from './program-steps.ts';
+import type { StepCall, StepPlace } from './send-step.ts';
 import { drive, type Task } from './task.ts';
 
 export interface SharedRunOptions {
@@ -142,7 +143,7 @@ export class SharedAgent {
       kind === 'assert' || (kind === 'check' && this.#connection.runtime.isUnused(site, true));
     const failureOf: AskCall<T>['failureOf'] = reading =>
       !reading.value && mustBeYes() ? failureIfNo(prompt, reading) : undefined;
-    return site.run(this.#connection.ask(this.#handle, { ...step, site, failureOf, sceneBudgets: this.#budgets }));
+    return site.run(ask(this.#connection, this.#handle, { ...step, site, failureOf, sceneBudgets: this.#budgets }));
   }
 
   /** Takes one of a flow's steps that use no model, in this agent's folder. */

@@ -3,16 +3,18 @@ import { type AnswerFormat, checkFormat, chooseFormat } from '../answers/index.t
 import { CheckError, ConfigError, StateError } from '../shared/errors.ts';
 import type { StepOptions } from '../shared/options.ts';
 import type { AgentStepKind, StepEvidence, StepRecord } from '../shared/steps.ts';
+import { ask, type AskCall } from './ask.ts';
 import { callerDir, CallSite } from './call-site.ts';
-import type { AskCall, Connection, StepCall } from './connection.ts';
+import type { Connection } from './connection.ts';
 import type { AgentHandle } from './handles.ts';
 import { toEvidence } from './evidence.ts';
 import { failureIn } from './flow-result.ts';
 import { judge } from './judge.ts';
 import { PendingSteps } from './pending-steps.ts';
-import { type CommandArguments, type StepPlace, copy, exec, serve, verify } from './program-steps.ts';
+import { type CommandArguments, copy, exec, serve, verify } from './program-steps.ts';
 import { assertPrompt, failureIfNo, schemaFormat } from './questions.ts';
 import { fromFile, readOptions } from '../options/settings.ts';
+import type { StepCall, StepPlace } from './send-step.ts';
 import { call, type Task, wait } from './task.ts';
 import type { JudgeOptions, Schema } from './types.ts';
 import { STEP_RULES } from '../options/table.ts';
@@ -100,7 +102,10 @@ class Steps {
   *end(): Task<Error | undefined> {
     this.#ended = true;
     const forgotten = yield* wait(this.#pending?.end());
-    if (this.#hasServed) yield* this.#connection.stopServers(this.#agent.handle.run);
+    if (this.#hasServed) {
+      const { flowId, call } = this.#connection;
+      yield* wait(call('stopServers', { run: this.#agent.handle.run.handle, flowId }));
+    }
     return forgotten;
   }
 
@@ -146,7 +151,7 @@ class Steps {
       this.#agent.transcript.push(record);
     };
     const asked = { ...step, ...options, kind, prompt, format, failureOf, onRecord };
-    return (yield* this.#connection.ask(this.#agent.handle, asked)).value;
+    return (yield* ask(this.#connection, this.#agent.handle, asked)).value;
   }
 
   #text(step: StepCall, prompt: string, options?: StepOptions): Task<string> {

@@ -109,9 +109,7 @@ export class Host implements HostApi {
 
   async ask(request: RequestOf<'ask'>, caller: Caller): Promise<StepResult<ToolCall[] | undefined> & AgentState> {
     const { conversation } = found(this.#agents, request.agent);
-    const result = await conversation.ask(request, caller);
-    // The attempts hold the answer too, and it may be megabytes to copy to another thread.
-    return { ...result, ...conversation.state, record: { ...result.record, text: undefined } };
+    return { ...(await conversation.ask(request, caller)), ...conversation.state };
   }
 
   async runProgram(request: RequestOf<'runProgram'>, caller: Caller): Promise<StepResult> {

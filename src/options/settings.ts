@@ -2,22 +2,10 @@
 import { isAbsolute, resolve } from 'node:path';
 import type { AgentOptions, LaunchOptions, Provider, WorkspaceOptions } from '../shared/options.ts';
 import { validate, validateValue } from './rules.ts';
-import { AGENT_RULES, ROWS } from './table.ts';
-
-type Defaulted =
-  | 'provider'
-  | 'extraArgs'
-  | 'env'
-  | 'instructionFiles'
-  | 'nativeSchema'
-  | 'approvals'
-  | 'replay'
-  | 'timeoutMs'
-  | 'maxCorrections'
-  | 'progressIntervalMs';
+import { AGENT_RULES, type Defaulted, ROWS } from './table.ts';
 
 /** Options that are merged, with absolute paths and defaults. */
-export type Settings = AgentOptions & Required<Pick<AgentOptions, Defaulted>>;
+export type Settings = AgentOptions & Required<Pick<AgentOptions, Defaulted | 'provider'>>;
 
 /** Where relative paths start. These are functions because finding the caller's file is costly. */
 export interface PathBases {

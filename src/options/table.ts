@@ -65,7 +65,7 @@ const TRIALS = is.whole(1, 10_000);
 const ALL = ['login', 'conversation', 'checkpoint', 'recording', 'process'] as const;
 const ALL_BUT_PROCESS = ['login', 'conversation', 'checkpoint', 'recording'] as const;
 
-export const OPTIONS: Table = {
+export const OPTIONS = {
   provider: { rule: is.oneOf(PROVIDERS), goesTo: 'driver', identities: ALL },
   command: {
     rule: is.command,
@@ -186,6 +186,11 @@ export const OPTIONS: Table = {
   maxTrials: { rule: TRIALS, identities: [] },
   pass: { rule: is.whole(0), identities: [] },
   stopEarly: { rule: is.flag, identities: [] },
+} satisfies Table;
+
+/** The options that have a default. */
+export type Defaulted = keyof {
+  [Name in keyof Table as (typeof OPTIONS)[Name] extends { default: unknown } ? Name : never]: true;
 };
 
 function resolveIsolation(isolation: Isolation, { fromFile }: PathResolvers): Isolation {

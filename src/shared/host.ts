@@ -128,6 +128,10 @@ export interface SceneBudget {
   spent?: Spent;
 }
 
+/** The options whose functions reply to what an agent asks. */
+export const REPLY_OPTIONS = ['approvals', 'answers'] as const;
+export type ReplyOption = (typeof REPLY_OPTIONS)[number];
+
 export interface AskRequest extends StepHeader {
   kind: AgentStepKind | 'judge';
   /** As the flow gave it. */
@@ -143,6 +147,8 @@ export interface AskRequest extends StepHeader {
   maxCorrections: number;
   /** With `'ask'`, `Caller.approve` decides. */
   approvals: 'deny' | 'auto' | 'ask';
+  /** These functions are in Vitest's configuration, on the host's own thread, so the flow's `Caller` lacks them. */
+  fromConfig?: { cell: string; options: ReplyOption[] };
   budget?: Budget;
   sceneBudgets?: SceneBudget[];
   prices?: Prices;

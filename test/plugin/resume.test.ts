@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, readdirSync } from 'node:fs';
+import { appendFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { DRAW, flowProject, MODEL } from '../support/flows.ts';
@@ -211,4 +211,17 @@ test('a value of ATF_RESUME that means nothing is refused, and the saved trials 
 
   expect(output).toContain('ATF_RESUME must be');
   expect([exitCode, savedFiles(project).length]).toEqual([1, 1]);
+});
+
+test('a flow starts again when a function in the configuration has changed', async () => {
+  const configWith = decision => `import { flows } from 'agenttaskflow/plugin';
+    export default { plugins: [flows({ agent: { provider: 'scripted', script: './model.ts', approvals: () => '${decision}' } })] };`;
+  const project = flowProject({
+    'vitest.config.ts': configWith('allow'),
+    'a.flow.ts': `flow({ ${OWN} }, step => { step('say hi'); });`,
+  });
+  await project.run();
+  writeFileSync(join(project.dir, 'vitest.config.ts'), configWith('deny'));
+
+  expect(kept(await project.run([], RESUME))).toEqual({ a: [false] });
 });

@@ -1,5 +1,6 @@
 import { callerDir } from '../../flow/call-site.ts';
 import * as steps from '../../flow/program-steps.ts';
+import type { StepPlace } from '../../flow/send-step.ts';
 import type { Task } from '../../flow/task.ts';
 import { CancelledError } from '../../shared/errors.ts';
 import type { Json } from '../../shared/steps.ts';
@@ -12,7 +13,7 @@ import type { RolePrograms } from './types.ts';
 export function offerPrograms({ role, call, session }: Speaker): RolePrograms {
   const { run } = call;
 
-  function offer<Args extends unknown[], T>(name: string, task: (place: steps.StepPlace, ...args: Args) => Task<T>) {
+  function offer<Args extends unknown[], T>(name: string, task: (place: StepPlace, ...args: Args) => Task<T>) {
     return async (...args: Args): Promise<T> => {
       const baseDir = callerDir();
       const { signal, onEvent } = run;
