@@ -125,7 +125,7 @@ function fixedTests(after: TestCase[], before: TestCase[], isNew: (name: string)
 
 /** Of several tests with one name, all must have passed. */
 function passingNames(cases: TestCase[]): Set<string> {
-  const others = new Set(cases.filter(({ status }) => status === 'failed' || status === 'skipped').map(fullName));
+  const others = new Set(cases.filter(({ status }) => status !== 'passed' && status !== 'empty').map(fullName));
   return new Set(cases.map(fullName).filter(name => !others.has(name)));
 }
 

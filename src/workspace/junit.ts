@@ -4,8 +4,11 @@ import type { TestResults } from '../shared/steps.ts';
 export interface TestCase {
   /** Its own name, after those of its suites and its class or file. */
   names: string[];
-  /** `empty` is a file that ran no test, which `node --test` reports as a test that passed. */
-  status: 'passed' | 'failed' | 'skipped' | 'empty';
+  /**
+   * `node --test` reports a file that ran no test as a test that passed. Such a file is `empty`, or `cut short` if it
+   * declares tests, as after process.exit(0).
+   */
+  status: 'passed' | 'failed' | 'skipped' | 'empty' | 'cut short';
   /** Why it failed. */
   message?: string;
 }
@@ -14,10 +17,12 @@ const SEPARATOR = ' > ';
 /** Runners copy colors and worse from an error into their reports, though XML allows none of them. */
 // oxlint-disable-next-line no-control-regex
 const NOT_XML = /[\0-\x08\v\f\x0e-\x1f\ufeff\ufffe\uffff]|&#(?:x0*(?:1?[\da-f])|0*(?:[12]?\d|3[01]));/gi;
-const TEST_FILE = /(?:[._-]test|(?:^|[/\\])test-[^/\\]*)\.[cm]?[jt]s$/;
+const TEST_FILE = /(?:[._-](?:test|spec)|(?:^|[/\\])test(?:-[^/\\]*)?)\.[cm]?[jt]s$/;
+/** At the start of a line, since a helper may declare tests inside a function. */
+const DECLARES_TEST = /^(?:await |void )?(?:test|it|describe|suite)\(/m;
 
-/** Throws when the text is no XML. `isFile` tells whether a name is the path of a file where the tests ran. */
-export function readJUnit(xml: string, isFile: (name: string) => boolean): TestCase[] {
+/** Throws when the text is no XML. `sourceOf` gives the text of the file that a name is the path of, if any. */
+export function readJUnit(xml: string, sourceOf: (name: string) => string | undefined): TestCase[] {
   const cases: TestCase[] = [];
   function visit(element: XmlElement, suites: string[]): void {
     const children = element.children.filter(child => child instanceof XmlElement);
@@ -28,8 +33,9 @@ export function readJUnit(xml: string, isFile: (name: string) => boolean): TestC
     }
     const failure = children.find(child => child.name === 'failure' || child.name === 'error');
     const isSkipped = children.some(child => child.name === 'skipped');
-    const isEmpty = suites.length === 0 && /\.[cm]?[jt]s$/.test(name) && isFile(name);
-    const status = isSkipped ? 'skipped' : failure ? 'failed' : isEmpty ? 'empty' : 'passed';
+    const source = suites.length === 0 && /\.[cm]?[jt]s$/.test(name) ? sourceOf(name) : undefined;
+    const withoutFailure = source === undefined ? 'passed' : DECLARES_TEST.test(source) ? 'cut short' : 'empty';
+    const status = isSkipped ? 'skipped' : failure ? 'failed' : withoutFailure;
     // Node's class is "test" or repeats the suites, Vitest's repeats the file, and Jest's repeats the name.
     const saysMore = !['', 'test', name, suites.join('.')].includes(classname);
     const message = failure && (failure.attributes.message ?? failure.text);
@@ -76,7 +82,8 @@ export function assessTests(cases: readonly TestCase[], required: readonly strin
 
   const [passed, failed] = [withStatus('passed'), withStatus('failed')];
   const notRun = found.filter(({ tests }) => tests.length === 0 || tests.some(test => test.status === 'skipped'));
-  const missing = [...notRun.map(({ name }) => name), ...withStatus('empty').filter(name => TEST_FILE.test(name))];
+  const silentFiles = [...withStatus('cut short'), ...withStatus('empty').filter(name => TEST_FILE.test(name))];
+  const missing = [...notRun.map(({ name }) => name), ...silentFiles];
   const won = required.length > 0 ? [...named].filter(test => statusOf(test) === 'passed').length : passed.length;
   return { passed, failed, missing, score: won && won / (won + failed.length + missing.length) };
 }

@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { Box } from '../isolation/box.ts';
@@ -31,7 +31,7 @@ export async function runTestsInCopy(
   const isMountedInPlace = isolation === 'container' || (isolation === 'sandbox' && process.platform === 'linux');
   const copy = await workspace.privateCopy(hidden, { isMountedInPlace, signal: spec.signal });
   try {
-    return await withReport(copy, junit, async () => {
+    return await withReport(copy, workspace.root, junit, async () => {
       const own = await box.forCopy(copy.root);
       return execProgram({ ...spec, launcher: own.launcher, cwd: workspace.dir }).finally(() => own.close());
     });
@@ -42,6 +42,7 @@ export async function runTestsInCopy(
 
 async function withReport(
   { root, dir }: { root: string; dir: string },
+  original: string,
   junit: string | undefined,
   run: () => Promise<ExecResult>,
 ): Promise<TestRun> {
@@ -53,15 +54,26 @@ async function withReport(
   const result = await run();
 
   const without = (noReport: string): TestRun => ({ ...result, cases: [], noReport });
-  const file = destinationOf(place);
-  const stats = file !== undefined && pathWithin(root, file) ? statSync(file) : undefined;
-  if (!stats?.isFile()) return without(`wrote no ${junit}`);
-  if (stats.size > MAX_REPORT_MEGABYTES * 2 ** 20) return without(`wrote over ${MAX_REPORT_MEGABYTES} MB to ${junit}`);
+  const file = fileWithin(root, place);
+  if (file === undefined) return without(`wrote no ${junit}`);
+  if (statSync(file).size > MAX_REPORT_MEGABYTES * 2 ** 20) {
+    return without(`wrote over ${MAX_REPORT_MEGABYTES} MB to ${junit}`);
+  }
+  function sourceOf(name: string): string | undefined {
+    // In a box, an absolute path names the workspace and not its copy.
+    const source = fileWithin(root, resolve(root, pathWithin(original, resolve(dir, name)) ?? resolve(dir, name)));
+    if (source !== undefined) return readFileSync(source, 'utf8');
+    return name.startsWith('/') || destinationOf(resolve(dir, name)) !== undefined ? '' : undefined;
+  }
   try {
-    // In a box, an absolute path names the workspace and not its copy, so it can't be looked up here.
-    const isFile = (name: string): boolean => name.startsWith('/') || destinationOf(resolve(dir, name)) !== undefined;
-    return { ...result, cases: readJUnit(await readFile(file!, 'utf8'), isFile) };
+    return { ...result, cases: readJUnit(await readFile(file, 'utf8'), sourceOf) };
   } catch (error) {
     return without(`wrote a ${junit} that is no XML: ${(error as Error).message.split('\n', 1)[0]}`);
   }
+}
+
+/** Where `path` leads, if that is a regular file below `root`. */
+function fileWithin(root: string, path: string): string | undefined {
+  const file = destinationOf(path);
+  return file !== undefined && pathWithin(root, file) && statSync(file).isFile() ? file : undefined;
 }

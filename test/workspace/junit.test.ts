@@ -1,8 +1,13 @@
 import { expect, test } from 'vitest';
 import { assessTests, readJUnit } from '../../src/workspace/junit.ts';
 
+const SOURCES = {
+  'test/sums.js': "import test from 'node:test';\r\ntest('adds', () => {});",
+  'test/helper.js': "export function shared() {\n  test('adds', () => {});\n}",
+  'a.test.js': 'assert(true);',
+};
 const read = body =>
-  readJUnit(`\ufeff<?xml version="1.0"?>\r\n<testsuites>${body}</testsuites>`, name => name.endsWith('.js'));
+  readJUnit(`\ufeff<?xml version="1.0"?>\r\n<testsuites>${body}</testsuites>`, name => SOURCES[name]);
 const assess = (body, required = []) => assessTests(read(body), required);
 
 test("Jest's class repeats the name, so its suite tells namesakes apart", () => {
@@ -30,13 +35,20 @@ test('characters that XML forbids are dropped, and line breaks in a name stay', 
 });
 
 test('a report that was cut short is refused', () => {
-  expect(() => readJUnit('<testsuites><testcase name="a"/>', () => false)).toThrow('Missing end tag');
+  expect(() => readJUnit('<testsuites><testcase name="a"/>', () => undefined)).toThrow('Missing end tag');
 });
 
 test('a file without tests passes only where it is named, and a helper is left out', () => {
   const body = '<testcase name="a.test.js"/><testcase name="test/helper.js"/>';
   expect(assess(body)).toMatchObject({ passed: [], missing: ['a.test.js'] });
   expect(assess(body, ['a.test.js'])).toMatchObject({ passed: ['a.test.js'], missing: [] });
+});
+
+test('a file that declares tests and ran none is missing, whatever its name and even if it is named', () => {
+  const body = '<testcase name="adds"/><testcase name="test/sums.js"/>';
+  for (const required of [[], ['adds'], ['test/sums.js']]) {
+    expect(assess(body, required)).toMatchObject({ passed: ['adds'], missing: ['test/sums.js'] });
+  }
 });
 
 test('with named tests, those that passed anyway do not raise the score', () => {
