@@ -31,7 +31,8 @@ function toTrialResult({ state, note, errors, meta }: HiddenResult): TrialResult
   const error = { name: first.name ?? 'Error', message: first.message };
   if (!trial) {
     const record: TrialRecord = { runId: '', outcome: 'failed', source: 'live', durationMs: 0, steps: [], error };
-    if (errors.length === 0) record.fatal = true;
+    // A test that ended with no record never began its flow, because a hook failed first.
+    if (errors.length === 0 || state === 'fail' || state === 'skip') record.fatal = true;
     return { record, errors: errors.length > 0 ? errors : [UNSEEN], snapshots: [], inputs: [], mustRunAgain: true };
   }
   if (errors.length === 0 && state === 'skip') return { ...trial, errors, skipped: note ?? '' };

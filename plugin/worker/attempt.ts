@@ -128,6 +128,7 @@ export class Attempt implements TestScope {
   /** Reports and trials go by a try's first error. */
   failFirst(error: TestError): void {
     failTest(this.task, error, this.#earlierErrors);
+    this.#bodyErrors++;
   }
 
   /** Puts `cause` in place of what the test's own function threw, which followed from it. A hook's errors stay. */

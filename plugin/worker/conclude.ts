@@ -36,7 +36,8 @@ export function conclude(attempt: Attempt, root: string, isDropped: boolean): Tr
 
   if (attempt.trials || !(plan || attempt.run)) return undefined;
   const record = describeTrial(attempt, { outcome: outcomeOf(attempt), thrown, keepsWorkspace, masker, root });
-  if (errors.some(isFatal)) record.fatal = true;
+  // A failed hook is a fault of the suite, which neither `pass` nor a baseline may allow.
+  if (errors.some(isFatal) || attempt.hasLateErrors) record.fatal = true;
   return record;
 }
 

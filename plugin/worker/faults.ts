@@ -1,5 +1,6 @@
 // What an error means for a trial. It is read from fields, since Vitest has serialised the error by now.
 import { isAgentFault, NO_SPACE } from '../../src/shared/faults.ts';
+import type { TrialRecord } from '../../src/shared/report.ts';
 import type { TestError } from '../protocol.ts';
 
 interface Fault extends TestError {
@@ -8,6 +9,7 @@ interface Fault extends TestError {
   scope?: string;
   afterAddedTrials?: boolean;
   blame?: string;
+  notInstalled?: boolean;
   code?: unknown;
   expected?: unknown;
   cause?: unknown;
@@ -34,7 +36,8 @@ export function isPlayable(error: Fault): boolean {
 
 /** The messages of other errors can quote an agent, so only their codes count. */
 function isMachineFault({ name, message, blame, code }: Fault): boolean {
-  const cause = name === 'WorkspaceError' || name === 'StateError' ? message : String(code);
+  // The agent chooses the paths that a message quotes.
+  const cause = name === 'WorkspaceError' || name === 'StateError' ? message.replace(/'\/.*'/g, '') : String(code);
   return blame === 'machine' || NO_SPACE.test(cause) || MACHINE_CODES.test(cause);
 }
 
@@ -58,9 +61,15 @@ export function isUncatchable(error: Fault): boolean {
 
 /** The mistake is in the test, so it is red whatever `pass` or a baseline would allow. */
 export function isFatal(error: Fault): boolean {
-  const isMistake = ({ name }: Fault): boolean => name === 'ConfigError' || name === 'ReferenceError';
+  const isMistake = ({ name, notInstalled }: Fault): boolean =>
+    name === 'ConfigError' || name === 'ReferenceError' || notInstalled === true;
   if (causes(error).some(each => each.afterAddedTrials)) return false;
   return isUncatchable(error) || causes(error).some(each => isMistake(each) || isMissingSnapshot(each));
+}
+
+/** Where no trial of a flow got further than this, its agent was never asked, and it is the flow that is broken. */
+export function failedBeforeAnyStep({ outcome, steps }: TrialRecord): boolean {
+  return outcome === 'failed' && steps.length === 0;
 }
 
 /** Vitest writes no snapshot in CI, and reports a missing one as a mismatch with nothing. */

@@ -5,7 +5,7 @@ import { settle, tallyOf, type TrialTally } from '../../src/results/verdict.ts';
 import { plural } from '../../src/shared/text/format.ts';
 import type { TrialResult, TrialsOutcome, TrialsRequest } from '../protocol.ts';
 import type { Attempt } from './attempt.ts';
-import { endsCell } from './faults.ts';
+import { endsCell, failedBeforeAnyStep } from './faults.ts';
 import { matchTrialSnapshots } from './snapshots.ts';
 import { failTest } from '../vitest-internals/results.ts';
 import { keepSnapshotsOf } from '../vitest-internals/snapshot-state.ts';
@@ -21,6 +21,7 @@ export function concludeTrials(
   const [passed, failed, inconclusive] = [having('passed'), having('failed'), having('inconclusive')];
   const records = counted.map(result => result.record);
   const tally = tallyOf(records, planned, required);
+  if (records.every(failedBeforeAnyStep)) for (const record of records) record.fatal = true;
   const fatal = counted.find(result => result.record.fatal);
   // Under 'auto', a recording that is too short for the gate is made again. Otherwise the gate says that it is in doubt.
   const needsMore =

@@ -8,6 +8,7 @@ import { inputsOf } from '../inputs/inputs.ts';
 import { passTest } from '../vitest-internals/results.ts';
 import { interceptSnapshots } from '../vitest-internals/snapshot-state.ts';
 import type { Attempt, FlowPlan } from './attempt.ts';
+import { failedBeforeAnyStep } from './faults.ts';
 import { FlowFile, testsOf } from './flow-file.ts';
 import { runFlowHere } from './flow-test.ts';
 import { TrialClient } from './trial-client.ts';
@@ -105,8 +106,7 @@ export class VisibleFile extends FlowFile {
 
   async #endFirstTrial(attempt: Attempt, record: TrialRecord): Promise<void> {
     const { plan, task } = attempt;
-    // An error in a hook is a mistake in the test, so no pass rate excuses it.
-    if (attempt.hasLateErrors) record.fatal = true;
+    if (failedBeforeAnyStep(record)) record.fatal = true;
     const result = { ...attempt.resultWith(record), errors: attempt.errors };
     this.#trials.save(attempt, result);
     // A flow that only measures, or that the baseline gates, passes as a test whatever its one trial did.

@@ -1,4 +1,5 @@
 import { constants } from 'node:os';
+import { basename, delimiter, resolve } from 'node:path';
 import { ExecError } from '../shared/errors.ts';
 import type { Launcher } from '../shared/launcher.ts';
 import type { Environment } from '../shared/options.ts';
@@ -72,10 +73,11 @@ export async function runProgram(
   switch (end.type) {
     case 'no-folder':
       throw new ExecError(`"${command}" could not be started, because the folder ${cwd} does not exist.`);
-    case 'no-command':
-      throw new ExecError(
-        `The program "${command}" was not found. ${launcher.explain(`${command}: not found`) ?? 'Install it, or give its path.'}`,
-      );
+    case 'no-command': {
+      const advice = launcher.explain(`${command}: not found`) ?? 'Install it, or give its path.';
+      const error = new ExecError(`The program "${command}" was not found. ${advice}`);
+      throw Object.assign(error, isSoughtOutside(cwd, command, env) && { notInstalled: true });
+    }
     case 'no-start':
       throw new ExecError(`"${command}" could not be started (${end.reason}). Check that it is an executable file.`);
     case 'exit':
@@ -88,6 +90,12 @@ export async function runProgram(
         truncated: stdout.truncated || stderr.truncated,
       };
   }
+}
+
+/** Then no work in `cwd` can have removed the program, or failed to make it. */
+function isSoughtOutside(cwd: string, command: string, { PATH = '' }: Environment): boolean {
+  const folders = PATH.split(delimiter).filter(Boolean);
+  return basename(command) === command && !folders.some(folder => resolve(cwd, folder).startsWith(cwd));
 }
 
 /** The end of a stream. */

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { flowProject } from '../support/flows.ts';
+import { DRAW, flowProject } from '../support/flows.ts';
 import { VITEST_VERSIONS } from '../support/project.ts';
 
 const trialsOf = flow => flow.trials.map(trial => trial.outcome);
@@ -112,6 +112,33 @@ test('a step that times out while the process is suspended is inconclusive', asy
 
   expect((await done).output).toContain('was suspended for');
   expect(project.readJson('.agenttaskflow/report.json').flows[0].outcome).toBe('inconclusive');
+});
+
+test("a failed hook, a flow that never asks and a missing program are not put down to the agent's bad luck", async () => {
+  const project = flowProject(
+    {
+      'a.flow.ts': `${DRAW}const breakOnce = name => { if (draw(name) === 1) throw new Error('no database'); };
+        describe('before', () => {
+          // The first call is for the visible test.
+          beforeEach(() => { if (draw('calls') > 1) breakOnce('before'); });
+          flow({ name: 'hook', trials: 2 }, step => { step('say hi'); });
+        });
+        describe('after', () => {
+          afterEach(() => breakOnce('after'));
+          flow({ name: 'hook', trials: 2 }, step => { step('say hi'); });
+        });
+        flow({ name: 'no prompt' }, step => { step(fs.readFileSync('gone.md', 'utf8')); });
+        flow({ name: 'no prompt in trials', trials: 2 }, step => { step(fs.readFileSync('gone.md', 'utf8')); });
+        flow({ name: 'no program' }, step => { step('say hi'); step.verify('no-such-runner'); });
+        flow({ name: 'deleted program' }, step => { step('run rm check.sh'); step.verify('./check.sh'); });`,
+    },
+    { agent: { pass: 0, approvals: 'auto', workspace: { files: { 'check.sh': 'true' } } } },
+  );
+
+  const { outcomes } = await project.run();
+
+  expect(Object.keys(outcomes)).toHaveLength(6);
+  expect(Object.keys(outcomes).filter(name => outcomes[name] !== 'failed')).toEqual(['deleted program']);
 });
 
 describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
