@@ -45,9 +45,16 @@ export function needsNewHistory({ root, exclusion = {} }: Tree): boolean {
 }
 
 export async function copyFolderWithHistory(tree: Tree, root: string, project: Project, pool: Pool): Promise<Place> {
-  const repository = await Repository.open({ ...project, cwd: tree.root }, `workspace: ${tree.root}/.git is damaged.`);
-  const commit = await repository.findCommit('HEAD');
-  await copyHistory(repository, commit, root, { exclusion: tree.exclusion!, checksOut: false });
+  // Where git is missing or can't read the repository, the agent couldn't have used it either.
+  const repository = await Repository.open({ ...project, cwd: tree.root }, '').catch((error: unknown) => {
+    if (!(error instanceof ConfigError)) throw error;
+  });
+  if (repository?.top === tree.root) {
+    await copyHistory(repository, await repository.findCommit('HEAD'), root, {
+      exclusion: tree.exclusion!,
+      checksOut: false,
+    });
+  }
   await pool.run('copyTree', { ...tree, without: [...tree.without!, join(tree.root, '.git')] }, root);
   return { subfolder: '', source: tree.root };
 }

@@ -33,7 +33,11 @@ export async function runTestsInCopy(
   try {
     return await withReport(copy, workspace.root, junit, async () => {
       const own = await box.forCopy(copy.root);
-      return execProgram({ ...spec, launcher: own.launcher, cwd: workspace.dir }).finally(() => own.close());
+      const running = execProgram({ ...spec, launcher: own.launcher, cwd: workspace.dir });
+      const { exitCode, stdout, stderr } = await running.finally(() => own.close());
+      // The copy's own path would mean nothing to an agent that is shown the output, and would differ in a replay.
+      const asInWorkspace = (text: string): string => text.replaceAll(copy.root, () => workspace.root);
+      return { exitCode, stdout: asInWorkspace(stdout), stderr: asInWorkspace(stderr) };
     });
   } finally {
     await copy.remove();
@@ -66,7 +70,9 @@ async function withReport(
     return name.startsWith('/') || destinationOf(resolve(dir, name)) !== undefined ? '' : undefined;
   }
   try {
-    return { ...result, cases: readJUnit(await readFile(file, 'utf8'), sourceOf) };
+    // Node 22 names a file by its absolute path, which no flow could give in `tests`.
+    const xml = (await readFile(file, 'utf8')).replaceAll(original, () => root).replaceAll(`${dir}/`, '');
+    return { ...result, cases: readJUnit(xml, sourceOf) };
   } catch (error) {
     return without(`wrote a ${junit} that is no XML: ${(error as Error).message.split('\n', 1)[0]}`);
   }

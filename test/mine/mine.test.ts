@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startModelServer } from '../../src/testing/index.ts';
 import { config, createProject, tempDir } from '../support/project.ts';
 import { sh, stateOf } from '../workspace/support.ts';
@@ -77,7 +77,10 @@ describe('in a history with every kind of commit', () => {
   const lineAfter = id =>
     output.split('\n').find((_, index, lines) => lines[index - 1]?.includes(`] ${id.slice(0, 8)}`));
 
-  test('mining changes nothing but its own folder', async () => {
+  let mining;
+  beforeEach(() => (mining ??= mineHistory()), 120_000);
+
+  async function mineHistory() {
     project = history(START);
     const { commit, dir } = project;
     ids = {
@@ -104,6 +107,10 @@ describe('in a history with every kind of commit', () => {
     const result = await project.mine(NODE);
     ({ output } = result);
     expect(result.exitCode, output).toBe(0);
+  }
+
+  test('mining changes nothing but its own folder', () => {
+    const { dir } = project;
     expect(Object.fromEntries(Object.entries(stateOf(dir)).filter(([path]) => !path.startsWith('flows/')))).toEqual(
       before,
     );

@@ -1,7 +1,7 @@
 // step.verify and step.serve as a flow meets them.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { findProgram } from '../reports/tools.ts';
 import { MODEL, flowProject } from '../support/flows.ts';
 import { ROOT, createProject, tempDir } from '../support/project.ts';
@@ -28,8 +28,10 @@ const FETCH = 'fetch(process.argv[1]).then(response => response.text()).then(con
 `;
 
 describe.each([true, false])('with isolation: %s', isolation => {
-  let run;
-  test('the flows run', async () => {
+  let run, running;
+  beforeEach(() => (running ??= runFlows()), 120_000);
+
+  async function runFlows() {
     const source = String.raw`${HEAD}
       work('fixed', FIX, step => {
         const result = verify(step, { tests: ['doubles four'] });
@@ -55,6 +57,7 @@ describe.each([true, false])('with isolation: %s', isolation => {
         const { stdout } = step.verify('sh', ['-c', script], { hidden: { stale: null, 'a/b.txt': './model.ts' } });
         expect(stdout.split('\n')).toEqual(['a', 'lib.cjs', 'made', 'server.cjs', 'where', '']);
         expect(fs.existsSync(step.cwd + '/made')).toBe(false);
+        expect(step.verify('pwd').stdout.trim()).toBe(step.cwd);
       });
       let served;
       flow({ ...base, name: 'serves' }, step => {
@@ -74,7 +77,7 @@ describe.each([true, false])('with isolation: %s', isolation => {
       TMPDIR: tempDir(),
     });
     expect(Object.keys(run.flows), run.output).toHaveLength(13);
-  });
+  }
   const trialOf = name => run.flows[name].trials[0];
 
   test.each(['fixed', 'measured', 'leftover', 'own path', 'serves', 'ended'])('"%s" passes', name => {
