@@ -14,7 +14,7 @@ const anchorsOf = path =>
       .replaceAll(' ', '-'),
   );
 
-describe.each(globSync(['*.md', 'docs/*.md', 'examples/*.md', 'test/*.md'], { cwd: ROOT }))('%s', page => {
+describe.each(globSync(['*.md', 'docs/**/*.md', 'examples/*.md', 'test/*.md'], { cwd: ROOT }))('%s', page => {
   const text = read(page);
 
   test('shows each example as it is in its file', () => {

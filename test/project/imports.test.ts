@@ -4,7 +4,7 @@ import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
 import { ROOT } from '../support/project.ts';
 
-// As in docs/architecture.md. A folder imports only from the layers above its own.
+// As in docs/contributing/architecture.md. A folder imports only from the layers above its own.
 const LAYERS = [
   ['shared'],
   ['options', 'answers', 'process', 'store', 'loader', 'console', 'results'],

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import type { Command } from 'commander';
 import { globSync } from 'tinyglobby';
 import { errorCode } from '../../shared/error-data.ts';
-import { installedVersion } from '../manifest.ts';
+import { installedVersion, OWN_MANIFEST } from '../manifest.ts';
 import { CONFIG, FIRST_FLOW, FIRST_MODEL, PLUGIN, PLUGIN_IMPORT } from '../templates/starter.ts';
 import { findPackageManager, fitWorkflow } from '../templates/workflow.ts';
 
@@ -39,7 +39,11 @@ function init({ github }: { github?: true }): void {
 
   if (config && !hasPlugin) console.log(`\nAdd the plugin to ${config}:\n\n  ${PLUGIN_IMPORT}\n\n${withCells(PLUGIN)}`);
   const { name } = findPackageManager();
-  const missing = ['agenttaskflow', 'vitest'].filter(dependency => !installedVersion(dependency));
+  // The registry doesn't have this package, and could give someone else's under its name.
+  const sources = { agenttaskflow: `path/to/agenttaskflow-${OWN_MANIFEST.version}.tgz`, vitest: 'vitest' };
+  const missing = Object.entries(sources).flatMap(([dependency, source]) =>
+    installedVersion(dependency) ? [] : source,
+  );
   const install = missing.length > 0 ? `  ${name} ${name === 'npm' ? 'install' : 'add'} -D ${missing.join(' ')}\n` : '';
   const run = `${name === 'yarn' ? name : 'npx'} vitest run --project flows`;
   console.log(`\nThen run the ${hasFlows ? 'flows' : 'first flow'}:\n\n${install}  ${run}`);
