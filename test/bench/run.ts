@@ -1,4 +1,4 @@
-// npm run bench. docs/performance.md describes the method.
+// npm run bench. docs/contributing/benchmarks.md describes the method.
 import { availableParallelism, cpus, totalmem, type } from 'node:os';
 import { Command, InvalidArgumentError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
