@@ -1,10 +1,15 @@
 import type { TrialRecord } from '../../src/shared/report.ts';
 import { createMasker } from '../../src/shared/secrets/index.ts';
+import { truncate } from '../../src/shared/text/format.ts';
 import { FlowWorker } from '../pool/flow-worker.ts';
 import type { Threads, ThreadUser } from '../pool/threads.ts';
 import type { TestError, TrialResult, TrialsRequest } from '../protocol.ts';
 import { type HiddenResult, runHiddenTest } from '../vitest-internals/hidden-test.ts';
 import { cleanError } from '../worker/failure.ts';
+
+/** In characters: what the trials of a flow share for their diffs, and the least that one gets. */
+const ALL_COMPARISONS = 400_000;
+const MIN_COMPARISON = 20_000;
 
 const UNSEEN: TestError = {
   name: 'ConfigError',
@@ -15,14 +20,28 @@ const UNSEEN: TestError = {
 export async function runTrial(
   threads: Threads,
   visible: ThreadUser,
-  { key, testIds, replay, envs }: TrialsRequest,
+  { flow, key, testIds, replay, envs }: TrialsRequest,
   index: number,
 ): Promise<TrialResult> {
   const createWorker = () => new FlowWorker(threads, visible.options, { trial: index + 1, trialReplay: replay });
   const hidden = await runHiddenTest(visible, createWorker, key.filepath, testIds);
   // What the thread reported by itself, such as an unhandled rejection, is not masked yet.
   for (const error of hidden.errors) cleanError(error, createMasker(process.env, ...envs));
+  const maxComparison = Math.max(MIN_COMPARISON, Math.floor(ALL_COMPARISONS / flow.planned));
+  for (const error of hidden.errors) cutComparison(error, maxComparison);
   return toTrialResult(hidden);
+}
+
+/** Every trial's errors are held until its flow ends, and a failed `expect` carries both sides in full. */
+function cutComparison(error: TestError & Partial<Record<'actual' | 'expected' | 'diff', unknown>>, max: number): void {
+  for (const key of ['actual', 'expected', 'diff'] as const) {
+    const text = error[key];
+    if (typeof text !== 'string' || text.length <= max) continue;
+    // A slice keeps the whole of its string in memory, and a clone does not.
+    error[key] = structuredClone(truncate(text, max));
+    // Otherwise Vitest works the diff out again, and from cut sides it would mislead.
+    Object.assign(error, { showDiff: false });
+  }
 }
 
 function toTrialResult({ state, note, errors, meta }: HiddenResult): TrialResult {

@@ -138,3 +138,14 @@ test('a thread lets go of the trials that it has run', async () => {
   // Vitest's own state may still point to the last one.
   expect(held).toBeLessThanOrEqual(1);
 });
+
+test('the diff of a failed comparison is cut where many trials each hold one', async () => {
+  const project = flowProject({
+    'a.flow.ts': `flow({ trials: 20 }, step => { expect(step('say a').concat('\\n').repeat(9000)).toBe('b'); });`,
+  });
+
+  const [{ diff }] = (await project.run()).flows.a.errors;
+
+  expect(diff).toMatch(/- b\n\+ a.*…$/s);
+  expect(diff.length).toBeLessThan(20_001);
+});
