@@ -14,7 +14,7 @@ import { type PathTest, globMatcher } from '../shared/globs.ts';
 import { cacheFinder } from './caches.ts';
 import { createItem } from './copy.ts';
 import { isInstalled } from './ignored.ts';
-import { type Snapshot, isLink, pathsOf } from './listing.ts';
+import { type Snapshot, isLink, linksOf, pathsOf } from './listing.ts';
 import { destinationOf, joinRelative, nativePath, pathWithin, requireRoot, seenFrom, unlessGone } from './paths.ts';
 import { removeTree } from './remove.ts';
 import { type TreeItem, staysWithin, walkTree } from './tree.ts';
@@ -37,7 +37,7 @@ export interface LayOverJob {
   option: string;
   layers: Layer[];
   /** For files that the agent must not have seen: the folder that its workspace was copied from, and what it got. */
-  seen?: { source: string; start: Snapshot };
+  seen?: { source?: string; start: Snapshot };
 }
 
 /** Paths from the root. */
@@ -54,16 +54,24 @@ export function isGlob(target: string): boolean {
 export function layOver(job: LayOverJob): Laid {
   requireRoot(job.root);
   const laid: Laid = { written: [], removed: [] };
-  const wasSeen = job.seen && pathsOf(job.seen.start);
+  const wasSeen = job.seen?.source === undefined ? undefined : pathsOf(job.seen.start);
+  const wasLink = job.seen && linksOf(job.seen.start);
+  // A link of the agent's could send hidden tests to a folder where the runner doesn't look.
+  const follows: PathTest | undefined = wasLink && (link => wasLink(pathWithin(job.root, link)!, readlinkSync(link)));
   for (const layer of job.layers) {
-    if ('from' in layer) layPath(job, layer, laid, wasSeen);
+    if ('from' in layer) layPath(job, layer, laid, { wasSeen, follows });
     else if ('link' in layer) linkPackages(job, layer.link, locate(job, layer.target));
-    else replace(job, layer, laid);
+    else replace(job, layer, laid, follows);
   }
   return laid;
 }
 
-function layPath(job: LayOverJob, { target, from }: Layer & { from: string }, laid: Laid, wasSeen?: PathTest): void {
+function layPath(
+  job: LayOverJob,
+  { target, from }: Layer & { from: string },
+  laid: Laid,
+  { wasSeen, follows }: { wasSeen?: PathTest; follows?: PathTest },
+): void {
   const { root, option } = job;
   const source = destinationOf(from);
   if (source === undefined) throw new ConfigError(`${option}: ${from} does not exist.`);
@@ -74,22 +82,22 @@ function layPath(job: LayOverJob, { target, from }: Layer & { from: string }, la
     throw new ConfigError(`${option}: ${from} can't be copied onto or into itself.`);
   }
   const lay = (item: TreeItem): void => {
-    if (item.type === 'folder') return void ensureFolder(root, item.path);
+    if (item.type === 'folder') return void ensureFolder(root, item.path, follows);
     if (item.type === 'file' && wasSeen) requireUnseen(job, source, item, wasSeen);
-    const file = nativePath(makeRoom(root, item.path));
+    const file = nativePath(makeRoom(root, item.path, follows));
     createItem(item, file);
     // An older time would let a build tool keep what it made from the file that was there.
     if (item.type === 'file') utimesSync(file, new Date(), new Date());
     laid.written.push(item.path);
   };
   if (!stats.isDirectory()) return lay({ type: 'file', path, source, stats });
-  ensureFolder(root, path);
+  ensureFolder(root, path, follows);
   walkTree({ root: source }, item => lay({ ...item, path: joinRelative(path, item.path) }));
 }
 
 /** Putting a file back where it was copied to is fine. Anywhere else, it only seems hidden. */
 function requireUnseen(job: LayOverJob, from: string, file: { source: string; path: string }, wasSeen: PathTest): void {
-  const { source } = job.seen!;
+  const source = job.seen!.source!;
   const copiedTo = pathWithin(source, file.source);
   if (copiedTo === undefined || copiedTo === file.path || !wasSeen(copiedTo)) return;
   const toExclude = JSON.stringify(seenFrom(job.subfolder, pathWithin(source, from) || copiedTo));
@@ -99,7 +107,12 @@ function requireUnseen(job: LayOverJob, from: string, file: { source: string; pa
   );
 }
 
-function replace(job: LayOverJob, { target, files }: Layer & { files: LayerFile[] }, laid: Laid): void {
+function replace(
+  job: LayOverJob,
+  { target, files }: Layer & { files: LayerFile[] },
+  laid: Laid,
+  follows?: PathTest,
+): void {
   const { root, subfolder, option } = job;
   const matches = globMatcher([target]);
   const paths = isGlob(target)
@@ -112,7 +125,7 @@ function replace(job: LayOverJob, { target, files }: Layer & { files: LayerFile[
   for (const { path: shown, mode, content } of files) {
     const path = pathWithin(root, resolve(root, subfolder, shown));
     if (!path || /(?:^|\/)\.git(?:\/|$)/i.test(path)) continue;
-    const file = makeRoom(root, path);
+    const file = makeRoom(root, path, follows);
     const text = isLink({ mode }) && Buffer.from(content).toString();
     if (text === false) writeFileSync(file, content, { flag: 'wx', mode: mode & 0o100 ? 0o755 : 0o644 });
     // A commit may be a stranger's, whose link must not bring in the user's private files.
@@ -160,19 +173,20 @@ function namesFolder(dir: string, to: string, from: string): boolean {
 }
 
 /** Removes what is at `path`, makes its folders, and gives where the new file goes. */
-export function makeRoom(root: string, path: string): string {
-  const file = `${ensureFolder(root, posix.dirname(path))}/${posix.basename(path)}`;
+export function makeRoom(root: string, path: string, follows?: PathTest): string {
+  const file = `${ensureFolder(root, posix.dirname(path), follows)}/${posix.basename(path)}`;
   removeTree(file);
   return file;
 }
 
-/** Gives a real folder inside `root` for `path`. A file, or a link that leads anywhere else, is replaced. */
-function ensureFolder(root: string, path: string): string {
+/** Gives a real folder inside `root` for `path`. It replaces a file, and a link that leads out or that `follows` refuses. */
+function ensureFolder(root: string, path: string, follows: PathTest = () => true): string {
   let folder = root;
   for (const name of path.split('/')) {
     const next = join(folder, name);
     const real = destinationOf(next);
-    if (real !== undefined && pathWithin(root, real) !== undefined && statSync(real).isDirectory()) {
+    const isInnerFolder = real !== undefined && pathWithin(root, real) !== undefined && statSync(real).isDirectory();
+    if (isInnerFolder && (!lstatSync(nativePath(next)).isSymbolicLink() || follows(next))) {
       folder = real;
     } else {
       removeTree(next);

@@ -97,6 +97,15 @@ export function pathsOf(snapshot: Snapshot): (path: string) => boolean {
   return path => (listing ??= unpack(snapshot)).has(path);
 }
 
+/** Tells whether a snapshot has a link at a path that has this target. */
+export function linksOf(snapshot: Snapshot): (path: string, target: string) => boolean {
+  let listing: Listing | undefined;
+  return (path, target) => {
+    const entry = (listing ??= unpack(snapshot)).get(path);
+    return entry !== undefined && isLink(entry) && entry.saved === target;
+  };
+}
+
 export function* entriesOf({ texts, numbers }: Snapshot, from = 0, to = Infinity): Generator<[string, Entry]> {
   const parts = texts.split('\0');
   const end = Math.min(numbers.length, to * NUMBERS);

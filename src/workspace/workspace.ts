@@ -166,8 +166,8 @@ export class Workspace {
   }
 
   #layOver(root: string, option: string, layers: Layer[], areHidden: boolean): Promise<Laid> {
-    const { source, subfolder } = this.#parts;
-    const seen = areHidden && source !== undefined ? { source, start: this.#start } : undefined;
+    const { source, subfolder, copy } = this.#parts;
+    const seen = areHidden && copy ? { source, start: this.#start } : undefined;
     return this.#pool.run('layOver', { root, subfolder, option, layers, seen });
   }
 }

@@ -55,6 +55,17 @@ describe('copy', () => {
   });
 });
 
+test("hidden files follow the fixture's own links, and none that the agent made", async () => {
+  const workspace = await create(folder({ 'spec/old.js': '', 'test/old.js': '' }, 'ln -s spec own'));
+  sh(workspace.dir, 'mv test .unseen; ln -s .unseen test');
+  const hidden = folder({ 'h.js': '' });
+
+  const copy = await workspace.privateCopy({ test: hidden, own: hidden });
+
+  expect(sh(copy.dir, 'find . -name h.js | sort').trim().split('\n')).toEqual(['./spec/h.js', './test/h.js']);
+  await copy.remove();
+});
+
 describe('a patch', () => {
   test('repeats a step in another workspace', async () => {
     const source = { files: { a: 'a', 'dir/b': 'b', 'moved/c': 'c', file: 'f' } };
