@@ -1,16 +1,18 @@
 import { execFile } from 'node:child_process';
 import { createHash, hash } from 'node:crypto';
-import { createReadStream, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { glob } from 'tinyglobby';
 import type { TestProject } from 'vitest/node';
 import { childEnv } from '../../src/process/index.ts';
 import { NOT_CONTENT } from '../../src/replay/inputs.ts';
-import { withImports } from '../../src/replay/named-files.ts';
+import { projectPathsIn, withImports } from '../../src/replay/named-files.ts';
+import type { PathTest } from '../../src/shared/globs.ts';
 import { unlessGone } from '../../src/workspace/paths.ts';
 import { instructionPaths, isOfTests, repositoryOf } from './files.ts';
 import type { Input } from './inputs.ts';
+import { spelledOutIn } from './spelled-out.ts';
 
 /** A stream costs more than reading this much at once. */
 const SMALL_BYTES = 1 << 20;
@@ -46,7 +48,9 @@ export class InputDigests {
       case 'path':
         return digestFiles(await filesAt(path));
       case 'modules':
-        return digestFiles(modulesOf(path, project));
+        return this.#digestCode(path, project);
+      case 'setup':
+        return digestFiles((await Promise.all([...projectPathsIn(input.commands, [path])].map(filesAt))).flat());
       case 'instructions':
         return digestFiles((await Promise.all(instructionPaths(path, project.config.root).map(filesAt))).flat());
       case 'globs':
@@ -60,11 +64,21 @@ export class InputDigests {
     }
   }
 
+  /** Code that reads files depends on those that it spells out. Untracked ones don't count, as it may write them too. */
+  async #digestCode(filepath: string, project: TestProject): Promise<string> {
+    const modules = modulesOf(filepath, project).filter(existsSync);
+    const digest = await digestFiles(modules);
+    if (!modules.some(module => readFileSync(module).includes('readFile'))) return digest;
+    const isRead = spelledOutIn(modules, project.config.root);
+    return digest + (await this.#digestCheckout(dirname(filepath), [], isRead));
+  }
+
   /** The index has the hashes of most files, so only those that differ from it are read. */
-  async #digestCheckout(cwd: string, untracked: string[]): Promise<string> {
+  async #digestCheckout(cwd: string, untracked: string[], isWanted: PathTest = () => true): Promise<string> {
     const top = repositoryOf(cwd);
     if (top === undefined) return '';
-    const counts = (name: string): boolean => !isOfTests(name) && !this.#testFiles.includes(join(top, name));
+    const counts = (name: string): boolean =>
+      isWanted(join(top, name)) && !isOfTests(name) && !this.#testFiles.includes(join(top, name));
     const index = (await git(top, ['ls-files', '-z', '--stage'])).filter(row =>
       counts(row.slice(row.indexOf('\t') + 1)),
     );

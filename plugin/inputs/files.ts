@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { NOT_CONTENT, TEST_FILES, wayTo } from '../../src/replay/inputs.ts';
-import { withImports } from '../../src/replay/named-files.ts';
+import { projectPathsIn, withImports } from '../../src/replay/named-files.ts';
 import { globMatcher } from '../../src/shared/globs.ts';
 import { pathWithin, unlessGone } from '../../src/workspace/paths.ts';
 import type { Input } from './inputs.ts';
@@ -56,6 +56,8 @@ export function isAffected(input: Input, files: readonly string[], root: string)
   switch (input.kind) {
     case 'path':
       return within([input.path, ...withImports(input.path)]);
+    case 'setup':
+      return within([...projectPathsIn(input.commands, [input.path])].flatMap(path => [path, ...withImports(path)]));
     case 'instructions':
       return within(instructionPaths(input.path, root));
     case 'revision': {

@@ -1,6 +1,6 @@
 // What a flow depends on. Watch mode, `--changed` and resuming all go by this.
 import { isAbsolute, resolve } from 'node:path';
-import type { AgentOptions } from '../../src/shared/options.ts';
+import type { AgentOptions, FileSources } from '../../src/shared/options.ts';
 import { pathWithin } from '../../src/workspace/paths.ts';
 
 /** Each `path` is absolute. */
@@ -15,7 +15,9 @@ export type Input =
   | { kind: 'tracked'; path: string }
   /** A workspace that is made from the repository of this folder. */
   | { kind: 'revision'; path: string; revision: string }
-  /** The option `inputs`, from this folder. */
+  /** The files below this folder that `setup` names. */
+  | { kind: 'setup'; path: string; commands: readonly string[] }
+  /** The option `inputs`, or what `overlay` or `hidden` takes from the working tree, from this folder. */
   | { kind: 'globs'; path: string; globs: readonly string[] };
 
 /** `folder` is that of the flow file, and `root` the project's. */
@@ -29,13 +31,14 @@ export function inputsOf(options: AgentOptions, folder: string, root: string): I
 }
 
 /** What an agent's options name, or a step's request to the host. */
-export function namedInputs(options: AgentOptions & { from?: string; hidden?: object }, root: string): Input[] {
-  const { cwd = root, script, model, workspace, overlay, from, hidden, command = [], extraArgs = [] } = options;
+export function namedInputs(options: AgentOptions & { from?: string; hidden?: FileSources }, root: string): Input[] {
+  const { cwd = root, script, model, workspace, overlay, from, hidden, setup, command = [], extraArgs = [] } = options;
   const { dir, git } = (typeof workspace === 'object' ? workspace : { dir: workspace }) as Record<
     string,
     string | undefined
   >;
-  const sources: unknown[] = [overlay, hidden].flatMap(map => Object.values(map ?? {}));
+  const laid = [overlay, hidden].flatMap(map => Object.entries(map ?? {}));
+  const sources = laid.map(([, source]) => source);
   const named = [script, model, dir, from, ...sources].filter(path => typeof path === 'string' && isAbsolute(path));
   // A wrapper, or an argument such as `--mcp-config=servers.json`, if it is a part of the project.
   const inArguments = [command, extraArgs]
@@ -44,5 +47,12 @@ export function namedInputs(options: AgentOptions & { from?: string; hidden?: ob
     .map(word => resolve(cwd, word.replace(/^[\w.-]+=/, '')))
     .filter(path => pathWithin(root, path) && !path.includes('node_modules'));
   const inputs = [...(named as string[]), ...inArguments].map((path): Input => ({ kind: 'path', path: resolve(path) }));
-  return git === undefined ? inputs : [...inputs, { kind: 'revision', path: cwd, revision: git }];
+  if (git !== undefined) inputs.push({ kind: 'revision', path: cwd, revision: git });
+  if (setup?.length) inputs.push({ kind: 'setup', path: root, commands: setup });
+  for (const [target, source] of laid) {
+    if (typeof source !== 'object' || !source || !('git' in source)) continue;
+    if (source.git !== 'working-tree') inputs.push({ kind: 'revision', path: cwd, revision: source.git });
+    else inputs.push({ kind: 'globs', path: cwd, globs: [target, `${target}/**`] });
+  }
+  return inputs;
 }

@@ -176,6 +176,42 @@ test('a flow that reads the checkout starts again when a tracked file has change
   expect([kept(withLog), kept(withEdit)]).toEqual([{ a: [true] }, { a: [false] }]);
 });
 
+test('a flow starts again for what it reads itself, what setup names, and what it takes from git', async () => {
+  const flow = (options, body) => `flow({ ${OWN}, ${options} }, step => { step('say hi'); ${body} });`;
+  const project = flowProject({
+    'sub/reads.flow.ts': flow('', `fs.readFileSync('my prompts/é.md');`),
+    'logs.flow.ts': flow('', `fs.appendFileSync('calls.log', 'x'); fs.readFileSync('calls.log');`),
+    'setup.flow.ts': flow(`setup: ['sh "' + import.meta.dirname + '/prepare.sh"']`, ''),
+    'branch.flow.ts': flow('', `step.verify('true', { hidden: { 'key.txt': { git: 'HEAD' } } });`),
+    'tree.flow.ts': flow(`overlay: { notes: { git: 'working-tree' } }`, ''),
+    'other.flow.ts': flow(`overlay: { 'model.ts': { git: 'working-tree' } }`, ''),
+    ...Object.fromEntries(['my prompts/é.md', 'prepare.sh', 'key.txt', 'notes/a.md'].map(path => [path, ': one'])),
+  });
+  const git = (...args) =>
+    execFileSync('git', ['-c', 'user.name=a', '-c', 'user.email=a@example.com', ...args], {
+      cwd: project.dir,
+      env: project.env,
+    });
+  for (const args of [
+    ['init', '-q'],
+    ['add', '-A'],
+    ['commit', '-m', 'one'],
+  ])
+    git(...args);
+  await project.run();
+  project.write(
+    Object.fromEntries(['my prompts/é.md', 'prepare.sh', 'key.txt', 'notes/a.md'].map(path => [path, ': two'])),
+  );
+  git('commit', '-m', 'two', 'key.txt');
+
+  const resumed = await project.run([], RESUME);
+
+  expect([kept(resumed), resumed.exitCode]).toEqual([
+    { reads: [false], logs: [true], setup: [false], branch: [false], tree: [false], other: [true] },
+    0,
+  ]);
+});
+
 test('a run that does not resume forgets the trials of the files that it was to run', async () => {
   const project = flowProject({
     'a.flow.ts': `flow({ name: 'one', ${OWN} }, step => { step('say 1'); }); flow({ name: 'two', ${OWN} }, step => { step('say 2'); });`,
