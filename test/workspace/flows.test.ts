@@ -111,7 +111,7 @@ test("the user's checkout is safe by default, even where its settings allow edit
 flow({ name: 'in place' }, step => {
   expect(step(turn({ exec: 'cat a' }))).toContain('uncommitted');
   try { step(turn({ exec: 'echo edit > a' })); } catch (error) { expect(error.name).toBe('ApprovalError'); }
-  expect(step).toHaveRun('echo edit');
+  expect(() => expect(step).not.toHaveRun('echo edit')).toThrow('echo edit');
   try { step(turn({ messages: { tool: 'Write', input: { file_path: step.cwd + '/b', content: '' } }, responses: 'No' })); } catch {}
   expect(() => expect(step).not.toHaveChanged('a')).toThrow(/workspace/);
 });
