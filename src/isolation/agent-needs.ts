@@ -9,6 +9,7 @@ import {
   serviceSettingsOf,
   settingsBesideFolder,
 } from './agents.ts';
+import { bashAsLoginShell } from './background-jobs.ts';
 import { madeFolder, pathsIn, placesOf } from './files.ts';
 import { agentFolderInPlace, openAgentFolder } from './login.ts';
 import type { Tool } from './probe.ts';
@@ -46,8 +47,10 @@ export function needsOf(launch: Launch, own: string, tool?: Tool): AgentNeeds {
     ...placesOf(program, env, launch.cwd).filter(kindOf).slice(0, 1),
     ...args.flatMap(arg => (isAbsolute(arg) && kindOf(arg) ? arg : pathsIn(arg))),
   ];
+  const isOwnShell = tool?.name === 'bubblewrap' && launch.provider === 'codex' && launch.approvesAll;
+  const rules = isOwnShell ? bashAsLoginShell(own) : [];
   if (launch.script !== undefined || launch.provider === 'scripted') {
-    return { ...CHECK_NEEDS, named };
+    return { ...CHECK_NEEDS, rules, named };
   }
 
   const services = serviceSettingsOf(launch);
@@ -56,11 +59,11 @@ export function needsOf(launch: Launch, own: string, tool?: Tool): AgentNeeds {
     usesVariable(name) && kindOf(value) === 'file' && isAbsolute(value) ? value : [],
   );
   named.push(...loginFiles, ...[...services.matchAll(LOGIN_COMMAND)].flatMap(([, line = '']) => pathsIn(line, home)));
-  const rules = cloudsOf(launch, services).flatMap(cloud => [
+  const clouds = cloudsOf(launch, services).flatMap(cloud => [
     ...cloud.read.map(path => read(join(home, path))),
     ...cloud.write.map(path => write(join(home, path))),
   ]);
-  rules.push(...settingsBesideFolder(launch).map(read));
+  rules.push(...clouds, ...settingsBesideFolder(launch).map(read));
 
   // Codex's database lists every conversation, with its first prompt. A new one is made far sooner in memory.
   const database = tool?.name === 'bubblewrap' ? undefined : madeFolder(join(own, 'database'));

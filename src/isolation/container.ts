@@ -23,7 +23,7 @@ import { isWithin, kindOf, read, realPath, replace, type Rule, write } from './v
 // The first process reads our pipe, so the container ends with us, even after kill -9.
 const WAIT = 'echo up; while read -r line; do :; done';
 const RUN = ['run', '--rm', '-i', '--security-opt=label=disable', '--entrypoint=sh'];
-const STOP_MS = 10_000;
+const STOP_MS = 1000;
 /** Ending the engine's client leaves its program running. This kills each process that has the variable `$0`. */
 const KILL_MARKED = 'for each in /proc/[0-9]*; do grep -qs "$0" "$each/environ" && kill -9 "${each#/proc/}"; done';
 
@@ -92,6 +92,9 @@ export class Container implements Box {
 
   async close(): Promise<void> {
     await this.#network?.close();
+    this.#first?.endInput();
+    // Rootless Podman doesn't always get round to its own `--rm`.
+    if (this.#first) await this.#engine.try('rm', '--force', this.#name);
     await this.#first?.stop(STOP_MS);
     if (this.#prepared) await this.#engine.try('rmi', this.#prepared);
     this.#needs.close();

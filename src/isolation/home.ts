@@ -1,5 +1,5 @@
 // A box's home starts empty. Tools are put back read-only, and their settings as copies without credentials.
-import { existsSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Environment } from '../shared/options.ts';
 import { createMasker } from '../shared/secrets/index.ts';
@@ -20,8 +20,8 @@ const CACHES = words(`
   .cargo/registry .cargo/git .rustup/tmp .rustup/downloads go/pkg .m2/repository .gradle/caches .gradle/wrapper .nuget/packages`);
 
 const SETTINGS = words(`
-  .gitconfig .npmrc .yarnrc .yarnrc.yml .config/pnpm/rc .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml
-  .cargo/config.toml .config/go/env`);
+  .gitconfig .npmrc .yarnrc .yarnrc.yml .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml
+  .config/pnpm/rc .config/pnpm/config.yaml .cargo/config.toml .config/go/env`);
 
 const CREDENTIALS = words(`
   .ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pypirc .pgpass .vault-token .password-store .terraform.d
@@ -29,6 +29,8 @@ const CREDENTIALS = words(`
   .gem/credentials .local/share/gem/credentials .local/share/uv/credentials .local/share/keyrings .m2/settings.xml
   .gradle/gradle.properties .bash_history .zsh_history .local/state/agenttaskflow`);
 
+const CACHE_VARIABLE =
+  /^(?:npm_config_cache|YARN_CACHE_FOLDER|(?:PIP|UV|POETRY)_CACHE_DIR|GO(?:MOD)?CACHE|COREPACK_HOME)$/i;
 const CREDENTIAL_LINE = /^[^=]*(?:token|password|_auth|authident|secret|extraheader)[\w"-]*\s*[=:]/i;
 
 export function credentialRules(home: string): Rule[] {
@@ -48,23 +50,39 @@ export function toolRules(home: string): Rule[] {
 
 /** The folders that tools download to, under the home or where a variable puts them. */
 export function cachesOf(home: string, env: Environment): string[] {
-  const named = Object.entries(env).filter(([name]) => /cache(?:_dir|_folder)?$|store_dir$/i.test(name));
+  const named = Object.entries(env).filter(([name]) => CACHE_VARIABLE.test(name));
   return [
     ...CACHES.map(path => join(home, path)),
     ...named.map(([, path = '']) => path),
     ...(env.CARGO_HOME ? [join(env.CARGO_HOME, 'registry'), join(env.CARGO_HOME, 'git')] : []),
     ...(env.GOPATH ? [join(env.GOPATH, 'pkg')] : []),
-  ].filter(path => path.startsWith('/') && existsSync(path));
+  ].filter(path => path.startsWith('/'));
+}
+
+/** The store of the pnpm that installed the packages in `root`, or else the default one. */
+export function pnpmStoreOf(root: string, home: string): string {
+  const used = /storeDir"?: "?(\/.*\/\.?pnpm[-/]store)\/v\d+"?,?$/m.exec(
+    textOf(join(root, 'node_modules/.modules.yaml')),
+  );
+  return used?.[1] ?? join(home, '.local/share/pnpm/store');
 }
 
 /** Fills `folder`, which stands for `home` in a box. */
-export function furnishHome(folder: string, home: string, searchPath = '/usr/bin:/bin'): void {
+export function furnishHome(
+  folder: string,
+  home: string,
+  { searchPath = '/usr/bin:/bin', pnpmStore }: { searchPath?: string; pnpmStore: string },
+): void {
   const masker = createMasker();
   const files = SETTINGS.map(name => {
     const lines = textOf(join(home, name)).split('\n');
     let text = lines.filter(line => !CREDENTIAL_LINE.test(line) && !masker.finds(line)).join('\n');
     // The signing key is hidden.
     if (name === '.gitconfig' && /gpgsign/i.test(text)) text += '\n[commit]\ngpgsign = false\n[tag]\ngpgsign = false\n';
+    // No hard link reaches from one mount to another, so pnpm would otherwise start a store in the workspace.
+    if (name === '.config/pnpm/rc') text += `\nstore-dir=${pnpmStore}\n`;
+    if (name === '.config/pnpm/config.yaml' && !text.includes('storeDir'))
+      text += `\nstoreDir: ${JSON.stringify(pnpmStore)}\n`;
     return [name, text] as const;
   });
   // The user's own profile may export secrets, and without one a login shell forgets the PATH.

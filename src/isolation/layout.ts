@@ -6,7 +6,7 @@ import type { Environment } from '../shared/options.ts';
 import { durableParents } from '../store/temp-folders.ts';
 import { agentFolders } from './agents.ts';
 import { madeFolder } from './files.ts';
-import { cachesOf, credentialRules, furnishHome, toolRules } from './home.ts';
+import { cachesOf, credentialRules, furnishHome, pnpmStoreOf, toolRules } from './home.ts';
 import { hasOverlays, type Tool } from './probe.ts';
 import { hide, read, realPath, replace, type Rule, write } from './view.ts';
 
@@ -17,7 +17,12 @@ export interface Layout {
 }
 
 /** `state` is the box's private folder. `searchPath` is the PATH in the box. */
-export async function layoutOf(tool: Tool, state: string, env: Environment, searchPath?: string): Promise<Layout> {
+export async function layoutOf(
+  tool: Tool,
+  state: string,
+  env: Environment,
+  { root, searchPath }: { root: string; searchPath?: string },
+): Promise<Layout> {
   const home = realPath(env.HOME ?? '/') ?? '/';
   const privateFolder = (...names: string[]): string => madeFolder(join(state, ...names));
   const secrets = [
@@ -40,9 +45,10 @@ export async function layoutOf(tool: Tool, state: string, env: Environment, sear
     };
   }
 
-  const ownHome = privateFolder('homes', encodeURIComponent(home).slice(-200));
-  if (!existsSync(join(ownHome, '.profile'))) furnishHome(ownHome, home, searchPath);
-  const caches = cachesOf(home, env);
+  const ownHome = join(state, 'homes', encodeURIComponent(home).slice(-200));
+  const pnpmStore = pnpmStoreOf(root, home);
+  if (!existsSync(ownHome)) furnishHome(madeFolder(ownHome), home, { searchPath, pnpmStore });
+  const caches = [...cachesOf(home, env), pnpmStore].filter(path => existsSync(path));
   const access = caches.length > 0 && (await hasOverlays(tool)) ? 'cache' : 'write';
   const userFolders = Object.keys(env).filter(name => /^XDG_(?:CONFIG|DATA|STATE|CACHE)_HOME$/.test(name));
   return {

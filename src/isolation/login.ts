@@ -28,7 +28,7 @@ export function openAgentFolder(folder: AgentFolder, launch: Launch, own: string
   const isSetting = (name: string): boolean => folder.settings.includes(name) || OTHER_SETTINGS.test(name);
   const hasLogin = entriesOf(path).some(name => folder.login.test(name) && LOGIN_FILE.test(name));
   const held = hasLogin
-    ? [...folder.settings, ...folder.history, folder.transcripts, SAVED].map(name => join(path, name)).filter(hold)
+    ? [...folder.settings, ...folder.history, folder.transcripts].map(name => join(path, name)).filter(hold)
     : [];
 
   const rules = [hasLogin ? write(folder.path) : replace(folder.path, madeFolder(own))];
@@ -70,19 +70,21 @@ export function agentFolderInPlace({ path, settings, transcripts }: AgentFolder,
   ];
 }
 
-const SAVED = 'agenttaskflow';
+const SAVED = '.agenttaskflow';
 
 /**
  * The box gets a folder of transcripts with this conversation alone, whose files join the others when it closes. That
- * folder is beside the real one and named after the run, so that the conversation survives a crash.
+ * folder is inside the real one and named after the run, so that the conversation survives a crash.
  */
 function openTranscripts(folder: string, name: string, { sessionDir, sessionKey, sessionId }: Launch): OpenedFolder {
   const key = createHash('sha256')
     .update(`${sessionDir}\0${sessionKey ?? crypto.randomUUID()}`)
     .digest('hex')
     .slice(0, 16);
-  const [all, own] = [madeFolder(join(folder, name)), madeFolder(join(folder, SAVED, key))];
-  for (const file of sessionId === undefined ? [] : filesIn(all).filter(path => path.includes(sessionId))) {
+  const [all, own] = [madeFolder(join(folder, name)), madeFolder(join(folder, name, SAVED, key))];
+  for (const file of sessionId === undefined
+    ? []
+    : filesIn(all).filter(path => path.includes(sessionId) && !path.startsWith(SAVED))) {
     madeFolder(dirname(join(own, file)));
     if (!existsSync(join(own, file))) linkSync(join(all, file), join(own, file));
   }

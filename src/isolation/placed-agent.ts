@@ -6,7 +6,8 @@ import { serviceSettingsOf } from './agents.ts';
 import { Leftovers } from './leftovers.ts';
 import { NetworkUser } from './shared-ports.ts';
 
-const SANDBOX_FAILED = /^(?:[^\n]*sandbox[^\n]*?)?(?:bwrap: (?!execvp)|sandbox-exec: sandbox_apply)[^\n]*/;
+const SANDBOX_FAILED =
+  /^(?:.*sandbox.*?)?(?:bwrap: (?!execvp)|sandbox-exec: sandbox_apply|error building bubblewrap|bubblewrap is unavailable).*|^\s*thread .* panicked at .*linux-sandbox.*\n.*/;
 
 export interface AgentPlace {
   /** The root of its workspace. */

@@ -8,13 +8,13 @@ import { bubblewrap } from './bubblewrap.ts';
 import { entriesOf, isExecutable, madeFolder, placesOf, textOf } from './files.ts';
 import { SANDBOX_EXEC, seatbelt } from './seatbelt.ts';
 import { makeStateFolder, removeStateFolder } from './state.ts';
-import { hide, realPath, type Rule, write } from './view.ts';
+import { hide, realPath, type Rule, View, write } from './view.ts';
 
 export interface Tool {
   name: 'bubblewrap' | 'Seatbelt';
   path: string;
-  /** Gives the start of a command line that runs a program in `cwd` under `rules`. */
-  prepare(rules: readonly Rule[]): (cwd: string) => string[];
+  /** Gives the start of a command line that runs a program in `cwd` and shows it `view`. */
+  prepare(view: View): (cwd: string) => string[];
 }
 
 /** Why no box can start here, and what to do about it. */
@@ -51,13 +51,13 @@ async function probe(env: Environment): Promise<Tool | NoTool> {
 
 function toolOfSystem(env: Environment): Tool | NoTool {
   if (process.platform === 'darwin') {
-    return { name: 'Seatbelt', path: SANDBOX_EXEC, prepare: rules => () => seatbelt(rules) };
+    return { name: 'Seatbelt', path: SANDBOX_EXEC, prepare: view => () => seatbelt(view.rules) };
   }
   if (process.platform !== 'linux') {
     return { reason: `there is none for ${process.platform}`, fix: 'Run in WSL 2 or on Linux' };
   }
   const path = [...placesOf('bwrap', env), '/usr/bin/bwrap'].find(isExecutable) ?? codexBubblewrap(env);
-  if (path) return { name: 'bubblewrap', path, prepare: rules => bubblewrap(path, rules) };
+  if (path) return { name: 'bubblewrap', path, prepare: view => bubblewrap(path, view) };
   return { reason: 'bubblewrap is not installed', fix: 'Install it, as with "sudo apt-get install bubblewrap"' };
 }
 
@@ -78,7 +78,7 @@ async function tryBox(tool: Tool, more: (folder: string) => Rule[] = () => []): 
   try {
     const [cwd, hidden] = [madeFolder(join(folder, 'workspace')), madeFolder(join(folder, 'hidden'))];
     writeFileSync(join(hidden, 'key'), 'key\n');
-    const [command = '', ...args] = tool.prepare([hide(hidden), write(cwd), ...more(folder)])(cwd);
+    const [command = '', ...args] = tool.prepare(new View([hide(hidden), write(cwd), ...more(folder)]))(cwd);
     const options = { cwd, env: {}, timeoutMs: TIMEOUT_MS };
     const { stdout, stderr } = await runProgram(command, [...args, '/bin/sh', '-c', TRY_TO_LEAVE], options);
     if (!stdout.startsWith('ran')) return stderr.trim() || `${tool.path} ran nothing`;

@@ -96,9 +96,12 @@ export class Sandbox implements Box {
     const env = launch ? environmentOf(launch) : this.#spec.inheritedEnv;
     const enter = this.#network ? enterNetwork(this.#network.pid, env) : [];
     const inherit = (inherited: Environment): Environment => forBox(inherited, this.#aliases, needs.usesVariable);
-    const layout = await layoutOf(this.#tool, this.state, env, inherit(env).PATH);
+    const layout = await layoutOf(this.#tool, this.state, env, {
+      root: this.#spec.root,
+      searchPath: inherit(env).PATH,
+    });
     const view = this.#view(env, layout.rules, needs, tempDir);
-    const start = this.#tool.prepare(view.rules);
+    const start = this.#tool.prepare(view);
     const launcher: Launcher = {
       isolation: 'sandbox',
       tempDir,

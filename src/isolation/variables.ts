@@ -1,13 +1,14 @@
 // Which of the flow's variables a program inherits.
-import { delimiter } from 'node:path';
+import { basename, delimiter, dirname, join } from 'node:path';
 import type { Launch } from '../shared/driver.ts';
 import type { Environment } from '../shared/options.ts';
 import { isSecretVariable } from '../shared/secrets/index.ts';
 import { environmentOf, serviceSettingsOf } from './agents.ts';
-import { isWithin } from './view.ts';
+import { isWithin, realPath } from './view.ts';
 
 const PROXY_OR_CERTIFICATE =
   /_PROXY$|^SSL_CERT_|_CA_(?:CERTS|BUNDLE)$|_CAINFO$|_cafile$|_CA_CERTIFICATE$|^CLAUDE_CODE_CLIENT_/i;
+const MAX_PATH = 4096;
 const CODEX_LOGIN = /^(?:CODEX|OPENAI|AZURE_OPENAI|CHATGPT)_/;
 const CLAUDE_LOGIN = /^(?:ANTHROPIC|CLAUDE)_/;
 const OTHER_LOGIN =
@@ -70,7 +71,8 @@ export function forBox(
   isNeeded: (name: string) => boolean,
 ): Environment {
   const rename = (path: string): string => {
-    for (const [folder, alias] of aliases) if (isWithin(folder, path)) return alias + path.slice(folder.length);
+    const real = resolved(path);
+    for (const [folder, alias] of aliases) if (isWithin(folder, real)) return alias + real.slice(folder.length);
     return path;
   };
   const namesProject = (value: string): boolean =>
@@ -82,10 +84,20 @@ export function forBox(
     );
   const entries = Object.entries(env).flatMap(([name, value = '']) => {
     if (WAY_OUT.test(name)) return [];
-    if (!namesProject(value) || /^(?:HOME|CODEX_HOME|CLAUDE_CONFIG_DIR)$/.test(name)) return [[name, value]];
+    if (
+      !namesProject(value.split(delimiter).map(resolved).join(delimiter)) ||
+      /^(?:HOME|CODEX_HOME|CLAUDE_CONFIG_DIR)$/.test(name)
+    )
+      return [[name, value]];
     return /^(?:PATH|VIRTUAL_ENV)$/.test(name) || isNeeded(name)
       ? [[name, value.split(delimiter).map(rename).join(delimiter)]]
       : [];
   });
   return Object.fromEntries(entries) as Environment;
+}
+
+/** The way to the project may lead through a link, and a folder on the PATH need not exist. */
+function resolved(path: string): string {
+  if (!path.startsWith('/') || path.length > MAX_PATH) return path;
+  return realPath(path) ?? join(resolved(dirname(path)), basename(path));
 }

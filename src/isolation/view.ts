@@ -1,6 +1,6 @@
 // What a box shows of this machine's files. Everything is readable and nothing is writable, until a rule says otherwise.
-import { lstatSync, realpathSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 
 export interface Rule {
   path: string;
@@ -18,26 +18,20 @@ export const replace = (path: string, from: string): Rule => ({ path, access: 'w
 const EVERYTHING = read('/');
 
 export class View {
+  /** The links that must be made again in the box for the paths of its rules to lead anywhere, with their targets. */
+  readonly links = new Map<string, string>();
   readonly #rules = new Map<string, Rule>();
 
   /** The deepest rule for a path holds, and of two for one path the later. A rule for a missing path is dropped. */
   constructor(rules: readonly Rule[]) {
-    const linked: [string, Rule][] = [];
+    const linked: string[] = [];
     for (const rule of rules) {
-      const real = realPath(rule.path) ?? (rule.access === 'write' && rule.from ? rule.path : undefined);
+      const real = realPath(rule.path);
       if (real === undefined || real === '/') continue;
       this.#rules.set(real, { ...rule, path: real });
-      if (real !== rule.path) linked.push([rule.path, this.#rules.get(real)!]);
+      if (real !== rule.path && rule.access !== 'hide') linked.push(rule.path);
     }
-    // A link that the box hides can't lead anywhere, so its destination also appears in its place.
-    for (const [given, rule] of linked) {
-      const path = this.#follow(given);
-      if (rule.access === 'hide' || this.#rules.get(rule.path) !== rule || this.#rules.has(path)) continue;
-      this.#rules.set(
-        path,
-        rule.access === 'cache' ? read(rule.path) : { ...rule, path, from: rule.from ?? rule.path },
-      );
-    }
+    for (const path of linked) this.#follow(path);
   }
 
   /** The rules that make a difference, outermost first. */
@@ -67,12 +61,15 @@ export class View {
     return rule.from === undefined || rule.access === 'cache' ? path : join(rule.from, path.slice(rule.path.length));
   }
 
-  /** Resolves the links in `path` that the box shows. */
+  /** Resolves `path`, and notes each link on the way that lies in a hidden or private folder. */
   #follow(path: string): string {
     if (path === dirname(path)) return path;
     const parent = this.#follow(dirname(path));
-    const here = join(parent, path.slice(dirname(path).length));
-    return isReal(this.ruleFor(parent)) && lstatSync(here).isSymbolicLink() ? realpathSync.native(here) : here;
+    const here = join(parent, basename(path));
+    if (!lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink()) return here;
+    const target = this.#follow(resolve(parent, readlinkSync(here)));
+    if (!isReal(this.ruleFor(parent))) this.links.set(here, target);
+    return target;
   }
 }
 

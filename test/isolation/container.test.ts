@@ -11,7 +11,8 @@ const folder = tempDir();
 const dockerfile = join(folder, 'image/Dockerfile');
 const storage = ['--root', join(folder, 'storage'), '--storage-driver', 'vfs'];
 const engine = ['podman', ...storage, '--runtime', 'runc', '--cgroup-manager', 'cgroupfs', '--events-backend', 'none'];
-const env = { PATH: `${cleanEnv().PATH}:/usr/sbin`, BUILDAH_ISOLATION: 'chroot' };
+// Rootless Podman keeps its state in TMPDIR, so all tests have the same one.
+const env = { TMPDIR: tempDir(), PATH: `${cleanEnv().PATH}:/usr/sbin`, BUILDAH_ISOLATION: 'chroot' };
 const isolation = { dockerfile, engine };
 const podman = (...args) =>
   execFileSync(engine[0], [...engine.slice(1), ...args], { env: cleanEnv(env), encoding: 'utf8' });
@@ -87,7 +88,7 @@ test('no container outlives a script that is killed', async () => {
     'run.js': `import { flow } from 'agenttaskflow';
       flow(${JSON.stringify(options)}, step => { step.exec('touch x'); console.log('up'); step.exec('sleep 600'); });`,
   });
-  const { child, output } = project.startNode(['run.js'], { ...env, TMPDIR: tempDir() });
+  const { child, output } = project.startNode(['run.js'], env);
   await expect.poll(output, { timeout: 60_000 }).not.toBe('');
   expect(output()).toBe('up\n');
 

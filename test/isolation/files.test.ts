@@ -248,3 +248,24 @@ test.each([
   const command = ['sh', '-c', `echo '${complaint}' >&2; exit 1`];
   await expect(user.flow({ command }, step => step('Hello'))).rejects.toThrow(`isolation: { read: ["${path}"] }`);
 });
+
+test('a home that is reached through a link, with the project and its tools below it, works like any other', async () => {
+  const real = folderWith({
+    'app/hidden.txt': 'HIDDEN',
+    'app/node_modules/tool/cli': '#!/bin/sh\necho ran',
+    'app/node_modules/.bin/.keep': '',
+  });
+  chmodSync(join(real, 'app/node_modules/tool/cli'), 0o755);
+  symlinkSync('../tool/cli', join(real, 'app/node_modules/.bin/tool'));
+  const HOME = join(folderWith(), 'home');
+  symlinkSync(real, HOME);
+  const user = await createUser({
+    env: ({ PATH }) => ({ HOME, INIT_CWD: `${HOME}/app`, PATH: `${HOME}/app/node_modules/.bin:${PATH}` }),
+  });
+
+  await user.flow({ provider: 'claude', cwd: `${HOME}/app` }, async step => {
+    expect(
+      await run(step, 'tool; cat ~/app/hidden.txt 2> /dev/null; env | grep -c home/app; echo mine > ~/a; cat ~/a'),
+    ).toBe('ran\n0\nmine');
+  });
+});
