@@ -1,10 +1,10 @@
 // Steps in Vitest's own outputs: the UI, verbose and JUnit read annotations, and JSON reads `meta`.
-import { relative } from 'node:path';
 import type { JUnitOptions, TestCase, Vitest } from 'vitest/node';
 import { cellOf } from '../reporter/projects.ts';
 import { ANNOUNCE_MS, describeStep, stepPath, stepTitle } from '../reporter/step-line.ts';
 import type { StepEvent } from '../src/shared/events.ts';
 import type { FlowRef } from '../src/shared/host.ts';
+import { relativePath } from '../src/shared/paths.ts';
 import type { FlowRecord } from '../src/shared/report.ts';
 import { DEFAULT_CELL } from '../src/results/report/phrases.ts';
 import { annotateRunningTest, replaceAnnotations } from './vitest-internals/annotations.ts';
@@ -70,7 +70,7 @@ export class UiSteps {
 export function nameCellsInJUnit({ config }: Vitest): void {
   const name = ({ filepath, displayName = '' }: { filepath: string; displayName?: string }): string => {
     const cell = cellOf({ name: displayName });
-    const file = relative(config.root, filepath).replaceAll('\\', '/');
+    const file = relativePath(config.root, filepath);
     return cell === undefined || cell === DEFAULT_CELL ? file : `${file} [${cell}]`;
   };
   for (const reporter of config.reporters) {

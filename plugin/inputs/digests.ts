@@ -1,13 +1,12 @@
-import { execFile } from 'node:child_process';
 import { createHash, hash } from 'node:crypto';
 import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
 import { glob } from 'tinyglobby';
 import type { TestProject } from 'vitest/node';
-import { childEnv } from '../../src/process/index.ts';
+import { gitOutput } from '../../src/process/git.ts';
 import { NOT_CONTENT } from '../../src/replay/inputs.ts';
 import { projectPathsIn, withImports } from '../../src/replay/named-files.ts';
+import { isFolder } from '../../src/shared/files.ts';
 import type { PathTest } from '../../src/shared/globs.ts';
 import { unlessGone } from '../../src/workspace/paths.ts';
 import { instructionPaths, isOfTests, repositoryOf } from './files.ts';
@@ -60,7 +59,7 @@ export class InputDigests {
       case 'revision':
         return input.revision === 'working-tree'
           ? this.#digestCheckout(path, ['--others', '--exclude-standard'])
-          : (await git(path, ['rev-parse', input.revision])).join();
+          : (await gitOutput(path, ['rev-parse', input.revision])).join();
     }
   }
 
@@ -79,17 +78,16 @@ export class InputDigests {
     if (top === undefined) return '';
     const counts = (name: string): boolean =>
       isWanted(join(top, name)) && !isOfTests(name) && !this.#testFiles.includes(join(top, name));
-    const index = (await git(top, ['ls-files', '-z', '--stage'])).filter(row =>
+    const index = (await gitOutput(top, ['ls-files', '-z', '--stage'])).filter(row =>
       counts(row.slice(row.indexOf('\t') + 1)),
     );
-    const edited = (await git(top, ['ls-files', '-z', '--modified', ...untracked])).filter(counts);
+    const edited = (await gitOutput(top, ['ls-files', '-z', '--modified', ...untracked])).filter(counts);
     return hash('sha256', index.join('\0')) + (await digestFiles(edited.map(name => join(top, name))));
   }
 }
 
 async function filesAt(path: string): Promise<string[]> {
-  const isFolder = unlessGone(() => statSync(path, { throwIfNoEntry: false }))?.isDirectory();
-  return isFolder ? glob('**', { cwd: path, dot: true, absolute: true, ignore: NOT_INPUT }) : withImports(path);
+  return isFolder(path) ? glob('**', { cwd: path, dot: true, absolute: true, ignore: NOT_INPUT }) : withImports(path);
 }
 
 function modulesOf(filepath: string, { vite }: TestProject): string[] {
@@ -114,10 +112,4 @@ async function digestFiles(paths: readonly string[]): Promise<string> {
     else for await (const chunk of createReadStream(path)) digest.update(chunk as Buffer);
   }
   return digest.digest('hex');
-}
-
-async function git(cwd: string, args: string[]): Promise<string[]> {
-  const options = { cwd, env: childEnv(process.env, { GIT_OPTIONAL_LOCKS: '0' }), maxBuffer: Infinity };
-  const { stdout } = await promisify(execFile)('git', ['-c', 'core.fsmonitor=', ...args], options);
-  return stdout.split('\0').filter(Boolean);
 }

@@ -1,12 +1,14 @@
 // The files that an input stands for.
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { join } from 'node:path';
 import picomatch from 'picomatch';
-import { NOT_CONTENT, TEST_FILES, wayTo } from '../../src/replay/inputs.ts';
+import { importsOf, NOT_CONTENT, TEST_FILES } from '../../src/replay/inputs.ts';
 import { projectPathsIn, withImports } from '../../src/replay/named-files.ts';
+import { isFile } from '../../src/shared/files.ts';
 import { globMatcher } from '../../src/shared/globs.ts';
-import { pathWithin, unlessGone } from '../../src/workspace/paths.ts';
+import { ancestorsOf, relativePath } from '../../src/shared/paths.ts';
+import { pathWithin } from '../../src/workspace/paths.ts';
 import type { Input } from './inputs.ts';
 
 const INSTRUCTIONS = [
@@ -14,6 +16,8 @@ const INSTRUCTIONS = [
   'AGENTS.override.md',
   'CLAUDE.md',
   'CLAUDE.local.md',
+  'GEMINI.md',
+  'QWEN.md',
   '.mcp.json',
   '.claude',
   '.codex',
@@ -25,27 +29,19 @@ const COMMIT = /^[\da-f]{7,}$/;
 export const isOfTests: (path: string) => boolean = picomatch([...NOT_CONTENT, ...TEST_FILES], { dot: true });
 
 export function repositoryOf(folder: string): string | undefined {
-  // In a linked worktree it is a file. An empty folder of that name is no repository.
-  const git = join(folder, '.git');
-  if (existsSync(join(git, 'HEAD')) || unlessGone(() => statSync(git, { throwIfNoEntry: false }))?.isFile())
-    return folder;
-  return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
+  // In a linked worktree .git is a file. An empty folder of that name is no repository.
+  return ancestorsOf(folder).find(each => existsSync(join(each, '.git/HEAD')) || isFile(join(each, '.git')));
 }
 
 /** The instruction files and folders of `cwd` and the project's folders above it, with the files that they import. */
 export function instructionPaths(cwd: string, root: string): string[] {
   const top = repositoryOf(cwd) ?? (pathWithin(root, cwd) === undefined ? cwd : root);
-  const folders = [cwd];
-  while (folders.at(-1) !== top) folders.push(dirname(folders.at(-1)!));
+  const folders = ancestorsOf(cwd).filter(folder => pathWithin(top, folder) !== undefined);
   // In the home folder, the CLIs keep their own state under these names.
   const paths = new Set(
     folders.filter(folder => folder !== homedir()).flatMap(folder => INSTRUCTIONS.map(name => join(folder, name))),
   );
-  for (const path of paths) {
-    if (!path.endsWith('.md') || !unlessGone(() => statSync(path))?.isFile()) continue;
-    for (const [, name] of readFileSync(path, 'utf8').matchAll(/(?<!\S)@(\S*\w)/g))
-      paths.add(resolve(dirname(path), name!));
-  }
+  for (const path of paths) for (const imported of importsOf(path)) paths.add(imported);
   return [...paths];
 }
 
@@ -62,10 +58,12 @@ export function isAffected(input: Input, files: readonly string[], root: string)
       return within(instructionPaths(input.path, root));
     case 'revision': {
       const top = repositoryOf(input.path) ?? input.path;
-      return !COMMIT.test(input.revision) && files.some(file => pathWithin(top, file) && !isOfTests(wayTo(top, file)));
+      return (
+        !COMMIT.test(input.revision) && files.some(file => pathWithin(top, file) && !isOfTests(relativePath(top, file)))
+      );
     }
     case 'globs':
-      return files.map(file => wayTo(input.path, file)).some(globMatcher(input.globs));
+      return files.map(file => relativePath(input.path, file)).some(globMatcher(input.globs));
     default:
       // Vitest follows modules itself, and if any tracked file counted, every change would run every flow.
       return false;

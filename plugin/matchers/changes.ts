@@ -1,3 +1,4 @@
+import { relativeGlobs } from '../../src/options/files.ts';
 import { globMatcher } from '../../src/shared/globs.ts';
 import type { Change, StepEvidence } from '../../src/shared/steps.ts';
 import { truncate } from '../../src/shared/text/format.ts';
@@ -36,16 +37,12 @@ export const changeMatchers = {
 
 function matcherOf(matcher: string, given: (Globs | undefined)[]): (path: string) => boolean {
   const globs = given.flat();
-  if (globs.length === 0 || !globs.every(isRelativeGlob)) {
+  if (globs.length === 0 || !relativeGlobs.accepts(globs)) {
     throw new TypeError(
       `${matcher} needs globs relative to step.cwd, such as "src/**", and got ${globs.map(show).join(', ') || 'none'}.`,
     );
   }
-  return globMatcher(globs);
-}
-
-function isRelativeGlob(glob: unknown): glob is string {
-  return typeof glob === 'string' && !/^!?(?:$|\/|\w:[/\\])/.test(glob);
+  return globMatcher(globs as string[]);
 }
 
 function pathsOf({ path, from }: Change): string[] {

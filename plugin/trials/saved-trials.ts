@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import type { TestProject, TestSpecification } from 'vitest/node';
 import { oneOf, validateValue } from '../../src/options/rules.ts';
 import { messageOf } from '../../src/shared/error-data.ts';
+import { tryParseJson } from '../../src/shared/json.ts';
 import { createMasker } from '../../src/shared/secrets/index.ts';
 import { ifPresent, namesIn, PRIVATE_FILE } from '../../src/store/files.ts';
 import { prepareStateDir } from '../../src/store/folders.ts';
@@ -129,12 +130,10 @@ function readLines(path: string): SavedTrial[] {
   const bytes = ifPresent(() => readFileSync(path)) ?? Buffer.alloc(0);
   const trials: SavedTrial[] = [];
   for (let start = 0, end; (end = bytes.indexOf('\n', start)) >= 0; start = end + 1) {
-    try {
-      const trial = end > start ? (JSON.parse(bytes.toString('utf8', start, end)) as SavedTrial) : undefined;
-      if (trial?.format === FORMAT) trials.push(trial);
-    } catch {
-      // The trial of a line that was cut runs again.
-    }
+    // The trial of a line that was cut runs again.
+    const trial =
+      end > start ? (tryParseJson(bytes.toString('utf8', start, end)) as SavedTrial | undefined) : undefined;
+    if (trial?.format === FORMAT) trials.push(trial);
   }
   return trials;
 }

@@ -1,5 +1,5 @@
 // What a failed test's errors show.
-import { relative } from 'node:path';
+import { relativePath } from '../../src/shared/paths.ts';
 import type { SourceLocation } from '../../src/shared/report.ts';
 import type { StepRecord } from '../../src/shared/steps.ts';
 import { parseStack, withoutOwnFrames } from '../../src/flow/call-site.ts';
@@ -62,7 +62,7 @@ export function locate({ stack }: { stack?: string }, filepath: string, root: st
   const places = parseStack(stack).flatMap(frame => frame.place ?? []);
   const place =
     places.find(({ file }) => file === filepath) ?? places.find(({ file }) => !file.includes('node_modules'));
-  return place && { ...place, file: relative(root, place.file).replaceAll('\\', '/') };
+  return place && { ...place, file: relativePath(root, place.file) };
 }
 
 function excerpt(text: string): string {

@@ -22,7 +22,7 @@ import type { Source } from '../../src/shared/steps.ts';
 import type { Link } from '../../src/host/client.ts';
 import { createMasker, type Masker } from '../../src/shared/secrets/index.ts';
 import type { TrialRecord } from '../../src/shared/report.ts';
-import { type Input, inputsOf, namedInputs } from '../inputs/inputs.ts';
+import { inputsOf } from '../inputs/inputs.ts';
 import type { CellSetup } from '../protocol.ts';
 import { failFile } from '../vitest-internals/results.ts';
 import { Attempt, type FlowPlan } from './attempt.ts';
@@ -35,11 +35,10 @@ import { UnusedResults } from '../../src/flow/unused-results.ts';
 import { FlowNames } from './names.ts';
 import { reasonToSkip } from './pinning.ts';
 import { thread } from './thread.ts';
+import { noteInputs, watchCalls } from './watch-calls.ts';
 
 const TEST_DEFAULTS: AgentOptions = { timeoutMs: 600_000, maxCorrections: 2, display: false };
-/** These calls prepare a workspace, which is none of the agent's time. */
-const PREPARING = new Set(['openRun', 'openAgent']);
-const NAMING_FILES = new Set([...PREPARING, 'copy', 'runProgram']);
+
 const running = new AsyncLocalStorage<Attempt>();
 
 /** One flow file in one cell: it turns flows into tests, and tells steps which test they belong to. */
@@ -90,25 +89,8 @@ export abstract class FlowFile implements Runtime {
   protected abstract report(attempt: Attempt, record: TrialRecord | undefined): void | Promise<void>;
 
   link(blocking: boolean): Link<HostApi> {
-    const link = (blocking ? thread().host.blocking : thread().host.async) as Link<HostApi>;
-    return (method, request, caller) => {
-      const attempt = NAMING_FILES.has(method) ? this.currentTest() : undefined;
-      if (!attempt) return link(method, request, caller);
-      const options = (method === 'openAgent' ? (request as { agent: object }).agent : request) as AgentOptions;
-      const isOfPlainTest = method === 'openRun' && !attempt.plan;
-      this.#use(attempt, isOfPlainTest ? inputsOf(options, this.root, this.root) : namedInputs(options, this.root));
-      const call = () => link(method, request, caller);
-      return PREPARING.has(method) ? attempt.untimed(call) : call();
-    };
-  }
-
-  /** Notes what a trial depends on, so that a resumed run can tell whether that has changed. */
-  #use(attempt: Attempt, inputs: Input[]): void {
-    const known = new Set(attempt.inputs.map(input => JSON.stringify(input)));
-    const all: Input[] = [{ kind: 'modules', path: attempt.task.file.filepath }, ...inputs];
-    const added = all.filter(input => !known.has(JSON.stringify(input)));
-    attempt.inputs.push(...added);
-    if (added.length > 0) thread().host.notify('useInputs', { cell: this.cell, inputs: added });
+    const { host } = thread();
+    return watchCalls((blocking ? host.blocking : host.async) as Link<HostApi>, this.root, () => this.currentTest());
   }
 
   readonly pathBases = fromFile;
@@ -175,7 +157,7 @@ export abstract class FlowFile implements Runtime {
     if (skipped) attempt.task.context.skip(skipped);
     const plan = (attempt.plan = planFlow(flow, this));
     attempt.secretEnvs.add(plan.settings.env);
-    this.#use(attempt, inputsOf(plan.settings, dirname(attempt.task.file.filepath), this.root));
+    noteInputs(attempt, inputsOf(plan.settings, dirname(attempt.task.file.filepath), this.root));
     yield* this.runFlow(flow, attempt, plan);
   }
 

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { orUndefined } from '../shared/error-data.ts';
 
 interface Manifest {
   version: string;
@@ -10,9 +11,6 @@ export const OWN_MANIFEST = createRequire(import.meta.url)('agenttaskflow/packag
 
 /** The version of a package as the project in the current folder would load it. */
 export function installedVersion(name: string): string | undefined {
-  try {
-    return (createRequire(join(process.cwd(), 'package.json'))(`${name}/package.json`) as Manifest).version;
-  } catch {
-    return undefined;
-  }
+  const require = createRequire(join(process.cwd(), 'package.json'));
+  return orUndefined(() => (require(`${name}/package.json`) as Manifest).version);
 }

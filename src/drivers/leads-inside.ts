@@ -1,14 +1,11 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
+import { orUndefined } from '../shared/error-data.ts';
 
 /** Whether writing to `path`, which need not exist, writes inside `folder`, wherever links lead. */
 export function leadsInside(path: string, folder: string): boolean {
-  try {
-    return join(destinationOf(path), sep).startsWith(join(destinationOf(folder), sep));
-  } catch {
-    // A broken link could lead anywhere.
-    return false;
-  }
+  // A broken link could lead anywhere.
+  return orUndefined(() => join(destinationOf(path), sep).startsWith(join(destinationOf(folder), sep))) ?? false;
 }
 
 function destinationOf(path: string): string {

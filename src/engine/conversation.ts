@@ -1,22 +1,17 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { directLauncher } from '../process/direct.ts';
 import { isScripted } from '../options/settings.ts';
-import { within } from '../shared/waiting.ts';
+import { Queue, within } from '../shared/waiting.ts';
 import type { Capabilities, Driver, DriverHost, Launch, Reply, Session, ToolCall, Turn } from '../shared/driver.ts';
 import { messageOf } from '../shared/error-data.ts';
 import { CancelledError, ProviderError, ReplayError, StateError } from '../shared/errors.ts';
 import type { AgentInfo, DriverEvent } from '../shared/events.ts';
 import type { AgentSpec, AgentState, AskRequest, Caller, StepResult, WrappedDriver } from '../shared/host.ts';
-import { type Launcher, usesContainer } from '../shared/launcher.ts';
-import type { PlacedAgent } from '../isolation/placed-agent.ts';
+import type { Launcher } from '../shared/launcher.ts';
 import type { Source } from '../shared/steps.ts';
-import { folderPrefix } from '../store/temp-folders.ts';
 import type { Workspace } from '../workspace/index.ts';
 import { agentClosedError } from './closed.ts';
 import type { AgentListener } from './agent-listener.ts';
 import { type SteppingAgent, takeAgentStep } from './agent-step.ts';
+import { Placement } from './placement.ts';
 import type { Run } from './run.ts';
 import type { Step } from './step.ts';
 
@@ -35,12 +30,11 @@ export class Conversation implements SteppingAgent {
   readonly #spec: AgentSpec;
   readonly #driver: Driver;
   readonly #wrapped: WrappedDriver | undefined;
+  readonly #placement: Placement;
+  readonly #queue = new Queue();
   #starting: Promise<Session> | undefined;
   #session: Session | undefined;
-  #placed: PlacedAgent | undefined;
   #info: AgentInfo | undefined;
-  #emptyFolder: string | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
   #listener: AgentListener | undefined;
   #backlog: DriverEvent[] = [];
   #closing: Promise<void> | undefined;
@@ -53,12 +47,9 @@ export class Conversation implements SteppingAgent {
     const workspace = own ?? (worksElsewhere ? undefined : run.workspace);
     const conversation = new Conversation(run, spec, driver, workspace);
     run.addAgent(conversation);
-    // The image and `setup` add files, which must be there before the first step looks.
-    if (workspace && usesContainer(spec.isolation)) {
-      await (conversation.#startsNoProgram ? run.box(workspace) : conversation.#place()).catch((error: unknown) => {
-        throw run.printable(error);
-      });
-    }
+    await conversation.#placement.prepare().catch((error: unknown) => {
+      throw run.printable(error);
+    });
     return conversation;
   }
 
@@ -66,6 +57,7 @@ export class Conversation implements SteppingAgent {
     this.workspace = workspace;
     this.#run = run;
     this.#spec = spec;
+    this.#placement = new Placement(run, spec, workspace);
     this.#wrapped = run.recording?.wrap(spec, driver);
     this.#driver = this.#wrapped ?? driver;
     this.provider = spec.provider;
@@ -82,7 +74,7 @@ export class Conversation implements SteppingAgent {
       pid: this.#session?.pid,
       sessionId: this.#session?.sessionId,
       info: this.#info,
-      isolation: this.#placed?.launcher.isolation,
+      isolation: this.#placement.agent?.launcher.isolation,
     };
   }
 
@@ -95,7 +87,7 @@ export class Conversation implements SteppingAgent {
   }
 
   ask(request: AskRequest, caller: Caller): Promise<StepResult<ToolCall[] | undefined>> {
-    const result = this.#queue.then(() => {
+    return this.#queue.add(() => {
       if (this.#closing) throw this.#closedError();
       return this.#run.step(request, caller, this.source, async step => {
         try {
@@ -108,8 +100,6 @@ export class Conversation implements SteppingAgent {
         }
       });
     });
-    this.#queue = result.catch(() => {});
-    return result;
   }
 
   attach(listener: AgentListener, request: AskRequest): () => void {
@@ -129,7 +119,7 @@ export class Conversation implements SteppingAgent {
   async takeTurn(step: Step, turn: Turn): Promise<Reply> {
     const { signal } = step;
     signal.throwIfAborted();
-    this.#placed?.beginTurn();
+    this.#placement.agent?.beginTurn();
     const running = step.listening(() =>
       this.#session!.turn(this.#spec.nativeSchema ? turn : { ...turn, schema: undefined }, signal),
     );
@@ -142,54 +132,29 @@ export class Conversation implements SteppingAgent {
       if (usable) throw error;
       return await this.#fail(error);
     } finally {
-      if (!this.#closing) await this.#placed?.endTurn();
+      if (!this.#closing) await this.#placement.agent?.endTurn();
     }
   }
 
   /** Ends a running step, and resolves once that step is logged and the agent is gone. */
   async close(): Promise<void> {
     this.#listener?.step.stop(new CancelledError('The agent was closed while a step was running.'));
-    await Promise.all([this.#shutDown(), this.#queue]);
+    await Promise.all([this.#shutDown(), this.#queue.idle]);
   }
 
   async #open(): Promise<Session> {
-    const { launch, launcher = directLauncher } = this.#placed ?? (await this.#place());
+    const { launch, launcher } = await this.#placement.enter();
     return (this.#session = await this.#driver.open(launch, this.#driverHost(launcher, launch)));
-  }
-
-  async #place(): Promise<{ launch: Launch; launcher?: Launcher }> {
-    const { cwd, emptyFolder, access, sessionKey, sessionId } = this.#spec;
-    const run = this.#run;
-    if (emptyFolder) this.#emptyFolder = await mkdtemp(join(tmpdir(), folderPrefix('judge')));
-    const inWorkspace = this.workspace !== undefined;
-    const launch: Launch = {
-      ...this.#spec,
-      cwd: this.#emptyFolder ?? this.workspace?.dir ?? cwd ?? run.cwd,
-      inheritedEnv: run.inheritedEnv,
-      inWorkspace,
-      access: inWorkspace && access === 'default' ? 'edit' : access,
-      sessionId: (sessionKey === undefined ? undefined : run.savedSession(sessionKey)) ?? sessionId,
-      sessionDir: join(run.store.dir, 'sessions'),
-    };
-    if (this.#startsNoProgram) return { launch };
-    const privateCopy = async (): Promise<string> => (await run.workspaces.copyCheckout()).dir;
-    return (this.#placed = await (
-      await run.boxes()
-    ).place(launch, { workspace: this.workspace?.root, isJudge: emptyFolder, privateCopy }));
-  }
-
-  get #startsNoProgram(): boolean {
-    return this.source === 'replayed' || this.provider === 'model';
   }
 
   #driverHost(launcher: Launcher, launch: Launch): DriverHost {
     return {
       launcher,
       emit: given => {
-        const event = this.#placed?.explained(given) ?? given;
+        const event = this.#placement.agent?.explained(given) ?? given;
         if (event.type === 'agent') this.#info = { ...this.#info, ...event.info };
         else if (event.type === 'fallback') this.#info = { ...this.#info, model: event.model };
-        const fault = this.#placed?.observe(event);
+        const fault = this.#placement.agent?.observe(event);
         if (fault) this.#listener?.step.stop(fault);
         if (this.#listener) this.#listener.observe(event);
         else if (event.type !== 'text' && (event.type !== 'raw' || this.#backlog.length < MAX_BACKLOG)) {
@@ -200,11 +165,7 @@ export class Conversation implements SteppingAgent {
       approve: async request => this.#listener?.approve(request) ?? 'deny',
       answer: async question => this.#listener?.answer(question),
       refused: request => this.#listener?.refuse(`The agent asked for something that a flow can't give: ${request}.`),
-      privateCopy: async () => {
-        // A box already keeps a read-only agent from writing.
-        if (launcher.isolation !== 'none' || this.workspace || this.#emptyFolder) return launch.cwd;
-        return (await this.#run.workspaces.copyCheckout()).dir;
-      },
+      privateCopy: () => this.#placement.privateFolder(launch, launcher),
       load: path => this.#run.services.load(path),
     };
   }
@@ -230,8 +191,7 @@ export class Conversation implements SteppingAgent {
       );
       // A start that hangs, as in a script's top-level await, has no process yet and must not hold up the caller.
       if (closed) await (this.#session ? closed : within(INTERRUPT_GRACE_MS, closed));
-      this.#placed?.close();
-      if (this.#emptyFolder) await rm(this.#emptyFolder, { recursive: true, force: true });
+      await this.#placement.leave();
     })());
   }
 

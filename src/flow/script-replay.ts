@@ -1,11 +1,12 @@
 // Record and replay where no test runner is in charge.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { realpathSync, statSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Link } from '../host/client.ts';
 import type { Settings } from '../options/settings.ts';
 import { type Circumstances, type ReplayDecision, decide, type RecordedConversation } from '../replay/policy.ts';
 import { CancelledError, ConfigError, ReplayError } from '../shared/errors.ts';
+import { isFile } from '../shared/files.ts';
 import type { HostApi } from '../shared/host.ts';
 import type { RecordingSpec } from '../shared/replay.ts';
 import { callerFile } from './call-site.ts';
@@ -93,7 +94,7 @@ function planRecording({ replay, name, inputs }: Settings): RecordingSpec {
 /** The script that was started, unless that is a tool which loads the user's files. */
 function mainFile(): string | undefined {
   const [, main] = process.argv;
-  const file = main && statSync(main, { throwIfNoEntry: false })?.isFile() ? realpathSync(main) : undefined;
+  const file = main && isFile(main) ? realpathSync(main) : undefined;
   return file?.includes('node_modules') ? undefined : file;
 }
 

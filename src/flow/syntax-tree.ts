@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Node } from '@babel/types';
 import { entryPath } from '../shared/entries.ts';
+import { orUndefined } from '../shared/error-data.ts';
 import type * as Syntax from './syntax.entry.ts';
 
 export type CallNode = Node & { type: 'CallExpression' | 'OptionalCallExpression' };
@@ -11,11 +12,7 @@ export type CallNode = Node & { type: 'CallExpression' | 'OptionalCallExpression
 export function readTree(file: string, text?: string): Node | undefined {
   // Required, not imported, because a synchronous step may be waiting.
   const { parseSource } = createRequire(import.meta.url)(entryPath('syntax')) as typeof Syntax;
-  try {
-    return parseSource(file, text ?? readFileSync(file, 'utf8'));
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => parseSource(file, text ?? readFileSync(file, 'utf8')));
 }
 
 export function childrenOf(node: Node): Node[] {

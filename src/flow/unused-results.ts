@@ -1,5 +1,6 @@
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
 import type { Node } from '@babel/types';
+import { isFile } from '../shared/files.ts';
 import type { CallSite, Frame } from './call-site.ts';
 import { readTree } from './syntax-tree.ts';
 import { type Use, useAt } from './value-use.ts';
@@ -13,8 +14,7 @@ export class UnusedResults {
   /** `inDoubt` is the answer where the source can't tell. `file` is read now, since its lines may move during the run. */
   constructor(file: string | undefined, inDoubt: boolean) {
     this.#inDoubt = inDoubt;
-    const isFile = file !== undefined && statSync(file, { throwIfNoEntry: false })?.isFile();
-    if (isFile) this.#texts.set(realpathSync(file), readFileSync(file, 'utf8'));
+    if (file !== undefined && isFile(file)) this.#texts.set(realpathSync(file), readFileSync(file, 'utf8'));
   }
 
   isUnused(site: CallSite, onlyAsStatement = false): boolean {

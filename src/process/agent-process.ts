@@ -1,6 +1,6 @@
 import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../shared/errors.ts';
 import type { DriverEvent } from '../shared/events.ts';
-import { isPlainObject } from '../shared/json.ts';
+import { isPlainObject, tryParseJson } from '../shared/json.ts';
 import type { Launcher, Program } from '../shared/launcher.ts';
 import { plainText } from '../shared/text/plain.ts';
 import { abridge } from './abridge.ts';
@@ -96,7 +96,8 @@ export class AgentProcess<Message = Record<string, unknown>> {
 
   #receive(line: string): void {
     if (this.#error) return;
-    const message = parseObject(line) as Message | undefined;
+    const parsed = tryParseJson(line);
+    const message = isPlainObject(parsed) ? (parsed as Message) : undefined;
     try {
       // A delta that was cut short is a fragment too.
       const whole = message ?? (line.startsWith('{') ? `(${line.length} characters of broken JSON)` : line);
@@ -157,14 +158,5 @@ export class AgentProcess<Message = Record<string, unknown>> {
         );
       }
     }
-  }
-}
-
-function parseObject(line: string): object | undefined {
-  try {
-    const value: unknown = JSON.parse(line);
-    return isPlainObject(value) ? value : undefined;
-  } catch {
-    return undefined;
   }
 }

@@ -1,8 +1,8 @@
 import { type ChildProcessWithoutNullStreams, execFile } from 'node:child_process';
-import { statSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { spawn } from 'cross-spawn';
+import { isFolder } from '../shared/files.ts';
 import { within } from '../shared/waiting.ts';
 import type { Launcher, Program } from '../shared/launcher.ts';
 import { KILL_GRACE_MS } from './limits.ts';
@@ -137,12 +137,4 @@ function explain(error: NodeJS.ErrnoException, cwd: string): ChildEnd {
 
 function signalNumbered(number: number): NodeJS.Signals | undefined {
   return (Object.keys(constants.signals) as NodeJS.Signals[]).find(name => constants.signals[name] === number);
-}
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
 }

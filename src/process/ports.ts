@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readlinkSync } from 'node:fs';
+import { orUndefined } from '../shared/error-data.ts';
 import { readProcFile } from './table.ts';
 
 const LISTEN = '0A';
@@ -46,35 +47,23 @@ export function listenersIn(table: string): Map<string, number> {
 }
 
 function socketsOf(pid: number): string[] {
-  try {
-    const targets = readdirSync(`/proc/${pid}/fd`).map(fd => linkTarget(`/proc/${pid}/fd/${fd}`));
-    return targets.filter(target => target.startsWith('socket:'));
-  } catch {
-    // It has just ended.
-    return [];
-  }
+  const descriptors = orUndefined(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
+  return descriptors.map(fd => linkTarget(`/proc/${pid}/fd/${fd}`)).filter(target => target.startsWith('socket:'));
 }
 
 function linkTarget(path: string): string {
-  try {
-    return readlinkSync(path);
-  } catch {
-    return '';
-  }
+  return orUndefined(() => readlinkSync(path)) ?? '';
 }
 
 function fromLsof(pids: readonly number[]): [pid: number, port: number][] {
-  try {
-    const args = ['-nP', '-iTCP', '-sTCP:LISTEN', '-Fpn'];
-    const processes = execFileSync('/usr/sbin/lsof', args, { encoding: 'utf8' }).split(/^p/m);
-    return processes.flatMap(text => {
-      const pid = Number.parseInt(text, 10);
-      return pids.includes(pid)
-        ? Array.from(text.matchAll(/^n.*:(\d+)$/gm), ([, port]): [number, number] => [pid, Number(port)])
-        : [];
-    });
-  } catch {
-    // It exits with 1 when nothing listens.
-    return [];
-  }
+  // It exits with 1 when nothing listens.
+  const listed = orUndefined(() =>
+    execFileSync('/usr/sbin/lsof', ['-nP', '-iTCP', '-sTCP:LISTEN', '-Fpn'], { encoding: 'utf8' }),
+  );
+  return (listed ?? '').split(/^p/m).flatMap(text => {
+    const pid = Number.parseInt(text, 10);
+    return pids.includes(pid)
+      ? Array.from(text.matchAll(/^n.*:(\d+)$/gm), ([, port]): [number, number] => [pid, Number(port)])
+      : [];
+  });
 }

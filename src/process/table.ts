@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
+import { orUndefined } from '../shared/error-data.ts';
 
 export interface ProcessEntry {
   pid: number;
@@ -74,12 +75,8 @@ function readStat(pid: string) {
 }
 
 export function readProcFile(pid: string, name: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${name}`, 'utf8');
-  } catch {
-    // It has just ended, or belongs to another user.
-    return '';
-  }
+  // The process may have just ended, or belong to another user.
+  return orUndefined(() => readFileSync(`/proc/${pid}/${name}`, 'utf8')) ?? '';
 }
 
 function listFromPs(): ProcessEntry[] {

@@ -3,11 +3,12 @@ import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { AgentSpec } from '../shared/host.ts';
+import { relativePath } from '../shared/paths.ts';
 import { pathWithin, unlessGone } from '../workspace/paths.ts';
 import type { RecordingContext } from './context.ts';
 import type { Fingerprint, Hashes } from './format.ts';
 import { digest, fold, sorted } from './hashes.ts';
-import { isInstructionFile, wayTo } from './inputs.ts';
+import { isInstructionFile } from './inputs.ts';
 import { digestPath, projectPathsIn } from './named-files.ts';
 import { modelVariables, withoutUnset } from './options.ts';
 import { IGNORED, ignoredAmong } from './working-tree.ts';
@@ -62,7 +63,7 @@ async function startingContent(context: RecordingContext): Promise<Hashes> {
   const copy = run.workspace!.root;
   const { dir, git } = (typeof source === 'string' ? { dir: source } : source) as { dir?: string; git?: string };
   // The folder of which the workspace is a copy.
-  const top = git === undefined ? dir : resolve(cwd, wayTo(run.cwd, copy));
+  const top = git === undefined ? dir : resolve(cwd, relativePath(run.cwd, copy));
 
   const targets = Object.keys(overlay).map(target => resolve(run.cwd, target));
   const isOverlaid = (path: string): boolean =>
@@ -71,10 +72,11 @@ async function startingContent(context: RecordingContext): Promise<Hashes> {
   // In a fixture that isn't the project itself, a flow file or a snapshot is something for the agent to work on.
   if (top && (git !== undefined || pathWithin(top, spec.file) !== undefined)) {
     const originals = copied.map(path => join(top, path));
-    const read = (path: string): string => unlessGone(() => readFileSync(join(copy, wayTo(top, path)), 'utf8')) ?? '';
+    const read = (path: string): string =>
+      unlessGone(() => readFileSync(join(copy, relativePath(top, path)), 'utf8')) ?? '';
     const chosen =
       git === 'working-tree' ? inputs.choose(originals, read) : originals.filter(path => !inputs.isOfTests(path));
-    copied = chosen.map(path => wayTo(top, path));
+    copied = chosen.map(path => relativePath(top, path));
   }
   const ignored = top ? await ignoredAmong(copied.filter(isInstructionFile), top, inheritedEnv) : [];
   return sorted(
@@ -103,7 +105,7 @@ async function digestTools(context: RecordingContext, { env }: AgentSpec): Promi
   for (const path of projectPathsIn([...setup, added], [root, dirname(file)])) {
     const isProject = pathWithin(path, cwd) !== undefined;
     const hash = isProject ? digest(JSON.stringify(splitIgnored(await context.wholeTree()).files)) : digestPath(path);
-    if (hash) hashes.push([wayTo(root, path) || '.', hash]);
+    if (hash) hashes.push([relativePath(root, path) || '.', hash]);
   }
   return sorted(hashes);
 }

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { messageOf } from '../shared/error-data.ts';
+import { messageOf, orUndefined } from '../shared/error-data.ts';
 import type { AgentSpec, RecordingSession } from '../shared/host.ts';
+import { relativePath } from '../shared/paths.ts';
 import type { CheckRequest, ClosedRecording, RecordingApi, RecordingId, RecordingSpec } from '../shared/replay.ts';
 import { folderOf, type Mismatch, type ReplayCheck } from '../shared/replay.ts';
 import { plainLine } from '../shared/text/plain.ts';
@@ -11,7 +12,6 @@ import { compareFingerprints } from './difference.ts';
 import { pathOf, readRecording, writeRecording } from './files.ts';
 import { adviseOnLineEndings, takeFingerprint } from './fingerprint.ts';
 import { type Fingerprint, FORMAT, type Recording } from './format.ts';
-import { wayTo } from './inputs.ts';
 import { digestWithImports } from './named-files.ts';
 import { Player } from './player.ts';
 import { Recorder } from './recorder.ts';
@@ -55,7 +55,7 @@ export class Recordings implements RecordingApi {
     for (const trials of Map.groupBy(recorders, ({ context }) => pathOf(context.spec)).values()) {
       const { spec, masker } = trials[0]!.context;
       const about = (text: string): string =>
-        plainLine(masker.text(`"${spec.startedBy}" (${wayTo(spec.root, spec.file)}, ${spec.cell}) ${text}.`));
+        plainLine(masker.text(`"${spec.startedBy}" (${relativePath(spec.root, spec.file)}, ${spec.cell}) ${text}.`));
       try {
         closed.notes.push(...this.#save(trials, unfinished).map(about));
       } catch (error) {
@@ -75,7 +75,7 @@ export class Recordings implements RecordingApi {
   #load(context: RecordingContext, now: Fingerprint | Error): Player {
     const { spec } = context;
     const path = choosePath(spec);
-    const shown = (context.shownPath = wayTo(spec.root, path));
+    const shown = (context.shownPath = relativePath(spec.root, path));
     const refuse = (kind: Mismatch['kind'], summary: string, details: string[] = []): Player => {
       context.refuse({ kind, summary, details });
       return new Player(context);
@@ -145,11 +145,7 @@ function sourceOf({ isFinal, file }: RecordingSpec): string | undefined {
 }
 
 function readIfSound(path: string): Recording | undefined {
-  try {
-    return readRecording(path);
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => readRecording(path));
 }
 
 function holdsAny(recording: Recording | undefined, flows: readonly string[]): boolean {

@@ -1,8 +1,11 @@
 // Which of a project's files a recording depends on.
-import { dirname, relative, resolve, sep } from 'node:path';
+import { readFileSync, statSync } from 'node:fs';
+import { dirname, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
+import { relativePath, withoutParents } from '../shared/paths.ts';
 import { RECORDINGS_FOLDER, type RecordingSpec } from '../shared/replay.ts';
 import { DEFAULT_STATE_DIR } from '../store/folders.ts';
+import { unlessGone } from '../workspace/paths.ts';
 
 /** What tests write. */
 const OUTPUTS = [
@@ -52,20 +55,20 @@ export class Inputs {
 
   /** Flows, their configuration and what they write. Editing an assertion must not outdate a recording. */
   isOfTests(path: string): boolean {
-    const fromRoot = wayTo(this.#root, path);
+    const fromRoot = relativePath(this.#root, path);
     return (
-      isTestFile(withoutClimb(fromRoot)) ||
+      isTestFile(withoutParents(fromRoot)) ||
       this.#isTestCode(fromRoot) ||
       this.#left.some(left => path === left || path.startsWith(left + sep))
     );
   }
 
   /** The files of `paths` that count. `read` gives an instruction file's text, for the files that it imports. */
-  choose(paths: readonly string[], read: (path: string) => string): string[] {
+  choose(paths: readonly string[], read = readText): string[] {
     const candidates = paths.filter(path => !this.isOfTests(path));
     if (!this.globs) return candidates;
     const known = new Set(candidates);
-    const named = candidates.filter(path => this.bases.some(base => this.#matches(wayTo(base, path))));
+    const named = candidates.filter(path => this.bases.some(base => this.#matches(relativePath(base, path))));
     // A CLI loads the instructions of its own folder and those above, and those above a file that it reads.
     const folders = new Set<string>();
     for (let folder of [this.#cwd, ...named.map(dirname)]) {
@@ -73,7 +76,7 @@ export class Inputs {
     }
     const instructions = new Set(
       candidates.filter(path => {
-        const folder = INSTRUCTION.exec(`./${wayTo(this.#cwd, path)}`)?.[1];
+        const folder = INSTRUCTION.exec(`./${relativePath(this.#cwd, path)}`)?.[1];
         return folder !== undefined && folders.has(resolve(this.#cwd, folder));
       }),
     );
@@ -92,18 +95,13 @@ export function isInstructionFile(path: string): boolean {
 }
 
 /** The files that an instruction file's text imports with `@path`. */
-export function importsOf(path: string, read: (path: string) => string): string[] {
+export function importsOf(path: string, read = readText): string[] {
   const names = path.endsWith('.md') ? read(path).matchAll(/(?<!\S)@(\S*\w)/g) : [];
   return Array.from(names, ([, name]) => resolve(dirname(path), name!));
 }
 
-export function wayTo(from: string, path: string): string {
-  return relative(from, path).replaceAll(sep, '/');
-}
-
-/** `**` doesn't match `..`. */
-function withoutClimb(way: string): string {
-  return way.replace(/^(?:\.\.\/)+/, '');
+function readText(path: string): string {
+  return unlessGone(() => (statSync(path).isFile() ? readFileSync(path, 'utf8') : '')) ?? '';
 }
 
 /** Compiles the globs on first use, since most conversations never match a path. */

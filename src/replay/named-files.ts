@@ -1,11 +1,13 @@
 // Hashes the files that options name, such as a wrapper or a system prompt, so that an edit outdates a recording.
-import { readFileSync, type Stats, statSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { globSync } from 'tinyglobby';
+import { isFile, statsOf } from '../shared/files.ts';
+import { relativePath } from '../shared/paths.ts';
 import { cacheFinder } from '../workspace/caches.ts';
 import { pathWithin } from '../workspace/paths.ts';
 import { digest, digestAnyLineEndings } from './hashes.ts';
-import { INSTALLED, NOT_CONTENT, TEST_FILES, wayTo } from './inputs.ts';
+import { INSTALLED, NOT_CONTENT, TEST_FILES } from './inputs.ts';
 
 const MODULE = /\.[cm]?[jt]sx?$/;
 const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"](\.\.?\/[^'"\n]+)['"]/g;
@@ -19,7 +21,7 @@ export function digestNamedFiles(words: readonly string[], root: string, cwd: st
     const path = resolve(cwd, name);
     // A relative path may lead to another package of the repository. An absolute one out there is this machine's.
     if (isAbsolute(name) && pathWithin(root, path) === undefined) continue;
-    const way = wayTo(root, path);
+    const way = relativePath(root, path);
     // A folder that holds the agent's own is the working tree, which counts by other rules.
     const hash = INSTALLED.test(way) || pathWithin(path, cwd) !== undefined ? undefined : digestPath(path);
     if (hash) hashes.set(isFile(path) ? way : `${way}/`, hash);
@@ -82,17 +84,4 @@ export function withImports(entry: string): string[] {
     }
   }
   return [...paths];
-}
-
-function isFile(path: string): boolean {
-  return statsOf(path)?.isFile() ?? false;
-}
-
-function statsOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    // An argument that is no path at all, such as a long prompt.
-    return undefined;
-  }
 }

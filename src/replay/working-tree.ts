@@ -1,23 +1,22 @@
-import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { createReadStream, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { promisify } from 'node:util';
 import { glob } from 'tinyglobby';
+import { gitOutput } from '../process/git.ts';
 import type { Environment } from '../shared/options.ts';
-import { childEnv } from '../process/index.ts';
+import { relativePath } from '../shared/paths.ts';
 import { pathWithin, unlessGone } from '../workspace/paths.ts';
 import type { Hashes } from './format.ts';
 import { digestAnyLineEndings, sorted } from './hashes.ts';
-import { importsOf, type Inputs, INSTALLED, isInstructionFile, NOT_CONTENT, wayTo } from './inputs.ts';
+import { importsOf, type Inputs, INSTALLED, isInstructionFile, NOT_CONTENT } from './inputs.ts';
 
 const MAX_FILES = 200_000;
 const MAX_TEXT_BYTES = 16 * 1024 * 1024;
 /** A file's times tick more coarsely than the clock, so one this young could change again and keep them. */
 const UNSURE_MS = 20;
 const UNSURE = 'unsure';
-const LIST_FILES = ['-c', 'core.fsmonitor=', 'ls-files', '-z', '--others', '--exclude-standard'];
+
 /** Begins the hash of an instruction file that git ignores. */
 export const IGNORED = 'ignored ';
 
@@ -55,7 +54,7 @@ export class WorkingTree {
     const sureBefore = Date.now() - UNSURE_MS;
     const listed = await this.#list();
     const ignored = await this.#ignoredInstructions(listed);
-    const files = this.#inputs.choose([...listed, ...ignored], readText);
+    const files = this.#inputs.choose([...listed, ...ignored]);
     if (files.length > MAX_FILES) throw new Error(`the working tree has over ${MAX_FILES} files. Set "inputs"`);
 
     const stamps = [...foldersOf([...listed, ...ignored], this.#cwd)].map((path): [string, string] => [
@@ -70,7 +69,7 @@ export class WorkingTree {
       stamps.push([path, stamp]);
       if (digest === undefined) continue;
       this.#digests.set(path, { stamp, digest });
-      hashes.push([wayTo(this.#cwd, path), (ignored.has(path) ? IGNORED : '') + digest]);
+      hashes.push([relativePath(this.#cwd, path), (ignored.has(path) ? IGNORED : '') + digest]);
     }
     this.#stamps = stamps;
     return sorted(hashes);
@@ -94,9 +93,9 @@ export class WorkingTree {
         .filter(isInstructionFile)
         .map(async name => (name.endsWith('/') ? walk(resolve(cwd, name)) : [resolve(cwd, name)])),
     );
-    const all = new Set([...listed, ...found.flat()].filter(path => isInstructionFile(wayTo(cwd, path))));
+    const all = new Set([...listed, ...found.flat()].filter(path => isInstructionFile(relativePath(cwd, path))));
     for (const path of all) {
-      for (const imported of importsOf(path, readText)) if (pathWithin(this.#root, imported)) all.add(imported);
+      for (const imported of importsOf(path)) if (pathWithin(this.#root, imported)) all.add(imported);
     }
     for (const path of listed) all.delete(path);
     return all;
@@ -123,14 +122,8 @@ export async function ignoredAmong(paths: readonly string[], cwd: string, env: E
 }
 
 /** What `git ls-files` lists, which is nothing outside a repository. */
-async function gitFiles(args: string[], cwd: string, env: Environment): Promise<string[]> {
-  const options = { cwd, env: childEnv(env, { GIT_OPTIONAL_LOCKS: '0' }), maxBuffer: Infinity };
-  const found = await promisify(execFile)('git', [...LIST_FILES, ...args], options).catch(() => undefined);
-  return found?.stdout.split('\0').slice(0, -1) ?? [];
-}
-
-function readText(path: string): string {
-  return unlessGone(() => (statSync(path).isFile() ? readFileSync(path, 'utf8') : '')) ?? '';
+function gitFiles(args: string[], cwd: string, env: Environment): Promise<string[]> {
+  return gitOutput(cwd, ['ls-files', '-z', '--others', '--exclude-standard', ...args], env).catch(() => []);
 }
 
 function walk(cwd: string): Promise<string[]> {

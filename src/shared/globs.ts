@@ -1,3 +1,5 @@
+import { withoutParents } from './paths.ts';
+
 import picomatch from 'picomatch';
 
 export type PathTest = (path: string) => boolean;
@@ -18,6 +20,6 @@ function compile(glob: string): PathTest {
   // Web frameworks name folders `(shop)` and `[user-id]`, so brackets also match as they are.
   const forms = [plain, plain.replace(/[()[\]]/g, '\\$&')].flatMap(form => (isFolder ? [form, `${form}/**`] : form));
   const test = picomatch(forms, { dot: true, windows: false, flags: 's' });
-  // `**` never climbs, yet a glob that starts with it means any file, one above step.cwd too.
-  return path => test((plain.startsWith('**/') ? path.replace(/^(?:\.\.\/)+/, '') : path).normalize());
+  // A glob that starts with `**` means any file, even one above step.cwd.
+  return path => test((plain.startsWith('**/') ? withoutParents(path) : path).normalize());
 }

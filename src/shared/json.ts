@@ -1,3 +1,4 @@
+import { orUndefined } from './error-data.ts';
 import type { Json } from './steps.ts';
 
 /** Says what JSON would change about `value`, such as `.due is a Date`, or gives `undefined` when it would change nothing. */
@@ -42,4 +43,9 @@ export function canonicalJson(value: Json): string {
   return JSON.stringify(value, (_, item: unknown) =>
     isPlainObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
   );
+}
+
+/** `undefined` for text that is not JSON. */
+export function tryParseJson(text: string): unknown {
+  return orUndefined((): unknown => JSON.parse(text));
 }

@@ -35,3 +35,15 @@ export class WatchedPromise<T> extends Promise<T> {
     return super.then(onValue, onError);
   }
 }
+
+/** Does one job at a time, in the order of arrival, whether or not the one before failed. */
+export class Queue {
+  /** Resolves once the jobs that were added so far have ended. */
+  idle: Promise<unknown> = Promise.resolve();
+
+  add<T>(job: () => Promise<T>): Promise<T> {
+    const result = this.idle.then(job);
+    this.idle = result.catch(() => {});
+    return result;
+  }
+}

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { orUndefined } from '../shared/error-data.ts';
 import { isGeneratedId } from './folders.ts';
 import { lockOwner, RunLock } from './lock.ts';
 import { readSceneStatus } from './scene-status.ts';
@@ -69,7 +70,8 @@ export function listTrash(stateDir: string): Pick<RunSummary, 'dir' | 'workspace
 export function summarize(dir: string): RunSummary | undefined {
   if (!existsSync(join(dir, STATE_FILE))) return undefined;
   const stepIds = readStepIds(dir)?.sort() ?? [];
-  const state = attempt(() => readState(dir));
+  // One unreadable run must not hide the others.
+  const state = orUndefined(() => readState(dir));
   if (!state && stepIds.length === 0) return undefined;
 
   const lastStep = stepIds.at(-1);
@@ -100,20 +102,11 @@ export interface StepSummary {
 
 export function readStep(runDir: string, id: string): StepSummary {
   const read = (): StepSummary => JSON.parse(readFileSync(join(runDir, 'steps', id, 'status.json'), 'utf8'));
-  const { status, name, role, callId } = attempt(read) ?? {};
+  const { status, name, role, callId } = orUndefined(read) ?? {};
   return { status: status === 'completed' || status === 'failed' ? status : 'interrupted', name, role, callId };
 }
 
 function foldersIn(stateDir: string): string[] {
   const entries = existsSync(stateDir) ? readdirSync(stateDir, { withFileTypes: true }) : [];
   return entries.filter(entry => entry.isDirectory()).map(entry => join(stateDir, entry.name));
-}
-
-/** One unreadable run must not hide the others. */
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }

@@ -1,6 +1,8 @@
 import { hash } from 'node:crypto';
 import type { Json } from '../shared/steps.ts';
 
+export { tryParseJson } from '../shared/json.ts';
+
 /** What passes between a scene's calls: JSON, or nothing at all. */
 export type Value = Json | undefined;
 
@@ -12,13 +14,4 @@ export function deepFreeze<T>(value: T): T {
 
 export function sha256(text: string): string {
   return hash('sha256', text);
-}
-
-/** `undefined` for text that is not JSON. */
-export function tryParseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

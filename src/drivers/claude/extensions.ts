@@ -1,4 +1,5 @@
 // What Claude Code says about the skills, hooks and MCP servers around it.
+import { tryParseJson } from '../../shared/json.ts';
 import type { EvidenceGap, HookRun } from '../../shared/steps.ts';
 import { mcpGap } from '../gaps.ts';
 import type { HookResponse, Init, SettingsError } from './protocol.ts';
@@ -29,7 +30,8 @@ export function toHookRun({
   stdout = '',
   stderr = '',
 }: HookResponse): HookRun {
-  const said = parseOutput(stdout);
+  // A hook may print plain text, which decides nothing.
+  const said = { ...(tryParseJson(stdout) as HookOutput) };
   const { permissionDecision, permissionDecisionReason, decision } = said.hookSpecificOutput ?? {};
   const blocks =
     exitCode === 2 || said.continue === false || [said.decision, permissionDecision, decision?.behavior].some(isNo);
@@ -57,13 +59,4 @@ interface HookOutput {
 
 function isNo(decision: string | undefined): boolean {
   return decision === 'block' || decision === 'deny';
-}
-
-function parseOutput(stdout: string): HookOutput {
-  try {
-    return { ...(JSON.parse(stdout) as HookOutput) };
-  } catch {
-    // A hook may print plain text, which decides nothing.
-    return {};
-  }
 }

@@ -6,23 +6,13 @@ import { INTERRUPT_MS } from '../../process/limits.ts';
 import { stillRunningWarning } from '../gaps.ts';
 import { isTooOld, tooOldError } from '../versions.ts';
 import { Activity } from './activity.ts';
+import { ControlChannel } from './control.ts';
 import { describeRetry, failureOf } from './failures.ts';
 import { Permissions } from './permissions.ts';
-import type {
-  ApiRetry,
-  ControlRequest,
-  ControlResponse,
-  Init,
-  Lifecycle,
-  Message,
-  Result,
-  StreamEvent,
-} from './protocol.ts';
+import type { ApiRetry, Init, Lifecycle, Message, Result, StreamEvent } from './protocol.ts';
 import { SessionStatus } from './session-status.ts';
 import type { Start } from './start.ts';
 import { RunningTurn } from './turn.ts';
-
-type ControlReply = ControlResponse['response'];
 
 const PACKAGE = '@anthropic-ai/claude-code';
 const UNKNOWN_FLAG = /unknown option '--(?:include-hook-events|include-partial-messages)'/;
@@ -38,10 +28,9 @@ export class ClaudeSession implements Session {
   readonly #process: AgentProcess<Message>;
   readonly #permissions: Permissions;
   readonly #activity: Activity;
-  readonly #awaitedReplies = new Map<string, (reply: ControlReply) => void>();
+  readonly #control: ControlChannel;
   readonly #status: SessionStatus;
   #turn: RunningTurn | undefined;
-  #requests = 0;
   #hasStarted = false;
   #tracksPrompts = false;
   #startupErrors: string[] = [];
@@ -65,7 +54,13 @@ export class ClaudeSession implements Session {
       onEnd: error => this.#end(error),
     });
 
-    this.#setUp(launch);
+    this.#control = new ControlChannel(
+      host,
+      this.#permissions,
+      message => this.#process.send(message),
+      error => this.#abandon(error),
+    );
+    this.#control.setUp(launch);
   }
 
   get pid(): number | undefined {
@@ -87,21 +82,6 @@ export class ClaudeSession implements Session {
   close(): Promise<void> {
     // Closing stdin would not stop a turn or a background task, and SIGTERM lets it save the conversation too.
     return this.#process.close({ busy: true });
-  }
-
-  /** Claude Code reads its input in order, so the first prompt need not wait for the replies. */
-  #setUp({ persona, inWorkspace }: Launch): void {
-    const { hooks, needsHook } = this.#permissions;
-    const check = ({ error, response }: ControlReply): void => {
-      if (error === undefined && !(needsHook && response?.hooks_applied === false)) return;
-      this.#abandon(new ProtocolError(`Claude Code could not be set up: ${error ?? 'it took no hooks'}. Update it.`));
-    };
-    this.#request({ subtype: 'initialize', hooks, appendSystemPrompt: persona }, check);
-    // A command in the text of a skill is no tool call, so the hook would never see it.
-    if (needsHook)
-      this.#request({ subtype: 'apply_flag_settings', settings: { disableSkillShellExecution: true } }, check);
-    // The reply lists the errors in the settings files.
-    if (inWorkspace) this.#request({ subtype: 'get_settings' });
   }
 
   #receive(message: Message): void {
@@ -126,10 +106,9 @@ export class ClaudeSession implements Session {
       case 'result':
         return this.#onResult(message);
       case 'control_request':
-        return void this.#answer(message);
+        return void this.#control.answer(message);
       case 'control_response':
-        this.#awaitedReplies.get(message.response.request_id)?.(message.response);
-        this.#awaitedReplies.delete(message.response.request_id);
+        return this.#control.onResponse(message);
     }
   }
 
@@ -183,30 +162,11 @@ export class ClaudeSession implements Session {
     }
   }
 
-  async #answer({ request_id, request }: ControlRequest): Promise<void> {
-    let response: object;
-    try {
-      if (request.subtype === 'hook_callback') response = await this.#permissions.beforeTool(request);
-      else if (request.subtype === 'can_use_tool') response = await this.#permissions.canUseTool(request);
-      else return this.#refuse(request_id, (request as { subtype: string }).subtype);
-    } catch (error) {
-      // An error in reply to a hook would let the tool run.
-      return this.#abandon(new ProtocolError(`Claude Code sent a request that can't be read: ${String(error)}`));
-    }
-    this.#process.send({ type: 'control_response', response: { subtype: 'success', request_id, response } });
-  }
-
-  #refuse(request_id: string, subtype: string): void {
-    const error = `This host does not handle ${subtype}.`;
-    this.#process.send({ type: 'control_response', response: { subtype: 'error', request_id, error } });
-    this.#host.refused(subtype);
-  }
-
   /** Only a result tells the cost, so a budget could not stop a turn that goes on calling tools unless we ask. */
   #checkCost(): void {
     if (performance.now() < this.#nextCostCheck) return;
     this.#nextCostCheck = Infinity;
-    this.#request({ subtype: 'get_usage', skip_behaviors: true }, ({ response }) => {
+    this.#control.request({ subtype: 'get_usage', skip_behaviors: true }, ({ response }) => {
       if (response?.session?.total_cost_usd === undefined) return;
       this.#nextCostCheck = response.rate_limits_available ? performance.now() + SUBSCRIPTION_COST_INTERVAL_MS : 0;
       if (this.#turn) this.#activity.usage.onCost(response.session.total_cost_usd);
@@ -216,14 +176,8 @@ export class ClaudeSession implements Session {
   async #interrupt(turn: RunningTurn, reason: unknown): Promise<void> {
     if (turn.stopped || turn !== this.#turn) return;
     turn.stopped = { reason };
-    this.#request({ subtype: 'interrupt', cancel_queued: true });
+    this.#control.request({ subtype: 'interrupt', cancel_queued: true });
     if (!(await within(INTERRUPT_MS, turn.outcome.promise))) await this.close();
-  }
-
-  #request(request: object, onReply?: (reply: ControlReply) => void): void {
-    const request_id = `atf-${++this.#requests}`;
-    if (onReply) this.#awaitedReplies.set(request_id, onReply);
-    this.#process.send({ type: 'control_request', request_id, request });
   }
 
   #finish(outcome: Reply | Error): void {

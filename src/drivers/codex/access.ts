@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { Launch } from '../../shared/driver.ts';
+import { ancestorsOf } from '../../shared/paths.ts';
 import type { Config, Overrides, SandboxPolicy, ThreadResponse } from './protocol.ts';
 
 // Codex saves a folder as trusted in the user's config.toml when a thread starts with that `cwd` and a writable
@@ -75,12 +76,8 @@ function trustLevels({ cwd, inWorkspace, instructionFiles }: Launch): object | u
   if (instructionFiles !== 'none' && !inWorkspace) return undefined;
   const spellings = [cwd, realpathSync(cwd)];
   const [folders, level] =
-    instructionFiles === 'none' ? [spellings.flatMap(withAncestors), 'untrusted'] : [spellings, 'trusted'];
+    instructionFiles === 'none' ? [spellings.flatMap(ancestorsOf), 'untrusted'] : [spellings, 'trusted'];
   return Object.fromEntries(folders.map(folder => [folder, { trust_level: level }]));
-}
-
-function withAncestors(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [folder, ...withAncestors(dirname(folder))];
 }
 
 function configuredSandbox(config: Config): SandboxPolicy | undefined {

@@ -1,11 +1,10 @@
 // Codex reports no item for a command that fails at once with words such as "permission denied". Where the model
 // calls its tools from JavaScript, nothing else names that command. A hook sees every call, so we add one of our own.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Launch } from '../../shared/driver.ts';
-import { isPlainObject } from '../../shared/json.ts';
+import { isPlainObject, tryParseJson } from '../../shared/json.ts';
 import type { EvidenceGap, HookRun } from '../../shared/steps.ts';
 import type { ConfigLayer, HookInput, HookRunSummary, HooksResponse, Overrides } from './protocol.ts';
-import { parseJson } from './results.ts';
 
 const MARKER = 'agenttaskflow';
 const EVENTS = { PreToolUse: 'pre_tool_use', PostToolUse: 'post_tool_use' };
@@ -33,9 +32,9 @@ export function hookOverrides(layers: ConfigLayer[], installed: HooksResponse | 
   for (const [event, name] of process.platform === 'win32' ? [] : Object.entries(EVENTS)) {
     const earlier = (given[event] ?? []) as unknown[];
     overrides[`hooks.${event}`] = [...earlier, { hooks: [ECHO_HOOK] }];
-    const hash = createHash('sha256').update(JSON.stringify({ event_name: name, hooks: [ECHO_HOOK] }));
+    const digest = hash('sha256', JSON.stringify({ event_name: name, hooks: [ECHO_HOOK] }));
     state[`/<session-flags>/config.toml:${name}:${earlier.length}:0`] = {
-      trusted_hash: `sha256:${hash.digest('hex')}`,
+      trusted_hash: `sha256:${digest}`,
     };
   }
   if (installed?.data) {
@@ -75,7 +74,7 @@ export function hookGaps(listed: HooksResponse, areTrusted: boolean): EvidenceGa
 
 /** What our hook was given, unless it failed. */
 export function readOwnHook({ entries }: HookRunSummary): HookInput | undefined {
-  const input = parseJson(Buffer.from(entries[0]?.text ?? '', 'base64').toString());
+  const input = tryParseJson(Buffer.from(entries[0]?.text ?? '', 'base64').toString());
   return isPlainObject(input) && typeof input.tool_use_id === 'string' ? (input as unknown as HookInput) : undefined;
 }
 

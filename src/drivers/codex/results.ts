@@ -1,5 +1,5 @@
 // Reads what Codex's tools tell the model.
-import { isPlainObject } from '../../shared/json.ts';
+import { isPlainObject, tryParseJson } from '../../shared/json.ts';
 
 export interface CommandEnd {
   exitCode: number | null;
@@ -16,7 +16,7 @@ export function directResult(text: string): CommandEnd {
 
 /** The result of the shell tool, where a model's JavaScript printed the whole of it. */
 export function printedResult(text: string): CommandEnd | undefined {
-  const result = text.startsWith('{') ? parseJson(text) : undefined;
+  const result = text.startsWith('{') ? tryParseJson(text) : undefined;
   if (!isPlainObject(result) || typeof result.exit_code !== 'number' || typeof result.output !== 'string')
     return undefined;
   return { exitCode: result.exit_code, output: result.output };
@@ -24,15 +24,6 @@ export function printedResult(text: string): CommandEnd | undefined {
 
 export function isRejection(text: string): boolean {
   return /\breject/i.test(text);
-}
-
-/** Text that isn't JSON is given back as it is. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }
 
 /** The text of an MCP result, or of any other. */

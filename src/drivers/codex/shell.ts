@@ -1,3 +1,4 @@
+import { orUndefined } from '../../shared/error-data.ts';
 import { splitWords } from '../../shared/text/words.ts';
 
 const SHELL = /(?:^|[\\/])(?:(?:ba|z|da|k|fi|pw)?sh|powershell|cmd)(?:\.exe)?$/i;
@@ -12,10 +13,6 @@ export function unwrapShell(commandLine: string): string {
 }
 
 function wordsOf(commandLine: string): string[] {
-  try {
-    return splitWords(commandLine, { backslashEscapes: true });
-  } catch {
-    // Codex quotes every word of a wrapper, so a line with shell syntax is none.
-    return [];
-  }
+  // Codex quotes every word of a wrapper, so a line with shell syntax is none.
+  return orUndefined(() => splitWords(commandLine, { backslashEscapes: true })) ?? [];
 }

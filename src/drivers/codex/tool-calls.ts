@@ -1,7 +1,8 @@
 // One call can show in three forms: as the model's raw call, as the input of our hook, and as an item.
+import { tryParseJson } from '../../shared/json.ts';
 import type { ToolRecord } from '../../shared/steps.ts';
 import type { HookInput, Item, RawCall } from './protocol.ts';
-import { parseJson, textOfResult } from './results.ts';
+import { textOfResult } from './results.ts';
 import { unwrapShell } from './shell.ts';
 
 export type Tool = Pick<ToolRecord, 'name' | 'input'> & { command?: string };
@@ -28,7 +29,7 @@ export function toolOfItem(item: Item): Tool | undefined {
 }
 
 export function toolOfRawCall(call: RawCall): Tool {
-  const input = call.type === 'function_call' ? parseJson(call.arguments) : call.input;
+  const input = call.type === 'function_call' ? (tryParseJson(call.arguments) ?? call.arguments) : call.input;
   const server = /^mcp__(.+?)_*$/.exec(call.namespace ?? '')?.[1];
   if (server) return { name: `${server}/${call.name}`, input };
   const command = (input as { cmd?: unknown } | null)?.cmd;

@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, cpSync, fstatSync, mkdirSync, openSync, readdirSync, readSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Launch } from '../../shared/driver.ts';
-import { messageOf } from '../../shared/error-data.ts';
+import { messageOf, orUndefined } from '../../shared/error-data.ts';
 import { StateError } from '../../shared/errors.ts';
 import { createMasker, type Masker } from '../../shared/secrets/index.ts';
 
@@ -51,13 +51,9 @@ export class Archive {
 }
 
 function filesOf(sessionId: string, home: string): string[] {
-  try {
-    const paths = readdirSync(home, { recursive: true, encoding: 'utf8' });
-    return paths.filter(path => path.endsWith('.jsonl') && path.includes(sessionId));
-  } catch {
-    // Nothing was saved, or the CLI removed a folder of its own meanwhile.
-    return [];
-  }
+  // Nothing may have been saved, or the CLI may remove a folder of its own meanwhile.
+  const paths = orUndefined(() => readdirSync(home, { recursive: true, encoding: 'utf8' })) ?? [];
+  return paths.filter(path => path.endsWith('.jsonl') && path.includes(sessionId));
 }
 
 /** The whole lines from byte `position` on. The CLI may be in the middle of the last one. */

@@ -1,5 +1,6 @@
 import { inspect } from 'node:util';
 import type { DriverHost } from '../../shared/driver.ts';
+import { orUndefined } from '../../shared/error-data.ts';
 import { ConfigError } from '../../shared/errors.ts';
 import { isPlainObject } from '../../shared/json.ts';
 import type { Script, ScriptRequest } from '../../shared/script.ts';
@@ -118,11 +119,7 @@ function isUsage(value: unknown): boolean {
 }
 
 function hasJsonForm(value: unknown): boolean {
-  try {
-    return JSON.stringify(value) !== undefined;
-  } catch {
-    return false;
-  }
+  return orUndefined(() => JSON.stringify(value)) !== undefined;
 }
 
 function scriptError(what: string, cause: unknown): ConfigError {

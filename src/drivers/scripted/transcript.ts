@@ -2,6 +2,7 @@ import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Launch } from '../../shared/driver.ts';
 import { StateError } from '../../shared/errors.ts';
+import { tryParseJson } from '../../shared/json.ts';
 import type { ScriptRequest } from '../../shared/script.ts';
 import { createMasker, type Masker } from '../../shared/secrets/index.ts';
 
@@ -50,17 +51,11 @@ function read(file: string, id: string): Message[] {
       `The scripted conversation "${id}" can't be continued (${(error as Error).message}). Use a new runId, and no sessionId.`,
     );
   }
-  const lines = text.split('\n').flatMap(parseLine);
+  const lines = text
+    .split('\n')
+    .flatMap(line => (tryParseJson(line) as (Message & { format?: number }) | undefined) ?? []);
   if (lines[0]?.format !== FORMAT) {
     throw new StateError(`${file} is no conversation that this version can read. Use a new runId.`);
   }
   return lines.filter(line => line.format === undefined);
-}
-
-function parseLine(line: string): (Message & { format?: number })[] {
-  try {
-    return [JSON.parse(line) as Message];
-  } catch {
-    return [];
-  }
 }

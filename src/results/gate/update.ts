@@ -1,5 +1,5 @@
 // What `atf baseline` makes of a run.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { isBroken } from '../report/failure.ts';
 import { type FlowId, flowKey } from '../report/identity.ts';
 import type { FlowResult, Report } from '../report/model.ts';
@@ -75,7 +75,7 @@ function toEntry(sameName: readonly FlowResult[]): BaselineEntry {
     source: sources.includes('scripted') ? 'scripted' : 'live',
     ...agentOf(first),
     sharedName: sameName.length > 1 || undefined,
-    lastRun: createHash('sha256').update(JSON.stringify(identities)).digest('hex').slice(0, 8),
+    lastRun: hash('sha256', JSON.stringify(identities)).slice(0, 8),
     scores: joinSamples(Object.fromEntries(scoreSamples(trials))),
     costs: joinSamples(...sameName.map(flow => flow.costSamples)),
   };

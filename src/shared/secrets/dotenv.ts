@@ -1,6 +1,8 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
+import { orUndefined } from '../error-data.ts';
+import { statsOf } from '../files.ts';
 import { secretsOf } from './variables.ts';
 
 const ENV_FILE = /^\.env(?:\.|$)|\.env$/;
@@ -26,7 +28,7 @@ function envFiles(root: string): string[] {
   const files: string[] = [];
   const folders = [root];
   for (const folder of folders) {
-    for (const entry of unlessUnreadable(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
+    for (const entry of orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
       const path = join(folder, entry.name);
       if (!entry.isDirectory()) {
         if (ENV_FILE.test(entry.name) && !EXAMPLE.test(entry.name)) files.push(path);
@@ -37,16 +39,8 @@ function envFiles(root: string): string[] {
 }
 
 function variablesIn(file: string): Record<string, string | undefined> {
-  const stats = unlessUnreadable(() => statSync(file));
+  const stats = statsOf(file);
   // A password manager may put a pipe there, and reading that would wait for its user.
   if (!stats?.isFile() || stats.size > MAX_BYTES) return {};
-  return unlessUnreadable(() => parseEnv(new TextDecoder().decode(readFileSync(file)))) ?? {};
-}
-
-function unlessUnreadable<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => parseEnv(new TextDecoder().decode(readFileSync(file)))) ?? {};
 }

@@ -1,3 +1,4 @@
+import { orUndefined } from '../error-data.ts';
 import type { Environment } from '../options.ts';
 import { findShapes } from './shapes.ts';
 
@@ -56,9 +57,5 @@ function isNamedSecret(name: string, value: string): boolean {
 }
 
 function percentDecoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
+  return orUndefined(() => decodeURIComponent(text)) ?? text;
 }

@@ -1,0 +1,16 @@
+import { dirname, relative, sep } from 'node:path';
+
+/** With forward slashes on every system. */
+export function relativePath(from: string, to: string): string {
+  return relative(from, to).replaceAll(sep, '/');
+}
+
+/** Without the `../` at its start, which no glob matches. */
+export function withoutParents(path: string): string {
+  return path.replace(/^(?:\.\.\/)+/, '');
+}
+
+/** `path` and each folder above it, innermost first. */
+export function ancestorsOf(path: string): string[] {
+  return path === dirname(path) ? [path] : [path, ...ancestorsOf(dirname(path))];
+}
