@@ -1,6 +1,6 @@
 // What a scene's frames hold. Values are as they were given, before their schemas.
 import type { ErrorData } from '../shared/error-data.ts';
-import type { Usage } from '../shared/steps.ts';
+import type { Spent } from '../shared/usage.ts';
 import type { Value } from './json.ts';
 
 /** What a call did with a resource, and must not do again when the run resumes. */
@@ -47,7 +47,6 @@ export type Entry =
   | { type: 'session'; key: string; sessionId: string }
   /** The role has a workspace of its own by now. */
   | { type: 'prepared'; role: string }
-  /** One turn of the role. */
-  | { type: 'spent'; role: string; usage?: Usage }
+  | ({ type: 'spent'; role: string } & Spent)
   | { type: 'versions'; versions: Record<string, number> }
   | { type: 'used'; messages: string[] };

@@ -122,10 +122,7 @@ export class SceneHistory {
         this.prepared.add(entry.role);
         break;
       case 'spent':
-        this.spent.set(
-          entry.role,
-          sumSpent([this.spent.get(entry.role), { steps: 1, usage: entry.usage ?? NO_USAGE }]),
-        );
+        this.spent.set(entry.role, sumSpent([this.spent.get(entry.role), entry]));
         break;
       case 'versions':
         for (const [name, version] of Object.entries(entry.versions)) this.versions.set(name, version);

@@ -14,7 +14,7 @@ import {
   view,
 } from '../../src/scenes/index.ts';
 import { tempDir } from '../support/project.ts';
-import { crashedRun, crashOnce, failureOf, play, playedRole, runnerWith } from './support.ts';
+import { crashedRun, crashOnce, failureOf, openStore, play, playedRole, runnerWith } from './support.ts';
 
 const checkpoint = { version: 1 };
 const withPoint = { version: 1, points: { at: z.number() } };
@@ -88,6 +88,25 @@ test.each(['role', 'runner'])("a %s's budget holds across a resume", async owner
   }
   const runner = await crashedRun({ checkpoint, deps: { poet }, run }, budgetOf('runner'));
   await expect(runner.resume('run')).rejects.toThrow(new RegExp(`The ${owner}.* has used 300 of 250 tokens`));
+});
+
+test('the tokens of a turn that a crash cut off still count', async () => {
+  const store = openStore();
+  const reply = usage => ({ usage: { input: usage, output: 0 } });
+  const replies = [{ exec: 'true', ...reply(100) }, { hang: true }, { text: 'ok', ...reply(1) }];
+  const poet = playedRole('poet', () => replies.shift(), { approvals: 'auto' });
+  const runner = runnerWith({ checkpoint, deps: { poet }, run: ({ deps }) => deps.poet.run('Rhyme') }, { store });
+  const controller = new AbortController();
+  const running = failureOf(runner.run(undefined, { runId: 'run', signal: controller.signal }));
+  await vi.waitFor(
+    () => expect([replies.length, store.frames.join()]).toEqual([1, expect.stringContaining('spent')]),
+    20_000,
+  );
+  const storedAtCrash = store.frames.length;
+  controller.abort();
+  await running;
+  store.frames.length = storedAtCrash;
+  expect((await runner.resume('run')).usage.inputTokens).toBe(101);
 });
 
 test("a runner's budget counts all roles together, and its result has their usage", async () => {

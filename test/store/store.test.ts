@@ -94,6 +94,17 @@ describe('step logs', () => {
     }
   });
 
+  test('a slow step shows as running once a thread has taken over the writing', async () => {
+    const stateDir = tempDir();
+    const code = `const store = await open('job');
+      for (let i = 0; i < 2000; i++) logStep(store);
+      logStep(store, { end: null });
+      setInterval(() => {}, 1000);`;
+    startWithStore(stateDir, code);
+    const status = () => readJson(stateDir, 'job/steps/002001/status.json').status;
+    await expect.poll(status, { timeout: 60_000 }).toBe('running');
+  });
+
   test('process.exit loses nothing that was logged', async () => {
     const stateDir = tempDir();
     const code = `const store = await open('job');

@@ -3,6 +3,8 @@ import { checkFormat, chooseFormat, dataFormat, inputSchema, type AnswerFormat }
 import type { ToolCall, ToolResult } from '../../shared/driver.ts';
 import { CancelledError, ConfigError, StateError } from '../../shared/errors.ts';
 import type { AgentStepKind, Json, StepRecord } from '../../shared/steps.ts';
+import type { StepEvent } from '../../shared/events.ts';
+import { NO_USAGE } from '../../shared/usage.ts';
 import { toEvidence } from '../../flow/evidence.ts';
 import { assertPrompt } from '../../flow/questions.ts';
 import type { SharedAgent } from '../../flow/shared-run.ts';
@@ -45,14 +47,19 @@ export function offerTurns({ role, call, session, sessionKey, append }: Speaker)
   async function ask(request: Request): ReturnType<SharedAgent['ask']> {
     const agent = await session.agent();
     run.signal.throwIfAborted();
-    const { signal, onEvent } = run;
+    const { signal } = run;
     const abandoned = session.takeAbandoned();
     // A driver with native tools closes abandoned calls itself.
     const prompt = agent.nativeTools ? request.prompt : prompts.withAbandoned(request.prompt, abandoned);
     const onRecord = (record: StepRecord): void => {
       records.push(record);
       // A turn that a budget refused was never sent.
-      if (record.attempts.length > 0) run.journal.write({ type: 'spent', role, usage: record.usage });
+      if (record.attempts.length > 0) run.journal.write({ type: 'spent', role, steps: 1, usage: NO_USAGE });
+    };
+    const onEvent = (event: StepEvent): void => {
+      // As it comes, since the tokens of a turn that a crash cuts off are spent all the same.
+      if (event.type === 'usage') run.journal.write({ type: 'spent', role, steps: 0, usage: event.usage });
+      return run.onEvent?.(event);
     };
     try {
       return await agent.ask({
