@@ -76,7 +76,8 @@ describe('recordings of both CLIs', () => {
   });
 
   test('replay in a script', async () => {
-    expect(await outputOf(restore('replay').atf(['script.ts'], replaying()))).toBe('codex\nclaude\n');
+    const output = await outputOf(restore('replay').atf(['script.ts'], replaying()));
+    expect(output.replace(/^The workspace is kept at .*\n/gm, '')).toBe('codex\nclaude\n');
   });
 });
 
