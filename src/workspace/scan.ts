@@ -80,16 +80,19 @@ export function findTouched(root: string, snapshot: Snapshot, suspects?: number[
   const toCheck = suspects && new Set(suspects);
   let index = -1;
   const touched = new Map<string, Stats | undefined>();
-  // The content of a removed folder counts as removed, even if a link in its place leads to the same files.
-  const lostFolders = new Set<string>();
+  // What its folder no longer lists is removed, even if the path still leads somewhere: through a link in the folder's
+  // place, or to a name in other capitals on a disk that ignores case.
+  const namesNow = new Map<string, Set<string>>();
   for (const [path, entry] of entriesOf(snapshot)) {
-    const isLost = lostFolders.size > 0 && lostFolders.has(path.slice(0, Math.max(0, path.lastIndexOf('/'))));
+    const slash = path.lastIndexOf('/');
+    const isLost = namesNow.get(path.slice(0, Math.max(0, slash)))?.has(path.slice(slash + 1)) === false;
     index++;
     if (!isLost && toCheck && !toCheck.has(index)) continue;
     const stats = isLost ? undefined : statsOf(root, path);
     if (stats && isUntouched(entry, stats)) continue;
     touched.set(path, stats);
-    if (isFolder(entry) && !stats?.isDirectory()) lostFolders.add(path);
+    if (isFolder(entry))
+      namesNow.set(path, new Set(stats?.isDirectory() ? unlessGone(() => namesIn(locate(root, path))) : []));
   }
   if (snapshot.numbers.length === 0) touched.set(ROOT, statsOf(root, ROOT));
   return touched;
