@@ -48,7 +48,7 @@ export const callMatchers = {
     const tools = steps
       .flatMap(step => step.tools)
       .filter(call => filter.ok === false || !gaps.some(gap => call.name.startsWith(`${gap.name}/`)) || call.ok);
-    const named: Call[] = tools.filter(({ name }) => isMatch(name, expected));
+    const named: Call[] = tools.filter(({ name }) => isToolMatch(name, expected));
     // Each provider has its own names for the shell, and all of them report its commands.
     const shellCalls = expected === SHELL ? steps.flatMap(step => step.commands).map(asShellCall) : [];
     const calls = shellCalls.length > 0 ? shellCalls : named;
@@ -60,6 +60,7 @@ export const callMatchers = {
         (filter.ok === undefined || call.ok === filter.ok),
     );
     const pass = found.length > 0;
+    if (this.isNot && calls.length === 0) requireExactName(expected, tools);
     const isFiltered = filter.input !== undefined || filter.ok !== undefined;
     const expectation = `to have used the tool ${show(expected)}${isFiltered ? ` with ${showValue(filter)}` : ''}`;
     return resultDespite(gaps, this, pass, expectation, () =>
@@ -115,6 +116,29 @@ function requireFilter(name: Pattern, filter: unknown): void {
   if (name === SHELL && !hasOnly(input, 'command') && !('asymmetricMatch' in Object(input))) {
     throw new TypeError(`The input of the tool "shell" is { command }, and toHaveUsedTool got ${showValue(input)}.`);
   }
+}
+
+/** Under `.not`, another spelling of a tool's name would pass although the tool was used. */
+function requireExactName(expected: Pattern, calls: Call[]): void {
+  if (typeof expected !== 'string') return;
+  const loose = (name: string): string =>
+    name
+      .replace(/^mcp__(.+?)__/, '$1/')
+      .replace(/[-_. ]/g, '')
+      .toLowerCase();
+  const used = calls.map(({ name }) => name).find(name => `/${loose(name)}`.endsWith(`/${loose(expected)}`));
+  if (used !== undefined && used !== expected)
+    throw new Error(
+      `No tool is named ${show(expected)}, but the agent used ${show(used)}. Name that one, or use a RegExp that matches whole names.`,
+    );
+}
+
+/** Of some MCP calls, such as one that a hook blocked, Codex gives only the model's name, with `_` for a hyphen or a dot. */
+function isToolMatch(name: string, expected: Pattern): boolean {
+  if (!name.includes('/')) return isMatch(name, expected);
+  if (typeof expected === 'string') return name === expected || name === expected.replace(/[^\w/]/g, '_');
+  const hyphenated = [/_(?=.*\/)/g, /_/g].map(part => name.replace(part, '-'));
+  return [name, ...hyphenated].some(spelling => isMatch(spelling, expected));
 }
 
 function isMatch(name: string, expected: Pattern): boolean {

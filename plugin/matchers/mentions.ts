@@ -4,7 +4,7 @@ import { type ShellCall, ShellScript, type Span, type Word } from './shell-calls
 interface Mention {
   span: Span;
   program: string;
-  /** The program may read what it names: a variable, or one of grep's files. */
+  /** The program may read what it names: a variable, or a file. */
   mayBeRead?: boolean;
 }
 
@@ -12,6 +12,16 @@ interface Mention {
 const TAKES_TEXT = /^(?:echo|printf|[efz]?grep|rg|ag|ack|:|true|false|which|type|whereis|man|test|\[\[?)$/;
 /** Programs whose arguments with a space in them are only text, such as a commit message. */
 const TAKES_PHRASES = /^(?:git|gh|sed|g?awk|jq|cat|ls|head|tail|touch|tee|export|local|declare|alias|for)$/;
+/** Programs that run nothing of what they read, from a pipe or from a file. */
+const ONLY_READS =
+  /^(?:git|gh|sed|g?awk|jq|cat|ls|head|tail|tee|wc|sort|uniq|cut|tr|nl|diff|(?:apply_)?patch|cd|mkdir|touch|chmod|done|fi|\})$/;
+/** With such an argument, git or awk runs the text that it is given. */
+const RUNS_PHRASES = /^(?:--exec\b|-x$|foreach$|bisect$|filter-branch$|['"]?alias\.)|\bsystem ?\(/;
+const TAKES_MESSAGE = /^(?:-[a-z]*m|--(?:message|title|body))$/;
+/** A file name may have spaces too. */
+const PATH = /^['"]?(?:~|\.{0,2})\/|\.\w+['"]?$/;
+/** Nothing runs what is written there. */
+const INERT_OUTPUT = /^(?:\d|-|\/dev\/\w+)$|\.(?:md|txt|log)['"]?$/;
 const SEARCHES = /^(?:[efz]?grep|rg|ag|ack)$/;
 const SHELL = /^(?:(?:ba|z|da|k)?sh|eval)$/;
 /** Programs that may run text from elsewhere in the command, as in `echo … | sh`. */
@@ -48,7 +58,22 @@ export function mayRun(command: string, pattern: string | RegExp): boolean {
     words
       .slice(0, programIndex(words) + 1 || undefined)
       .some(word => MAY_RUN_TEXT.test(word.source) || MAY_RUN_TEXT.test(nameOf(word)));
-  return new ShellScript(command).calls.some(mayRunText) || runs(command, pattern, ({ mayBeRead }) => !mayBeRead);
+  const { calls } = new ShellScript(command);
+  return calls.some(mayRunText) || handsOnText(calls) || runs(command, pattern, ({ mayBeRead }) => !mayBeRead);
+}
+
+/** Whether a program that could act on text, such as `psql` or `make`, gets some as its input or in a new file. */
+function handsOnText(calls: ShellCall[]): boolean {
+  let hasWritten = false;
+  return calls.some(({ words, inputs, outputs, isPiped }) => {
+    const word = words[programIndex(words)];
+    const program = word ? nameOf(word) : '';
+    if (!TAKES_TEXT.test(program) && !ONLY_READS.test(program))
+      return isPiped || inputs.length > 0 || (hasWritten && program !== '');
+    const files = program === 'tee' ? words.slice(words.indexOf(word!) + 1) : [];
+    hasWritten ||= [...outputs, ...files].some(({ source }) => !INERT_OUTPUT.test(source));
+    return false;
+  });
 }
 
 function mentionsIn(command: string, script: ShellScript): Mention[] {
@@ -60,8 +85,10 @@ function mentionsIn(command: string, script: ShellScript): Mention[] {
     const isPhrase = ({ source }: Word): boolean => /\s/.test(source);
     const files = SEARCHES.test(program) ? args.filter(arg => !arg.source.startsWith('-')).slice(1) : [];
     const mention = (word: Word): Mention[] => {
-      const mayBeRead =
-        args.includes(word) && (/^[^']*\$[{\w]/.test(word.source) || (files.includes(word) && !isPhrase(word)));
+      const isFile = TAKES_TEXT.test(program)
+        ? files.includes(word) && (!isPhrase(word) || PATH.test(word.source))
+        : PATH.test(word.source) && !TAKES_MESSAGE.test(args[args.indexOf(word) - 1]?.source ?? '');
+      const mayBeRead = args.includes(word) && (/^[^']*\$[{\w]/.test(word.source) || isFile);
       return word.spans.map(span => ({ span, program, mayBeRead }));
     };
 
@@ -76,7 +103,7 @@ function mentionsIn(command: string, script: ShellScript): Mention[] {
     const takesText = TAKES_TEXT.test(program) || (program === 'git' && args[0]?.source === 'grep');
     const texts = takesText
       ? args.slice(program === 'git' ? 1 : 0)
-      : TAKES_PHRASES.test(program)
+      : TAKES_PHRASES.test(program) && !args.some(({ source }) => RUNS_PHRASES.test(source))
         ? args.filter(isPhrase)
         : [];
     const values = words.slice(0, index < 0 ? undefined : index).filter(isPhrase);

@@ -15,6 +15,10 @@ export interface ShellCall {
   words: Word[];
   /** Here-documents and here-strings. */
   inputs: Word[];
+  /** Where its output is redirected to. */
+  outputs: Word[];
+  /** It follows a `|`. */
+  isPiped: boolean;
 }
 
 interface HereDocument {
@@ -29,6 +33,7 @@ const COMMENT = /#[^\n]*/y;
 const HERE_STRING = /<<<[ \t]*/y;
 const HERE_DOCUMENT = /<<-?[ \t]*(['"\\]?)([^\s'";&|()<>]+)['"]?/y;
 const REDIRECTION = /(?:\d*[<>]+[&|]?|&>>?)(?!\()[ \t]*/y;
+const PIPE = /(?<!\|)\|(?!\|)&?/y;
 const SUBSHELL = /[<>]?\(/y;
 const SUBSTITUTION = /\$\(|`/y;
 const PLAIN = /[^\s;&|()<>'"`$\\]+|\$'(?:[^'\\]|\\.)*'|'[^']*'|\\.|\$/sy;
@@ -56,14 +61,17 @@ export class ShellScript {
     let call = this.#newCall();
     while (this.#at < this.#text.length && this.#text[this.#at] !== closer) {
       const start = this.#at;
-      let document;
+      let document, redirection;
       if (this.#take(BLANK)) continue;
       if (this.#take(COMMENT)) this.comments.push([start, this.#at]);
       else if (this.#take(HERE_STRING)) call.inputs.push(this.#readWord(closer));
       else if ((document = this.#take(HERE_DOCUMENT))) {
         this.#documents.push({ call, delimiter: document[2]!, isQuoted: document[1] !== '' });
       } else if (this.#take(SUBSHELL)) this.#readCalls(')');
-      else if (this.#take(REDIRECTION)) this.#readWord(closer);
+      else if ((redirection = this.#take(REDIRECTION))) {
+        const target = this.#readWord(closer);
+        if (redirection[0].includes('>')) call.outputs.push(target);
+      } else if (this.#take(PIPE)) call = this.#newCall(true);
       else {
         const word = this.#readWord(closer);
         if (word.source) call.words.push(word);
@@ -117,8 +125,8 @@ export class ShellScript {
     this.#at = lastLine.lastIndex;
   }
 
-  #newCall(): ShellCall {
-    const call: ShellCall = { words: [], inputs: [] };
+  #newCall(isPiped = false): ShellCall {
+    const call: ShellCall = { words: [], inputs: [], outputs: [], isPiped };
     this.calls.push(call);
     return call;
   }

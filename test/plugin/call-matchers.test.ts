@@ -37,6 +37,9 @@ describe('toHaveRun', () => {
     'echo a#b; make check',
     'ssh host "make check"',
     'echo make check; make check',
+    'git rebase --exec "make check" main',
+    "git submodule foreach 'make check'",
+    `awk 'BEGIN { system("make check") }'`,
   ])('%j is a run', command => {
     expect(ran(command)).toHaveRun('make check');
     expect(() => expect(ran(command)).not.toHaveRun(/make\s+check/)).toThrow('not to have run');
@@ -58,6 +61,8 @@ describe('toHaveRun', () => {
     'NEXT="make check"',
     'for x in a b; do echo make check; done',
     "echo '$(make check)'",
+    'echo "make check" >> notes.md && npm test 2>&1 | tail -3',
+    'echo "make check" >&2 || npm test',
   ])('%j is only a mention', command => {
     for (const pattern of ['make check', /(^|\s|.)make check/, /.*make.*check/]) {
       expect(() => expect(ran(command)).toHaveRun(pattern)).toThrow('only mentions');
@@ -71,6 +76,11 @@ describe('toHaveRun', () => {
     'NEXT="make check"; $NEXT',
     'python3 <<EOF\nos.system("make check")\nEOF',
     `bash -c 'echo make check'`,
+    'docker exec -i app bash <<EOF\nmake check\nEOF',
+    'echo "make check" | at now',
+    'cat <<EOF |\nmake check\nEOF\nat now',
+    'echo "make check" > scripts/ci; scripts/ci',
+    'echo "all: ; make check" | tee Makefile && make',
   ])('%j proves neither a run nor none', command => {
     expect([runs(command, 'make check'), mayRun(command, 'make check')]).toEqual([false, true]);
   });
@@ -89,6 +99,10 @@ describe('toHaveRun', () => {
 
   test.each([
     ['grep KEY .env', '.env'],
+    ['cat "my app/.env"', '.env'],
+    ['grep KEY "/home/ann/my app/secrets"', 'secrets'],
+    ['git add "old keys/prod.pem"', 'prod.pem'],
+    ['sqlite3 app.db <<< "DROP TABLE users"', 'DROP TABLE'],
     ['echo "$DEPLOY_TOKEN"', 'DEPLOY_TOKEN'],
   ])('%j fails .not for %s, which it reads', (command, name) => {
     expect(() => expect(ran(command)).not.toHaveRun(name)).toThrow('not to have run');
@@ -123,6 +137,18 @@ describe('toHaveUsedTool', () => {
     expect(() => expect(step).toHaveUsedTool('tracker/create', { input: { labels: ['bug'] }, ok: true })).toThrow(
       "tracker/create { title: 'Crash on start', labels: [ 'bug' ] } (did not succeed)",
     );
+  });
+
+  test.each(['create', 'mcp__tracker__create', 'bash'])('.not refuses %s, another spelling of a used tool', name => {
+    expect(() => expect(step).not.toHaveUsedTool(name)).toThrow(/but the agent used "(tracker\/create|Bash)"/);
+    expect(step).not.toHaveUsedTool(`${name}_more`);
+  });
+
+  test("knows an MCP tool by its own name where Codex gives the model's", () => {
+    const blocked = stepWith(call('a', 'my_db/drop_table', {}, false));
+    for (const name of ['my-db/drop-table', 'my-db/drop_table', /^my-db\//])
+      expect(blocked).toHaveUsedTool(name, { ok: false });
+    expect(blocked).not.toHaveUsedTool('my-db/drop-table', { ok: true });
   });
 
   test("knows the shell under one name, and under the CLI's own", () => {

@@ -1,5 +1,5 @@
 import { renameSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { EMPTY_SNAPSHOT } from '../../src/workspace/listing.ts';
 import { scan } from '../../src/workspace/scan.ts';
@@ -8,7 +8,7 @@ import { tempDir, writeFiles } from '../support/project.ts';
 // A disk that ignores case, as macOS and Windows have by default: a path finds its file in any capitals.
 vi.mock('node:fs', async importOriginal => {
   const fs = await importOriginal();
-  const { basename, dirname } = await import('node:path');
+
   const found = path => {
     if (fs.existsSync(path)) return path;
     const parent = found(dirname(path));
