@@ -37,8 +37,10 @@ export class Copies {
     try {
       // Under a new name, since tools and CLIs remember things by a folder's path.
       root = await (root ? moveToNewName(root, kind, stateDir) : makeFolder(kind, parent, stateDir));
-      const suspects = spare && (await this.#pool.findSuspects(root, spare.contents));
-      return { root, key, ...(await this.#pool.run('fill', tree, root, spare?.contents, suspects)) };
+      const earlier = spare
+        ? { contents: spare.contents, suspects: await this.#pool.findSuspects(root, spare.contents) }
+        : { shares: await this.#fillInShares(tree, root) };
+      return { root, key, ...(await this.#pool.run('fill', tree, root, earlier)) };
     } catch (error) {
       if (root) await this.#pool.run('removeTree', root);
       // The spare's last user may have left it beyond repair.
@@ -70,6 +72,12 @@ export class Copies {
 
   async clear(): Promise<void> {
     await Promise.all(this.#spares.splice(0).map(({ root }) => this.#pool.run('removeTree', root)));
+  }
+
+  /** Only what `setup` made, or a copy of a large workspace, is likely to be worth more threads. */
+  #fillInShares(tree: Tree, root: string): Promise<Snapshot[]> {
+    const files = tree.filledWith ? countOf(tree.filledWith) : tree.holdsOwnPath && tree.finishedAt ? Infinity : 0;
+    return this.#pool.inShares(files, (part, parts) => this.#pool.run('fillShare', tree, root, part, parts));
   }
 
   /** One trial's agent is still being closed when the next trial starts. */

@@ -25,7 +25,7 @@ import { type Tree, type TreeItem, walkTree } from './tree.ts';
 const smallFile = Buffer.allocUnsafeSlow(64 * 1024);
 
 /** A folder's name to replace in each file. Both names have one length, so binary files stay valid. */
-interface Rename {
+export interface Rename {
   from: string;
   to: string;
 }
@@ -48,7 +48,8 @@ export function copyTree(tree: Tree, to: string): void {
 export function createItem(item: TreeItem, to: string | Buffer, rename?: Rename): Created {
   if (item.type === 'file') return copyFile(item.source, to, item.stats, rename);
   if (item.type === 'link') symlinkSync(item.target, to);
-  else mkdirSync(to, item.stats.mode | 0o700);
+  // Another share of the same copy may have made it.
+  else mkdirSync(to, { mode: item.stats.mode | 0o700, recursive: true });
   return {};
 }
 

@@ -1,7 +1,8 @@
 // Fills a folder from a tree. Where the folder was filled before, only what differs is copied again.
 import { type Stats, chmodSync, lstatSync } from 'node:fs';
-import { basename } from 'node:path';
-import { createItem } from './copy.ts';
+import { basename, posix } from 'node:path';
+import { crc32 } from 'node:zlib';
+import { type Rename, createItem } from './copy.ts';
 import {
   type Entry,
   type Listing,
@@ -29,17 +30,28 @@ export interface Filled {
   start: Snapshot;
 }
 
-/** `earlier` is what an earlier fill left in `root`, which anything may have changed since. */
-export function fill(tree: Tree, root: string, earlier?: Snapshot, suspects?: number[]): Filled {
-  const startedAt = fileSystemTime(root);
-  const { listing, removed } = earlier
-    ? prune(root, earlier, suspects)
-    : { listing: new Map() as Listing, removed: undefined };
-  const rename = tree.holdsOwnPath ? { from: basename(tree.root), to: basename(root) } : undefined;
+/** What is in the folder already. */
+export type Earlier =
+  /** An earlier fill, which anything may have changed since. */
+  | { contents: Snapshot; suspects?: number[] }
+  /** What `fillShare` has just made. */
+  | { shares: Snapshot[] };
+
+export function fill(tree: Tree, root: string, earlier: Earlier = { shares: [] }): Filled {
+  const copier = new Copier(tree, root);
+  const { listing, removed } =
+    'shares' in earlier
+      ? {
+          removed: undefined,
+          listing: new Map([
+            [ROOT, toEntry(lstatSync(root), '')],
+            ...earlier.shares.flatMap(share => [...unpack(share)]),
+          ]),
+        }
+      : prune(root, earlier.contents, earlier.suspects);
   // A finished tree hasn't changed, so only what was just removed needs a look.
   const only = tree.finishedAt === undefined ? undefined : removed;
   const unseen = new Set(only ? [] : listing.keys());
-  const copied = tree.filledWith && unpack(tree.filledWith);
   const statsOf = (path: string): Stats => lstatSync(nativePath(`${root}/${path}`));
 
   function remove(path: string): void {
@@ -50,19 +62,13 @@ export function fill(tree: Tree, root: string, earlier?: Snapshot, suspects?: nu
     if (isFolder(entry)) for (const inner of listing.keys()) if (inner.startsWith(`${path}/`)) listing.delete(inner);
   }
 
-  listing.set(ROOT, toEntry(statsOf(ROOT), ''));
   unseen.delete(ROOT);
   walkTree({ ...tree, only: only ?? tree.only, without: [...(tree.without ?? []), root] }, item => {
-    const { path } = item;
-    const known = listing.get(path);
-    unseen.delete(path);
-    const original = originalOf(item, copied);
-    if (known && isCopyOf(item.type, original, known)) return;
-    remove(path);
-    const { stats = statsOf(path), isRewritten } = createItem(item, nativePath(`${root}/${path}`), rename);
-    const entry = toEntry(stats, original.saved, original.savedAt);
-    if (isRewritten || entry.savedAt >= startedAt) entry.changedAt = UNSURE;
-    listing.set(path, entry);
+    const known = listing.get(item.path);
+    unseen.delete(item.path);
+    if (known && copier.isCopy(item, known)) return;
+    remove(item.path);
+    listing.set(item.path, copier.copy(item));
   });
   for (const path of unseen) remove(path);
 
@@ -75,6 +81,20 @@ export function fill(tree: Tree, root: string, earlier?: Snapshot, suspects?: nu
     tracked.set(path, isLink(entry) ? entry : { ...listing.get(path)!, saved: IN_ORIGIN });
   }
   return { contents: pack(listing, now), start: pack(tracked, now) };
+}
+
+/**
+ * One of `parts` shares of a first fill, which run side by side. Each makes every folder, and the files of some.
+ * Links are left to `fill`, so that no share can write through another's.
+ */
+export function fillShare(tree: Tree, root: string, part: number, parts: number): Snapshot {
+  const copier = new Copier(tree, root);
+  const listing: Listing = new Map();
+  walkTree(tree, item => {
+    const isOwn = item.type === 'file' && crc32(posix.dirname(item.path)) % parts === part;
+    if (isOwn || item.type === 'folder') listing.set(item.path, copier.copy(item));
+  });
+  return pack(listing, fileSystemTime(root));
 }
 
 /** Removes all that is new in a filled folder, and all that was written to. Gives what is left. */
@@ -96,19 +116,40 @@ export function prune(root: string, contents: Snapshot, suspects?: number[]): { 
   return { listing, removed };
 }
 
-type Original = Pick<Entry, 'saved' | 'savedAt'>;
+/** Copies a tree's items, and notes in each entry which original it is a copy of. */
+class Copier {
+  readonly #root: string;
+  readonly #startedAt: number;
+  readonly #rename: Rename | undefined;
+  readonly #filledWith: Listing | undefined;
 
-/** Where the tree is itself a copy, an untouched file stands for its own original. So any such tree can mend a copy of another. */
-function originalOf(item: TreeItem, copied: Listing | undefined): Original {
-  if (item.type === 'link') return { saved: item.target, savedAt: UNSURE };
-  if (item.type === 'folder') return { saved: String(item.stats.mode), savedAt: UNSURE };
-  const entry = copied?.get(item.path);
-  return entry && isUntouched(entry, item.stats)
-    ? entry
-    : { saved: String(item.stats.ino), savedAt: item.stats.ctimeMs };
-}
+  constructor(tree: Tree, root: string) {
+    this.#root = root;
+    this.#startedAt = fileSystemTime(root);
+    this.#rename = tree.holdsOwnPath ? { from: basename(tree.root), to: basename(root) } : undefined;
+    this.#filledWith = tree.filledWith && unpack(tree.filledWith);
+  }
 
-function isCopyOf(type: TreeItem['type'], original: Original, entry: Entry): boolean {
-  const knownType = isFolder(entry) ? 'folder' : isLink(entry) ? 'link' : 'file';
-  return knownType === type && entry.saved === original.saved && entry.savedAt === original.savedAt;
+  copy(item: TreeItem): Entry {
+    const to = nativePath(`${this.#root}/${item.path}`);
+    const { stats = lstatSync(to), isRewritten } = createItem(item, to, this.#rename);
+    const { saved, savedAt } = this.#originalOf(item);
+    const entry = toEntry(stats, saved, savedAt);
+    return isRewritten || savedAt >= this.#startedAt ? { ...entry, changedAt: UNSURE } : entry;
+  }
+
+  isCopy(item: TreeItem, entry: Entry): boolean {
+    const { saved, savedAt } = this.#originalOf(item);
+    const type = isFolder(entry) ? 'folder' : isLink(entry) ? 'link' : 'file';
+    return type === item.type && entry.saved === saved && entry.savedAt === savedAt;
+  }
+
+  /** Where the tree is itself a copy, an untouched file stands for its own original, so any such tree can mend the folder. */
+  #originalOf(item: TreeItem): Pick<Entry, 'saved' | 'savedAt'> {
+    if (item.type === 'link') return { saved: item.target, savedAt: UNSURE };
+    if (item.type === 'folder') return { saved: String(item.stats.mode), savedAt: UNSURE };
+    const entry = this.#filledWith?.get(item.path);
+    if (entry && isUntouched(entry, item.stats)) return entry;
+    return { saved: String(item.stats.ino), savedAt: item.stats.ctimeMs };
+  }
 }

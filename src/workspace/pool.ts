@@ -28,10 +28,19 @@ export class Pool {
 
   /** Shares the look at a large folder's inodes among the cores. `undefined` where one task had better do it all. */
   async findSuspects(root: string, snapshot: Snapshot): Promise<number[] | undefined> {
-    const parts = Math.min(availableParallelism(), MAX_THREADS, Math.floor(countOf(snapshot) / MIN_FILES_PER_THREAD));
-    if (parts < 2) return undefined;
-    const shares = Array.from({ length: parts }, (_, part) => this.run('findSuspects', root, snapshot, part, parts));
-    return (await Promise.all(shares)).flat();
+    const shares = await this.inShares(countOf(snapshot), (part, parts) =>
+      this.run('findSuspects', root, snapshot, part, parts),
+    );
+    return shares.length > 0 ? shares.flat() : undefined;
+  }
+
+  /** Runs the shares of a job on `files` files side by side. It runs none where the job is too small to share. */
+  async inShares<T>(files: number, run: (part: number, parts: number) => Promise<T>): Promise<T[]> {
+    const parts = Math.min(availableParallelism(), MAX_THREADS, Math.floor(files / MIN_FILES_PER_THREAD));
+    const shares = Array.from({ length: parts < 2 ? 0 : parts }, (_, part) => run(part, parts));
+    // After a failure the caller removes the folder, so none may still be writing to it.
+    await Promise.allSettled(shares);
+    return Promise.all(shares);
   }
 
   /** Lets running tasks end first. A later task starts new threads. */

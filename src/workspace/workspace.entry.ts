@@ -6,7 +6,7 @@ import { cacheFinder } from './caches.ts';
 import { findRenames, toChange } from './changes.ts';
 import { copyTree, writeFiles } from './copy.ts';
 import { renderDiff } from './diff.ts';
-import { fill, prune } from './fill.ts';
+import { fill, fillShare, prune } from './fill.ts';
 import { layOver } from './lay-over.ts';
 import { type Folders, type Snapshot, fileSystemTime, pathsOf } from './listing.ts';
 import { applyPatch, hashTree, patchSince } from './patch.ts';
@@ -19,6 +19,7 @@ const tasks = {
   copyTree,
   fileSystemTime,
   fill,
+  fillShare,
   findSuspects,
   hashTree,
   layOver,
