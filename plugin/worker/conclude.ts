@@ -5,10 +5,11 @@ import type { TestError } from '../protocol.ts';
 import type { TrialRecord } from '../../src/shared/report.ts';
 import { createMasker } from '../../src/shared/secrets/index.ts';
 import { failTest, skipTest } from '../vitest-internals/results.ts';
+import { willBeRetried } from '../vitest-internals/tasks.ts';
 import type { Attempt } from './attempt.ts';
 import { findFullDisk, findLastingOutage, outcomeOf } from './blame.ts';
 import { cleanError } from './failure.ts';
-import { causes, endsCell, isFatal, isOutage, isUncatchable } from './faults.ts';
+import { causes, stopsSameLogin, isFatal, isOutage, isUncatchable } from './faults.ts';
 import { thread } from './thread.ts';
 import { describeTrial } from './trial-record.ts';
 
@@ -22,14 +23,14 @@ export function conclude(attempt: Attempt, root: string, isDropped: boolean): Tr
   overrule(attempt, isDropped);
   const { errors, plan } = attempt;
   const thrown = attempt.steps.findLast(step => isAmong(step.error, attempt));
-  const failed = errors.length > 0 && !errors.every(endsCell) && !willBeRetried(attempt);
+  const failed = errors.length > 0 && !errors.every(stopsSameLogin) && !willBeRetried(attempt.task);
   const keepsWorkspace = failed && mayKeepWorkspace(attempt);
   for (const cleanUp of attempt.cleanUps) cleanUp(keepsWorkspace);
 
   const masker = createMasker(...(errors.length > 0 ? [process.env] : []), ...attempt.secretEnvs);
   for (const error of errors) cleanError(error, masker);
   if (plan) {
-    const halts = thrown?.agent && thrown.agent === attempt.ownAgent && endsCell(thrown.error as Error);
+    const halts = thrown?.agent && thrown.agent === attempt.ownAgent && stopsSameLogin(thrown.error as Error);
     const halt = halts ? { loginKey: plan.loginKey, error: toErrorData(thrown.error) } : undefined;
     thread().host.notify('endFlow', { halt });
   }
@@ -86,8 +87,4 @@ function isAmong(error: unknown, { errors }: Attempt): boolean {
 function mayKeepWorkspace({ plan, run, flow }: Attempt): boolean {
   if (!plan || !run?.hasWorkspace) return true;
   return thread().host.blocking('keepWorkspace', { flow, runDir: run.dir });
-}
-
-function willBeRetried({ task: { retry, result } }: Attempt): boolean {
-  return typeof retry === 'number' && (result!.retryCount ?? 0) < retry;
 }

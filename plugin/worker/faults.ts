@@ -2,6 +2,7 @@
 import { isAgentFault, NO_SPACE } from '../../src/shared/faults.ts';
 import type { TrialRecord } from '../../src/shared/report.ts';
 import type { TestError } from '../protocol.ts';
+import { isMissingSnapshot } from '../vitest-internals/tasks.ts';
 
 interface Fault extends TestError {
   fault?: string;
@@ -47,7 +48,7 @@ export function isAfterClose(error: Fault): boolean {
 }
 
 /** Every other flow that starts its agent in the same way would fail in the same way. */
-export function endsCell(error: Fault): boolean {
+export function stopsSameLogin(error: Fault): boolean {
   return causes(error).some(
     ({ name, fault, missing }) =>
       (name === 'ProviderError' && fault === 'login') || (name === 'AgentProcessError' && missing),
@@ -70,11 +71,6 @@ export function isFatal(error: Fault): boolean {
 /** Where no trial of a flow got further than this, its agent was never asked, and it is the flow that is broken. */
 export function failedBeforeAnyStep({ outcome, steps }: TrialRecord): boolean {
   return outcome === 'failed' && steps.length === 0;
-}
-
-/** Vitest writes no snapshot in CI, and reports a missing one as a mismatch with nothing. */
-function isMissingSnapshot({ message, expected }: Fault): boolean {
-  return /^Snapshot .* mismatched/s.test(message) && String(expected) === 'undefined';
 }
 
 /** The error, and those that it wraps. */

@@ -6,6 +6,7 @@ import type { AgentOptions } from '../../src/shared/options.ts';
 import { type ClosedRecording, folderOf, type RecordingSpec } from '../../src/shared/replay.ts';
 import type { TrialReplay } from '../protocol.ts';
 import { failFile, skipTest } from '../vitest-internals/results.ts';
+import { containsOnly } from '../vitest-internals/tasks.ts';
 import type { Attempt } from './attempt.ts';
 import { DryRun } from './dry-run.ts';
 import { RecordedNames } from './recorded-names.ts';
@@ -52,8 +53,8 @@ export class FileReplay {
     this.#file = file;
     const modes = [defaults, ...flows.map(flow => flow.options)].map(({ replay }) => process.env.ATF_REPLAY || replay);
     if (modes.includes('auto')) this.#beginDryRun();
-    // Vitest 4 doesn't say so of a plain test.
-    const hasOnly = flows.some(({ mode }) => mode === 'only') || ('containsOnly' in file && file.containsOnly === true);
+
+    const hasOnly = flows.some(({ mode }) => mode === 'only') || containsOnly(file);
     if (hasOnly) thread().host.notify('noteRecordings', { isFiltered: true });
   }
 

@@ -10,7 +10,7 @@ import { scoreOf } from '../../src/results/report/samples.ts';
 import { mean } from '../../src/results/stats/numbers.ts';
 import type { Attempt } from './attempt.ts';
 import { addContext, locate } from './failure.ts';
-import { endsCell } from './faults.ts';
+import { stopsSameLogin } from './faults.ts';
 
 interface Ending {
   outcome: Outcome;
@@ -59,15 +59,15 @@ function describeInFull(attempt: Attempt, { outcome, thrown, keepsWorkspace, mas
   record.error = { name: error.name ?? 'Error', message: error.message, stepId: step?.id, location };
   if (keepsWorkspace && run?.hasWorkspace) record.workspace = run.cwd;
 
-  // Vitest prints equal errors once, and one that ends a cell is the same for all its flows.
-  if (!endsCell(error)) {
+  // Vitest prints equal errors once, and a bad login is the same for all flows that it stops.
+  if (!stopsSameLogin(error)) {
     addContext(error, step, {
       Logs: run && (step ? join(run.dir, 'steps', step.id) : run.dir),
       Workspace: record.workspace,
     });
   }
   // On GitHub, Vitest annotates each error that has a line, where only failures belong.
-  if (endsCell(error) || (outcome === 'inconclusive' && process.env.GITHUB_ACTIONS)) {
+  if (stopsSameLogin(error) || (outcome === 'inconclusive' && process.env.GITHUB_ACTIONS)) {
     error.stack = `${error.name}: ${error.message}`;
   }
   return record;

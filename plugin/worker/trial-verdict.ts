@@ -5,7 +5,7 @@ import { settle, tallyOf, type TrialTally } from '../../src/results/verdict.ts';
 import { plural } from '../../src/shared/text/format.ts';
 import type { TrialResult, TrialsOutcome, TrialsRequest } from '../protocol.ts';
 import type { Attempt } from './attempt.ts';
-import { endsCell, failedBeforeAnyStep } from './faults.ts';
+import { stopsSameLogin, failedBeforeAnyStep } from './faults.ts';
 import { matchTrialSnapshots } from './snapshots.ts';
 import { failTest } from '../vitest-internals/results.ts';
 import { keepSnapshotsOf } from '../vitest-internals/snapshot-state.ts';
@@ -41,7 +41,7 @@ export function concludeTrials(
 
   const example = fatal ?? (outcome === 'failed' ? failed : inconclusive)[0];
   // A single trial needs no summary, and Vitest prints an error that is left as it is once for the whole cell.
-  if (example?.errors[0] && (tally.planned === 1 || endsCell(example.errors[0]))) {
+  if (example?.errors[0] && (tally.planned === 1 || stopsSameLogin(example.errors[0]))) {
     const errors = outcome === 'failed' ? example.errors : [example.errors[0]];
     for (const error of errors.slice(0, -1)) failTest(attempt.task, error);
     throw Object.assign(new Error(), errors.at(-1));

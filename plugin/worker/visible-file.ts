@@ -7,6 +7,7 @@ import type { FlowRecord, TrialRecord } from '../../src/shared/report.ts';
 import { inputsOf } from '../inputs/inputs.ts';
 import { passTest } from '../vitest-internals/results.ts';
 import { interceptSnapshots } from '../vitest-internals/snapshot-state.ts';
+import { isRepeat } from '../vitest-internals/tasks.ts';
 import type { Attempt, FlowPlan } from './attempt.ts';
 import { failedBeforeAnyStep } from './faults.ts';
 import { FlowFile, testsOf } from './flow-file.ts';
@@ -121,7 +122,7 @@ export class VisibleFile extends FlowFile {
 function publish({ task, cell, plan, earlierTries, trials, errors }: Attempt): void {
   const meta = task.meta as { flow?: FlowRecord };
   // One failed repeat fails the test, so a later one that passes must not take its place.
-  if (!trials || (task.result!.repeatCount && !task.retry && meta.flow && meta.flow.outcome !== 'passed')) return;
+  if (!trials || (isRepeat(task) && meta.flow && meta.flow.outcome !== 'passed')) return;
   // A plain test has no trials to give, so a baseline can't gate it.
   const { planned = 1, pass, stopEarly, maxTrials, auto } = plan ?? ({ pass: 1 } as Partial<FlowPlan>);
   // After its trials have passed, a hook or a snapshot may still fail the test.

@@ -11,12 +11,12 @@ import { unsupportedVitest } from './unsupported.ts';
 const NAMES = {
   config: 'poolRunner cliExclude filenamePattern staticParse diagnostics filterTestsBySource filesMap',
   workerProtocol: `testIds onQueued onCollected onTaskUpdate onTaskArtifactRecord onUserConsoleLog onUnhandledError
-    onAfterSuiteRun snapshotSaved VITEST_TEST_PATH`,
+    onAfterSuiteRun snapshotSaved onCleanup VITEST_TEST_PATH`,
   runner: `onBeforeCollect onBeforeRunFiles onBeforeRunSuite onBeforeTryTask runTask onTaskFinished onAfterRetryTask
     onAfterRunTask onAfterRunSuite onAfterRunFiles moduleRunner`,
   results: 'retryCount repeatCount annotations blobs taskId',
   snapshots: `snapshotState _updateSnapshot clearTest markSnapshotsAsCheckedForTest testId testName isInline
-    inlineSnapshot rawSnapshot`,
+    inlineSnapshot rawSnapshot mismatched`,
 };
 
 export function privateNames(version: string): string[] {
