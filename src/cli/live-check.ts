@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { flow } from '../flow/flow.ts';
+import { activeRuntime, setRuntime } from '../flow/script-runtime.ts';
 import type { AsyncStep } from '../flow/types.ts';
 import { findTool } from '../isolation/index.ts';
 import { messageOf } from '../shared/error-data.ts';
@@ -52,7 +53,8 @@ export async function checkLive(provider: Provider, hasLogin: boolean): Promise<
   };
   let failure: unknown;
   try {
-    // A failed flow would keep its workspace.
+    // Nobody wants the workspace, which a script keeps once it has changed, and any flow once it has failed.
+    setRuntime({ ...activeRuntime(), keepsWork: false });
     await flow.async(options, step => converse(step, decoy, results).catch(error => void (failure = error)));
   } catch (error) {
     failure ??= error;

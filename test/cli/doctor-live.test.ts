@@ -25,9 +25,13 @@ async function doctor(script, env = {}) {
     HTTPS_PROXY: server.url,
     NO_PROXY: '127.0.0.1',
     TMPDIR,
+    XDG_STATE_HOME: TMPDIR,
     ...env,
   });
-  const left = [...readdirSync(project.dir), ...readdirSync(TMPDIR).filter(name => name.startsWith('atf-'))];
+  const left = [
+    ...readdirSync(project.dir),
+    ...readdirSync(TMPDIR).filter(name => /^(?:atf-|agenttaskflow$)/.test(name)),
+  ];
   return { ...result, left };
 }
 
