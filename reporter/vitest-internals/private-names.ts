@@ -16,7 +16,7 @@ const NAMES = {
     onAfterRunTask onAfterRunSuite onAfterRunFiles moduleRunner`,
   results: 'retryCount repeatCount annotations blobs taskId',
   snapshots: `snapshotState _updateSnapshot clearTest markSnapshotsAsCheckedForTest testId testName isInline
-    inlineSnapshot rawSnapshot mismatched`,
+    inlineSnapshot rawSnapshot`,
 };
 
 export function privateNames(version: string): string[] {
