@@ -182,18 +182,21 @@ export class Container implements Box {
     const masks = [...hidden, ...(stateDir ? [stateDir] : [])].filter(
       path => kindOf(path) && [root, ...readable, ...writable].some(shown => isWithin(shown, path)),
     );
+    const mask = (path: string, place = path): Rule =>
+      replace(place, kindOf(path) === 'file' ? '/dev/null' : mkdtempSync(join(this.#state, 'empty-')));
+    // A login is written through its folder's mount. With one of its own, no new file could take its place.
+    const isMounted = ({ path, access, from }: Rule): boolean =>
+      from === undefined && access === 'write' ? kindOf(path) === 'folder' : kindOf(from ?? path) !== undefined;
     const rules: Rule[] = [
       ...needed.filter(path => !/^\/(?:usr\/)?s?bin\/(?!codex$|claude$)/.test(path)).map(read),
-      ...this.#needs.rules.filter(({ path, from = path }) => kindOf(from)),
+      ...this.#needs.rules.filter(isMounted).map(rule => (rule.access === 'hide' ? mask(rule.path) : rule)),
       write(this.#state),
       // Drivers name the workspace by its path on this machine, so it has both.
       ...[root, workdir].map((path): Rule => ({ path, access, from: folder })),
       ...readable.map(read),
       ...writable.map(write),
       ...masks.flatMap(path =>
-        [path, ...(isWithin(root, path) ? [join(workdir, relative(root, path))] : [])].map(place =>
-          replace(place, kindOf(path) === 'file' ? '/dev/null' : mkdtempSync(join(this.#state, 'empty-'))),
-        ),
+        [path, ...(isWithin(root, path) ? [join(workdir, relative(root, path))] : [])].map(place => mask(path, place)),
       ),
     ];
     return [...new Map(rules.map(rule => [rule.path, rule])).values()];

@@ -1,9 +1,9 @@
 // A box's home starts empty. Tools are put back read-only, and their settings as copies without credentials.
 import { writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import type { Environment } from '../shared/options.ts';
 import { createMasker } from '../shared/secrets/index.ts';
-import { entriesOf, madeFolder, textOf } from './files.ts';
+import { entriesOf, isExecutable, madeFolder, textOf } from './files.ts';
 import { hide, isWithin, read, type Rule } from './view.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
@@ -12,7 +12,7 @@ const TOOLS = words(`
   .nvm .fnm .volta .bun .deno .pyenv .rbenv .rvm .gem .asdf .cargo .rustup .sdkman .jdks .dotnet .ghcup .opam .nix-profile
   go/bin miniconda3 miniforge3 anaconda3 .local/bin .local/lib .local/pipx .local/state/fnm_multishells
   .local/share/pnpm .local/share/fnm .local/share/mise .local/share/uv .local/share/pipx .local/share/gem
-  .local/share/virtualenvs .local/share/claude .config/mise .config/git .tool-versions .gitconfig.local .gitignore_global
+  .local/share/virtualenvs .local/share/claude .config/mise .tool-versions
   .cache/ms-playwright .cache/puppeteer .cache/Cypress .agents`);
 
 const CACHES = words(`
@@ -20,8 +20,17 @@ const CACHES = words(`
   .cargo/registry .cargo/git .rustup/tmp .rustup/downloads go/pkg .m2/repository .gradle/caches .gradle/wrapper .nuget/packages`);
 
 const SETTINGS = words(`
-  .gitconfig .npmrc .yarnrc .yarnrc.yml .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml
-  .config/pnpm/rc .config/pnpm/config.yaml .cargo/config.toml .config/go/env`);
+  .npmrc .yarnrc .yarnrc.yml .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .config/mise/config.toml
+  .config/pnpm/rc .config/pnpm/config.yaml .cargo/config.toml .config/go/env .config/git/ignore .config/git/attributes`);
+
+const GIT_SETTINGS = ['.gitconfig', '.config/git/config'];
+const FILE_IN_GIT_SETTINGS = /^\s*(?:\[.*\]\s*)?(?:path|excludesfile|attributesfile|template)\s*=\s*"?([^"#;\r\n]+)/gim;
+
+// The user's own profile may export secrets. The system's resets the PATH, so ours restores the one that the shell got.
+const PROFILE = String.raw`inherited=$(tr '\0' '\n' < /proc/$$/environ | sed -n 's/^PATH=//p')
+[ -z "$inherited" ] || export PATH="$inherited"
+unset inherited
+`;
 
 const CREDENTIALS = words(`
   .ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pypirc .pgpass .vault-token .password-store .terraform.d
@@ -31,7 +40,7 @@ const CREDENTIALS = words(`
 
 const CACHE_VARIABLE =
   /^(?:npm_config_cache|YARN_CACHE_FOLDER|(?:PIP|UV|POETRY)_CACHE_DIR|GO(?:MOD)?CACHE|COREPACK_HOME)$/i;
-const CREDENTIAL_LINE = /^[^=]*(?:token|password|_auth|authident|secret|extraheader)[\w"-]*\s*[=:]/i;
+const CREDENTIAL_LINE = /^[^=]*(?:token|password|smtppass|api_?key|_auth|authident|secret|extraheader)[\w"-]*\s*[=:]/i;
 
 export function credentialRules(home: string): Rule[] {
   return CREDENTIALS.map(path => hide(join(home, path)));
@@ -68,28 +77,39 @@ export function pnpmStoreOf(root: string, home: string): string {
 }
 
 /** Fills `folder`, which stands for `home` in a box. */
-export function furnishHome(
-  folder: string,
-  home: string,
-  { searchPath = '/usr/bin:/bin', pnpmStore }: { searchPath?: string; pnpmStore: string },
-): void {
+export function furnishHome(folder: string, home: string, pnpmStore: string): void {
   const masker = createMasker();
-  const files = SETTINGS.map(name => {
+  const files = [...SETTINGS, ...gitSettingsIn(home)].map(name => {
     const lines = textOf(join(home, name)).split('\n');
     let text = lines.filter(line => !CREDENTIAL_LINE.test(line) && !masker.finds(line)).join('\n');
     // The signing key is hidden.
-    if (name === '.gitconfig' && /gpgsign/i.test(text)) text += '\n[commit]\ngpgsign = false\n[tag]\ngpgsign = false\n';
+    if (/^\s*gpgsign\b/im.test(text)) text += '\n[commit]\ngpgsign = false\n[tag]\ngpgsign = false\n';
     // No hard link reaches from one mount to another, so pnpm would otherwise start a store in the workspace.
     if (name === '.config/pnpm/rc') text += `\nstore-dir=${pnpmStore}\n`;
     if (name === '.config/pnpm/config.yaml' && !text.includes('storeDir'))
       text += `\nstoreDir: ${JSON.stringify(pnpmStore)}\n`;
     return [name, text] as const;
   });
-  // The user's own profile may export secrets, and without one a login shell forgets the PATH.
-  const profile = `export PATH='${searchPath.replaceAll("'", "'\\''")}'\n`;
-  for (const [name, text] of [...files, ['.profile', profile], ['.zprofile', profile]] as const) {
+  for (const [name, text] of [...files, ['.profile', PROFILE], ['.zprofile', PROFILE]] as const) {
     if (text === '') continue;
     madeFolder(dirname(join(folder, name)));
     writeFileSync(join(folder, name), text);
   }
+}
+
+/** Git's settings files, with those under `home` that they include or name. A user's name is often in one of the latter. */
+function gitSettingsIn(home: string): Set<string> {
+  const names = new Set(GIT_SETTINGS);
+  for (const name of names) {
+    for (const [, named = ''] of textOf(join(home, name)).matchAll(FILE_IN_GIT_SETTINGS)) {
+      const path = resolve(
+        home,
+        dirname(name),
+        named.trim().replace(/^~(?=\/)/, () => home),
+      );
+      // A diff tool has a `path` too.
+      if (isWithin(home, path) && !isExecutable(path)) names.add(relative(home, path));
+    }
+  }
+  return names;
 }

@@ -1,5 +1,5 @@
 // What a box hides and shows by default, apart from the project and the agent's own folder.
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import type { Environment } from '../shared/options.ts';
@@ -16,13 +16,8 @@ export interface Layout {
   variables: Environment;
 }
 
-/** `state` is the box's private folder. `searchPath` is the PATH in the box. */
-export async function layoutOf(
-  tool: Tool,
-  state: string,
-  env: Environment,
-  { root, searchPath }: { root: string; searchPath?: string },
-): Promise<Layout> {
+/** `state` is the box's private folder. */
+export async function layoutOf(tool: Tool, state: string, env: Environment, root: string): Promise<Layout> {
   const home = realPath(env.HOME ?? '/') ?? '/';
   const privateFolder = (...names: string[]): string => madeFolder(join(state, ...names));
   const secrets = [
@@ -34,11 +29,16 @@ export async function layoutOf(
     // HOME stays the real one, through which the Keychain is found, so tools are pointed at other caches.
     const cache = privateFolder('cache');
     const temporary = privateFolder('tmp');
+    // The user's own profile may export secrets, and the system's reorders the PATH between these two.
+    writeFileSync(join(cache, '.zshenv'), 'inherited=$PATH\n');
+    writeFileSync(join(cache, '.zprofile'), 'PATH=$inherited\n');
+    const profiles = ['.zshenv', '.zprofile', '.zshrc', '.zlogin'].map(name => hide(join(home, name)));
     return {
-      rules: [...secrets, hide('/tmp'), hide(tmpdir()), write(cache), write(temporary)],
+      rules: [...secrets, ...profiles, hide('/tmp'), hide(tmpdir()), write(cache), write(temporary)],
       variables: {
         TMPDIR: temporary,
         CLAUDE_CODE_TMPDIR: temporary,
+        ZDOTDIR: cache,
         TMPPREFIX: join(temporary, 'zsh'),
         ...cacheVariables(cache),
       },
@@ -47,7 +47,7 @@ export async function layoutOf(
 
   const ownHome = join(state, 'homes', encodeURIComponent(home).slice(-200));
   const pnpmStore = pnpmStoreOf(root, home);
-  if (!existsSync(ownHome)) furnishHome(madeFolder(ownHome), home, { searchPath, pnpmStore });
+  if (!existsSync(ownHome)) furnishHome(madeFolder(ownHome), home, pnpmStore);
   const caches = [...cachesOf(home, env), pnpmStore].filter(path => existsSync(path));
   const access = caches.length > 0 && (await hasOverlays(tool)) ? 'cache' : 'write';
   const userFolders = Object.keys(env).filter(name => /^XDG_(?:CONFIG|DATA|STATE|CACHE)_HOME$/.test(name));

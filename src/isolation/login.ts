@@ -4,9 +4,10 @@ import { createHash } from 'node:crypto';
 import { existsSync, linkSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { Launch } from '../shared/driver.ts';
-import type { AgentFolder } from './agents.ts';
+import { ConfigError } from '../shared/errors.ts';
+import { type AgentFolder, environmentOf } from './agents.ts';
 import { entriesOf, madeFolder, textOf } from './files.ts';
-import { hide, kindOf, read, realPath, replace, type Rule, write } from './view.ts';
+import { hide, isWithin, kindOf, read, realPath, replace, type Rule, write } from './view.ts';
 
 export interface OpenedFolder {
   rules: Rule[];
@@ -26,21 +27,25 @@ export function openAgentFolder(folder: AgentFolder, launch: Launch, own: string
   const path = realPath(folder.path);
   if (path === undefined) return { rules: [], close() {} };
   const isSetting = (name: string): boolean => folder.settings.includes(name) || OTHER_SETTINGS.test(name);
-  const hasLogin = entriesOf(path).some(name => folder.login.test(name) && LOGIN_FILE.test(name));
+  const logins = loginsIn(folder);
+  const hasLogin = logins.length > 0;
+  const linked = linkedLoginRules(folder, launch);
   const held = hasLogin
     ? [...folder.settings, ...folder.history, folder.transcripts].map(name => join(path, name)).filter(hold)
     : [];
 
   const rules = [hasLogin ? write(folder.path) : replace(folder.path, madeFolder(own))];
+  const shown: Rule[] = [];
   for (const name of entriesOf(path)) {
     const entry = join(path, name);
-    if (isSetting(name)) rules.push(read(entry), ...linkedEntries(entry).map(read));
+    if (isSetting(name)) shown.push(read(entry), ...linkedEntries(entry).map(read));
+    else if (logins.includes(realPath(entry) ?? '')) shown.push(write(entry));
     else if (hasLogin && !folder.login.test(name))
       rules.push(replace(entry, emptyLike(entry, join(madeFolder(own), name))));
   }
   const saved = launch.persist || launch.sessionId ? openTranscripts(path, folder.transcripts, launch) : undefined;
   return {
-    rules: [...rules, ...(saved?.rules ?? [])],
+    rules: [...rules, ...linked, ...shown, ...(saved?.rules ?? [])],
     close() {
       saved?.close();
       held.forEach(release);
@@ -48,8 +53,34 @@ export function openAgentFolder(folder: AgentFolder, launch: Launch, own: string
   };
 }
 
+/** Where the files that hold the login really are. */
+function loginsIn({ path, login }: AgentFolder): string[] {
+  const names = entriesOf(path).filter(name => login.test(name) && LOGIN_FILE.test(name));
+  return names.flatMap(name => realPath(join(path, name)) ?? []);
+}
+
+/** A login may be a link. Codex follows it and renames the new one into that folder, so it must be the real one too. */
+function linkedLoginRules(agentFolder: AgentFolder, launch: Launch): Rule[] {
+  const logins = loginsIn(agentFolder);
+  const home = realPath(environmentOf(launch).HOME ?? '/') ?? '/';
+  const folders = new Set(logins.map(login => dirname(login)));
+  folders.delete(realPath(agentFolder.path) ?? '');
+  return [...folders].flatMap(folder => {
+    if (isWithin(folder, home) || ['.git', 'package.json'].some(name => kindOf(join(folder, name)))) {
+      throw new ConfigError(
+        `The agent's login is a link into ${folder}, which a box can't open for its refresh. ` +
+          'Move the file to a folder of its own, or set isolation: false.',
+      );
+    }
+    const entries = entriesOf(folder).map(name => join(folder, name));
+    return [write(folder), ...entries.filter(path => realPath(path) === path && !logins.includes(path)).map(hide)];
+  });
+}
+
 /** For Seatbelt, which can put nothing in another thing's place: what exists of other conversations is hidden. */
-export function agentFolderInPlace({ path, settings, transcripts }: AgentFolder, { sessionId, cwd }: Launch): Rule[] {
+export function agentFolderInPlace(agentFolder: AgentFolder, launch: Launch): Rule[] {
+  const { path, settings, transcripts } = agentFolder;
+  const { sessionId, cwd } = launch;
   const ownName = cwd.replace(/[^a-zA-Z0-9]/g, '-');
   const today = new Date().toLocaleDateString('sv').replaceAll('-', '/');
   const others = (folder: string): Rule[] =>
@@ -63,6 +94,7 @@ export function agentFolderInPlace({ path, settings, transcripts }: AgentFolder,
     sessionId === undefined ? [] : filesIn(join(path, transcripts)).filter(file => file.includes(sessionId));
   return [
     write(path),
+    ...linkedLoginRules(agentFolder, launch),
     ...[...settings, 'plugins'].map(name => read(join(path, name))),
     ...['history.jsonl', 'file-history', 'archived_sessions'].map(name => hide(join(path, name))),
     ...others(join(path, transcripts)),

@@ -5,6 +5,8 @@ import type { Environment } from '../shared/options.ts';
 import { hide, kindOf, read, realPath, type Rule, type View } from './view.ts';
 
 const BESIDE_BIN = ['bin', 'lib', 'lib64', 'libexec', 'include', 'versions', 'pyvenv.cfg'];
+/** A JDK, Go and a conda environment need their whole folder, which these tell from any other. */
+const TOOLCHAIN_MARKS = ['lib/jvm.cfg', 'pkg/tool', 'conda-meta'];
 /** Build tools keep compiled copies of the project's files there, its tests included. */
 const BUILD_CACHES = ['.cache', '.vite', '.vite-temp', '.vitest-cache', '.experimental-vitest-cache'];
 
@@ -23,7 +25,9 @@ export function programRules(path: string): Rule[] {
   // The `lib` beside a project's own `bin` is its source.
   const isInstalled =
     /^s?bin$|^shims$/.test(basename(folder)) && !['.git', 'package.json'].some(name => kindOf(join(prefix, name)));
-  return [read(path), ...(isInstalled ? BESIDE_BIN.map(name => read(join(prefix, name))) : [])];
+  if (!isInstalled) return [read(path)];
+  const isToolchain = TOOLCHAIN_MARKS.some(name => kindOf(join(prefix, name)));
+  return [read(path), ...(isToolchain ? ['.'] : BESIDE_BIN).map(name => read(join(prefix, name)))];
 }
 
 /** Shows the folders of the PATH that `view` hides, and the programs that their links lead to. */

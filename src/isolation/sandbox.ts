@@ -17,7 +17,7 @@ import { enterNetwork, PrivateNetwork } from './network.ts';
 import { movedTo } from './no-box.ts';
 import type { Tool } from './probe.ts';
 import { packageRules, programRules, searchPathRules } from './programs.ts';
-import { ancestorsOf, foldersOfProject } from './project.ts';
+import { ancestorsOf, foldersOfProject, worktreesOf } from './project.ts';
 import { makeStateFolder, removeStateFolder } from './state.ts';
 import { forBox, isCertificateVariable } from './variables.ts';
 import { hide, isWithin, kindOf, read, realPath, replace, type Rule, View, write } from './view.ts';
@@ -96,10 +96,7 @@ export class Sandbox implements Box {
     const env = launch ? environmentOf(launch) : this.#spec.inheritedEnv;
     const enter = this.#network ? enterNetwork(this.#network.pid, env) : [];
     const inherit = (inherited: Environment): Environment => forBox(inherited, this.#aliases, needs.usesVariable);
-    const layout = await layoutOf(this.#tool, this.state, env, {
-      root: this.#spec.root,
-      searchPath: inherit(env).PATH,
-    });
+    const layout = await layoutOf(this.#tool, this.state, env, this.#spec.root);
     const view = this.#view(env, layout.rules, needs, tempDir);
     const start = this.#tool.prepare(view);
     const launcher: Launcher = {
@@ -123,7 +120,10 @@ export class Sandbox implements Box {
     const { read: readable = [], write: writable = [], hide: hidden = [] } = this.#options;
     const copy = this.#copy;
     // What the layout replaces stays replaced, even where the project is that very folder.
-    const closed = [...this.#project.map(showsProject ? read : hide), ...layout, ...(stateDir ? [hide(stateDir)] : [])];
+    const project = showsProject
+      ? this.#project.map(read)
+      : [...this.#project, ...this.#project.flatMap(worktreesOf)].map(hide);
+    const closed = [...project, ...layout, ...(stateDir ? [hide(stateDir)] : [])];
     const base = new View(closed);
     const wideFolders = [...this.#project, env.HOME ?? '/', this.state];
     const isNarrow = ({ path }: Rule): boolean => !wideFolders.some(folder => isWithin(realPath(path) ?? path, folder));

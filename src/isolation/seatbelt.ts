@@ -7,9 +7,14 @@ const BASE = `(version 1)
 (allow default)
 (deny file-write*)
 (allow file-write* (literal "/dev/null") (literal "/dev/ptmx") (subpath "/dev/fd") (regex #"^/dev/(tty|dtracehelper)"))
-(deny lsopen appleevent-send job-creation)
+(deny lsopen appleevent-send job-creation signal)
+(allow signal (target same-sandbox))
 (deny network-outbound (remote unix-socket))
 (allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))`;
+
+// The system's Bash keeps here-documents in /tmp, whatever TMPDIR says.
+const HERE_DOCUMENTS = `(allow file-read-data file-write* (regex #"^/private(/var)?/tmp/sh-thd"))
+(allow file-write* (literal "/private/tmp"))`;
 
 /** The start of a command line for macOS. Paths are parameters, so that none can be read as part of the profile. */
 export function seatbelt(rules: readonly Rule[]): string[] {
@@ -17,9 +22,11 @@ export function seatbelt(rules: readonly Rule[]): string[] {
     const path = `(subpath (param "PATH${index}"))`;
     // Names and sizes stay visible, or no path through a hidden folder could be resolved.
     if (access === 'hide') return `(deny file-read-data file-write* ${path})`;
-    if (access === 'read') return `(allow file-read-data ${path}) (deny file-write* ${path})`;
-    return `(allow file-read-data file-write* ${path}) (allow network-outbound (remote unix-socket ${path}))`;
+    // Claude Code lists each folder above its own, and loses its PATH where it can't.
+    const readable = `(allow file-read-data ${path} (path-ancestors (param "PATH${index}")))`;
+    if (access === 'read') return `${readable} (deny file-write* ${path})`;
+    return `${readable} (allow file-write* ${path}) (allow network-outbound (remote unix-socket ${path}))`;
   });
   const parameters = rules.map(({ path }, index) => `-DPATH${index}=${path}`);
-  return [SANDBOX_EXEC, '-p', [BASE, ...lines].join('\n'), ...parameters, '--'];
+  return [SANDBOX_EXEC, '-p', [BASE, ...lines, HERE_DOCUMENTS].join('\n'), ...parameters, '--'];
 }

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
@@ -22,35 +22,50 @@ function token(secondsLeft) {
     .join('.');
 }
 
-test("Codex refreshes an expired login into the user's own file, and can't change their settings", async () => {
-  const fresh = { id_token: token(9000), access_token: token(9000), refresh_token: 'second' };
-  const service = await listen((request, response) =>
-    request.url === '/token'
-      ? response.setHeader('content-type', 'application/json').end(JSON.stringify(fresh))
-      : response.writeHead(404).end(),
-  );
-  const user = await createUser({
-    env: { CODEX_REFRESH_TOKEN_URL_OVERRIDE: `${service.url}/token`, HTTPS_PROXY: service.url, NO_PROXY: '127.0.0.1' },
-  });
-  const tokens = { id_token: token(-60), access_token: token(-60), refresh_token: 'first', account_id: 'account' };
-  const config = `chatgpt_base_url = "${service.url}"\n${codexConfig(user.model.url, 'requires_openai_auth = true')}`;
-  writeFiles(user.home, {
-    '.codex/config.toml': config,
-    '.codex/auth.json': JSON.stringify({ auth_mode: 'chatgpt', tokens, last_refresh: '2020-01-01T00:00:00Z' }),
-    '.codex/history.jsonl': 'DECOY',
-    '.codex/sessions/old.jsonl': 'DECOY',
-  });
+/** Moves the login at `name` to a folder with other things in it, and leaves a link. */
+function linkLogin(user, name) {
+  writeFiles(user.home, { 'vault/other': 'DECOY' });
+  renameSync(user.inHome(name), user.inHome('vault/login.json'));
+  symlinkSync(user.inHome('vault/login.json'), user.inHome(name));
+}
 
-  await user.flow({ provider: 'codex' }, async step => {
-    expect(await run(step, `(${PLANT('.codex')}) 2> /dev/null; grep -rl 'DEC[O]Y' ~/.codex`)).toBe('');
-    expect((await step.exec('sh', ['-c', 'cat ~/.codex/auth.json'], { reject: false })).stdout).toBe('');
-  });
+test.each(['file', 'link'])(
+  "Codex refreshes an expired login into the user's own %s, and can't change their settings",
+  async kind => {
+    const fresh = { id_token: token(9000), access_token: token(9000), refresh_token: 'second' };
+    const service = await listen((request, response) =>
+      request.url === '/token'
+        ? response.setHeader('content-type', 'application/json').end(JSON.stringify(fresh))
+        : response.writeHead(404).end(),
+    );
+    const user = await createUser({
+      env: {
+        CODEX_REFRESH_TOKEN_URL_OVERRIDE: `${service.url}/token`,
+        HTTPS_PROXY: service.url,
+        NO_PROXY: '127.0.0.1',
+      },
+    });
+    const tokens = { id_token: token(-60), access_token: token(-60), refresh_token: 'first', account_id: 'account' };
+    const config = `chatgpt_base_url = "${service.url}"\n${codexConfig(user.model.url, 'requires_openai_auth = true')}`;
+    writeFiles(user.home, {
+      '.codex/config.toml': config,
+      '.codex/auth.json': JSON.stringify({ auth_mode: 'chatgpt', tokens, last_refresh: '2020-01-01T00:00:00Z' }),
+      '.codex/history.jsonl': 'DECOY',
+      '.codex/sessions/old.jsonl': 'DECOY',
+    });
+    if (kind === 'link') linkLogin(user, '.codex/auth.json');
 
-  expect(readJson(user.inHome('.codex/auth.json')).tokens).toMatchObject(fresh);
-  expect(readFileSync(user.inHome('.codex/config.toml'), 'utf8')).toBe(config);
-  expect(filesIn(user.inHome('.codex')).filter(name => /AGENTS|hooks/.test(name))).toEqual([]);
-  expect(readdirSync(user.inHome('.codex/skills'))).toEqual([]);
-});
+    await user.flow({ provider: 'codex' }, async step => {
+      expect(await run(step, `(${PLANT('.codex')}) 2> /dev/null; grep -rls 'DEC[O]Y' ~`)).toBe('');
+      expect((await step.exec('sh', ['-c', 'cat ~/.codex/auth.json'], { reject: false })).stdout).toBe('');
+    });
+
+    expect(readJson(user.inHome('.codex/auth.json')).tokens).toMatchObject(fresh);
+    expect(readFileSync(user.inHome('.codex/config.toml'), 'utf8')).toBe(config);
+    expect(filesIn(user.inHome('.codex')).filter(name => /AGENTS|hooks/.test(name))).toEqual([]);
+    expect(readdirSync(user.inHome('.codex/skills'))).toEqual([]);
+  },
+);
 
 /** A proxy behind which every HTTPS host is `handler`, and the certificate to trust for that. */
 async function mockHttps(host, handler) {
@@ -71,42 +86,45 @@ async function mockHttps(host, handler) {
   return { HTTPS_PROXY: proxy.url, NO_PROXY: '127.0.0.1', NODE_EXTRA_CA_CERTS: cert };
 }
 
-test.each(['host', 'private'])(
-  "Claude Code refreshes an expired login into the user's own file, on the %s network",
-  async network => {
-    const scopes = ['user:inference', 'user:profile'];
-    const fresh = { access_token: 'second-access', refresh_token: 'second', expires_in: 9000, scope: scopes.join(' ') };
-    const env = await mockHttps('platform.claude.com', (_, response) =>
-      response.setHeader('content-type', 'application/json').end(JSON.stringify(fresh)),
+test.each([
+  ['file', 'host'],
+  ['link', 'private'],
+])("Claude Code refreshes an expired login into the user's own %s, on the %s network", async (kind, network) => {
+  const scopes = ['user:inference', 'user:profile'];
+  const fresh = { access_token: 'second-access', refresh_token: 'second', expires_in: 9000, scope: scopes.join(' ') };
+  const env = await mockHttps('platform.claude.com', (_, response) =>
+    response.setHeader('content-type', 'application/json').end(JSON.stringify(fresh)),
+  );
+  const expired = {
+    accessToken: 'first-access',
+    refreshToken: 'first',
+    expiresAt: 1,
+    scopes,
+    subscriptionType: 'pro',
+  };
+  const user = await createUser({
+    home: {
+      '.claude/.credentials.json': JSON.stringify({ claudeAiOauth: expired }),
+      '.claude.json': '{}',
+      '.claude/projects/app/old.jsonl': 'DECOY',
+    },
+    env: { ...env, ANTHROPIC_API_KEY: undefined },
+  });
+  if (kind === 'link') linkLogin(user, '.claude/.credentials.json');
+
+  await user.flow({ provider: 'claude', isolation: { network } }, async step => {
+    expect(await run(step, `(${PLANT('.claude')}) 2> /dev/null; grep -rl 'DEC[O]Y' ~ 2> /dev/null; echo end`)).toBe(
+      'end',
     );
-    const expired = {
-      accessToken: 'first-access',
-      refreshToken: 'first',
-      expiresAt: 1,
-      scopes,
-      subscriptionType: 'pro',
-    };
-    const user = await createUser({
-      home: {
-        '.claude/.credentials.json': JSON.stringify({ claudeAiOauth: expired }),
-        '.claude.json': '{}',
-        '.claude/projects/app/old.jsonl': 'DECOY',
-      },
-      env: { ...env, ANTHROPIC_API_KEY: undefined },
-    });
+  });
 
-    await user.flow({ provider: 'claude', isolation: { network } }, async step => {
-      expect(await run(step, `(${PLANT('.claude')}) 2> /dev/null; grep -rl 'DEC[O]Y' ~/.claude; echo end`)).toBe('end');
-    });
-
-    expect(readJson(user.inHome('.claude/.credentials.json')).claudeAiOauth).toMatchObject({
-      accessToken: 'second-access',
-      refreshToken: 'second',
-    });
-    expect(filesIn(user.inHome('.claude')).filter(name => /CLAUDE|settings/.test(name))).toEqual([]);
-    expect(readFileSync(user.inHome('.claude.json'), 'utf8')).toBe('{}');
-  },
-);
+  expect(readJson(user.inHome('.claude/.credentials.json')).claudeAiOauth).toMatchObject({
+    accessToken: 'second-access',
+    refreshToken: 'second',
+  });
+  expect(filesIn(user.inHome('.claude')).filter(name => /CLAUDE|settings/.test(name))).toEqual([]);
+  expect(readFileSync(user.inHome('.claude.json'), 'utf8')).toBe('{}');
+});
 
 test.each([
   ['CLAUDE_CODE_USE_BEDROCK', 'aws\nAWS_SECRET_ACCESS_KEY'],

@@ -1,0 +1,64 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { foldersOfProject, worktreesOf } from '../../src/isolation/project.ts';
+import { tempDir } from '../support/project.ts';
+import { createUser, run } from './support.ts';
+
+test('git knows the user from the files that its settings include, and no settings file shows a token', async () => {
+  const user = await createUser({
+    home: {
+      '.config/git/config': '[include]\r\n\tpath = "~/my git/me"\r\n[http]\r\n\textraHeader = Authorization: DECOY\r\n',
+      'my git/me': '[user]\nname = Ann\nemail = ann@example.com\n[include]\npath = signing\n[github]\ntoken = DECOY\n',
+      'my git/signing': '[commit]\ngpgsign = true\n[core]\nexcludesFile = ~/.ignored\n',
+      '.ignored': '*.log\n',
+      '.gitconfig.local': 'DECOY',
+      '.config/mise/config.toml': '[env]\nMAPS_API_KEY = "DECOY"\n',
+    },
+  });
+
+  await user.flow({ provider: 'scripted' }, async step => {
+    const commit = 'touch x.log; git init -q; git add -A; git commit -qm work; git show --name-only --format=%an';
+    expect(await run(step, `${commit}; grep -rl 'DEC[O]Y' ~`)).toBe('Ann\n\na.txt');
+  });
+});
+
+test('a toolchain on the PATH finds its whole folder, and another program only its own files', async () => {
+  const show = '#!/bin/sh\ncat "$(dirname "$0")/../src/text" 2> /dev/null\n';
+  const user = await createUser({
+    home: {
+      'sdk/go/bin/one': show,
+      'sdk/go/pkg/tool/compile': '',
+      'sdk/go/src/text': 'library',
+      'work/bin/two': show,
+      'work/src/text': 'DECOY',
+    },
+    env: ({ HOME, PATH }) => ({ PATH: `${HOME}/sdk/go/bin:${HOME}/work/bin:${PATH}` }),
+  });
+  for (const program of ['sdk/go/bin/one', 'work/bin/two']) chmodSync(user.inHome(program), 0o755);
+
+  await user.flow({ provider: 'scripted' }, async step => expect(await run(step, 'one; two')).toBe('library'));
+});
+
+test("Codex's login shell keeps the programs that Codex adds to the PATH", async () => {
+  const user = await createUser();
+  await user.flow({ provider: 'codex' }, async step => {
+    expect(await run(step, 'command -v rg')).toMatch(/codex.*\/rg$/);
+  });
+});
+
+test("a repository's other worktrees are found from any of them", async () => {
+  const { project } = await createUser({ project: { 'a.txt': 'a' } });
+  const [mine, other] = ['mine', 'other'].map(name => join(tempDir(), name));
+  const git = (...args) =>
+    execFileSync('git', ['-c', 'user.name=A', '-c', 'user.email=a@example.com', ...args], {
+      cwd: project,
+      stdio: 'pipe',
+    });
+  git('init');
+  git('commit', '--allow-empty', '-m', 'Start');
+  for (const folder of [mine, other]) git('worktree', 'add', folder);
+
+  expect(foldersOfProject(mine).flatMap(worktreesOf).sort()).toEqual([mine, other].sort());
+});
