@@ -27,6 +27,20 @@ const privateEntries = globSync('{src,plugin,reporter}/**/*.entry.ts', { ignore:
 // Any other library is bundled, which keeps installs small and start-up quick.
 const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
 
+// Node takes longer to open a module than to read its code, so what loads together is one file. Each of these takes
+// the modules that it names, and those of their imports that no earlier one has.
+const chunks = {
+  errors: /src.(?:shared.error-data|host.client)\.ts/,
+  files: /src.store.(?:files|batch|heartbeat)\.ts/,
+  shared: /src.(?:options.|answers.|shared.(?!globs)|process.direct|store.folders|drivers.index|host.remote-driver)/,
+  flow: /src.flow.(?:flow|agent)\.ts/,
+  trial: /src.results.(?:verdict|report.(?:fit|failure|samples))\.ts/,
+  host: /src.(?:host.(?:host|server)|store.inventory)\.ts/,
+  process: /src.process.index\.ts/,
+  isolation: /src.isolation.run-boxes\.ts/,
+};
+const groups = Object.entries(chunks).map(([name, test], index) => ({ name, test, priority: 100 - index }));
+
 await build({
   input: { ...publicEntries, ...Object.fromEntries(privateEntries) },
   platform: 'node',
@@ -36,7 +50,7 @@ await build({
     license({ thirdParty: { output: 'dist/THIRD-PARTY-LICENSES.txt' } }),
     { name: 'executable', writeBundle: () => chmodSync(manifest.bin.atf, 0o755) },
   ],
-  output: { dir: 'dist', cleanDir: true, chunkFileNames: 'chunks/[name]-[hash].js' },
+  output: { dir: 'dist', cleanDir: true, chunkFileNames: 'chunks/[name]-[hash].js', codeSplitting: { groups } },
 });
 
 await build({

@@ -7,6 +7,7 @@ import { Callbacks } from '../src/flow/callbacks.ts';
 import { type ErrorData, messageOf } from '../src/shared/error-data.ts';
 import type { StepEvent } from '../src/shared/events.ts';
 import { type FlowRef, type HostApi, REPLY_OPTIONS } from '../src/shared/host.ts';
+import type { AgentOptions } from '../src/shared/options.ts';
 import { BudgetTracker } from '../src/engine/budget.ts';
 import { loadDriver } from '../src/drivers/index.ts';
 import { providerOf } from '../src/options/settings.ts';
@@ -81,14 +82,16 @@ export class SuiteRun {
       observe: (event, flow) => this.#observe(event, flow),
     });
     if (context.specifications.length > MANY_FILES) startWriterThread();
-    // This thread is idle while the first of the others starts.
     const cells = describeCells(context);
-    for (const { selected, defaults } of cells) if (selected) void loadDriver(providerOf(defaults));
+    const agents = cells.filter(cell => cell.selected).map(cell => cell.defaults);
+    // This thread is idle while the first of the others starts.
+    this.#inBackground(Promise.all(agents.map(loadAhead)));
     this.#releaseHost = this.#host.hold();
     const testCode = {
       globs: plan.include,
       files: [context.configFile, paths.baseline].filter(file => file !== undefined),
     };
+    const wantsTwoThreads = context.specifications.length > VERY_MANY_FILES || agents.some(startsProgram);
     this.#threads = new Threads({
       suite: {
         cells,
@@ -99,7 +102,7 @@ export class SuiteRun {
         testCode,
       },
       cancelled: this.#cancelled,
-      initialCount: context.specifications.length > VERY_MANY_FILES && availableParallelism() > 1 ? 2 : 1,
+      initialCount: wantsTwoThreads && availableParallelism() > 1 ? 2 : 1,
       longestTurnMs: () => {
         const [began] = this.#inTurn.values();
         return began === undefined ? 0 : Date.now() - began;
@@ -204,6 +207,22 @@ export class SuiteRun {
       void own.endFile({});
     };
   }
+}
+
+function replays({ replay }: AgentOptions): boolean {
+  return ['replay', 'auto'].includes(process.env.ATF_REPLAY || (replay ?? 'off'));
+}
+
+/** Its flows will wait for a program to start, so they gain from a second thread at once. */
+function startsProgram(agent: AgentOptions): boolean {
+  return providerOf(agent) !== 'scripted' && !replays(agent);
+}
+
+/** Gets ready what the first agent with these options will need. */
+async function loadAhead(agent: AgentOptions): Promise<void> {
+  await loadDriver(providerOf(agent));
+  if (replays(agent) || (agent.isolation ?? true) !== true) return;
+  await (await import('../src/isolation/index.ts')).findTool(process.env);
 }
 
 function describeCells({ plan, paths, specifications }: SuiteRunContext): CellSetup[] {

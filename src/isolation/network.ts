@@ -7,7 +7,6 @@ import { ConfigError } from '../shared/errors.ts';
 import type { Launcher } from '../shared/launcher.ts';
 import type { Environment } from '../shared/options.ts';
 import { isExecutable, placesOf } from './files.ts';
-import { createProxy, splice } from './proxy.ts';
 
 // It ends when its channel to us closes, however we end.
 const HOLDER = `
@@ -19,6 +18,9 @@ process.send(process.pid);`;
 
 const LOOPBACK = 'localhost,127.0.0.1,::1';
 const PROXY_VARIABLE = /^(?:(?:https?|all|no)_proxy|npm_config_(?:https_|no)?proxy)$/i;
+
+// Node's HTTP and TLS take longer to load than a box takes to start.
+const loadProxy = () => import('./proxy.ts');
 
 export class PrivateNetwork {
   /** The id of a process in the network. */
@@ -55,7 +57,7 @@ export class PrivateNetwork {
   /** `launcher` for programs in this network. They reach this machine's `ports`, and the world through a proxy. */
   async connect(launcher: Launcher, env: Environment, ports: readonly number[]): Promise<Launcher> {
     await Promise.all(ports.map(port => this.#forward(port)));
-    const proxy = createProxy(env);
+    const proxy = (await loadProxy()).createProxy(env);
     const url = `http://127.0.0.1:${await this.#listen(0, socket => proxy.emit('connection', socket))}`;
     const ours = {
       HTTP_PROXY: url,
@@ -85,7 +87,8 @@ export class PrivateNetwork {
     if (this.#holder.exitCode === null && this.#holder.signalCode === null) await once(this.#holder, 'exit');
   }
 
-  #forward(port: number): Promise<unknown> {
+  async #forward(port: number): Promise<unknown> {
+    const { splice } = await loadProxy();
     const relay = (socket: Socket): void => splice(socket, connect({ port, host: 'localhost', allowHalfOpen: true }));
     if (!this.#forwarded.has(port)) this.#forwarded.set(port, this.#listen(port, relay));
     return this.#forwarded.get(port)!;

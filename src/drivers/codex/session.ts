@@ -15,6 +15,7 @@ import { watchEvidence } from './evidence.ts';
 import { Inbox } from './inbox.ts';
 import type { Overrides, Request, TurnError, TurnState } from './protocol.ts';
 import type { ServerHandle } from './servers.ts';
+import { snapshotOverrides } from './shell-snapshot.ts';
 import { strictSchema } from './strict-schema.ts';
 import { openThread, type Thread } from './thread.ts';
 import type { TurnEnd } from './turn.ts';
@@ -104,7 +105,11 @@ export class CodexSession implements Session {
     const version = /^\S+\/(\d\S*)/.exec(userAgent)?.[1];
     if (isTooOld('@openai/codex', version)) throw tooOldError('@openai/codex', `Codex ${version}`);
     const marked = this.#launch.share ? { [`shell_environment_policy.set.${this.#mark}`]: '1' } : {};
-    const thread = await openThread(this.#launch, this.#request, codexHome, { ...overrides, ...marked });
+    const thread = await openThread(this.#launch, this.#request, codexHome, {
+      ...overrides,
+      ...marked,
+      ...snapshotOverrides(this.#launch, this.#host.launcher),
+    });
     this.#inbox.identify(thread.id);
     return thread;
   }

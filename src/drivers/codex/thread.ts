@@ -2,7 +2,6 @@ import type { Launch } from '../../shared/driver.ts';
 import { ConfigError, StateError } from '../../shared/errors.ts';
 import type { AgentInfo } from '../../shared/events.ts';
 import { childEnv } from '../../process/index.ts';
-import { isSecretVariable } from '../../shared/secrets/variables.ts';
 import type { EvidenceGap } from '../../shared/steps.ts';
 import { mcpGap } from '../gaps.ts';
 import { accessSettings } from './access.ts';
@@ -79,10 +78,6 @@ export async function openThread(launch: Launch, request: Request, codexHome = '
   if (launch.asksQuestions) {
     overrides['features.default_mode_request_user_input'] = true;
     overrides.suppress_unstable_features_warning = true;
-  }
-  // A snapshot of the shell is a file that holds the whole environment.
-  if (Object.entries(env).some(([name, value]) => isSecretVariable(name, value))) {
-    overrides['features.shell_snapshot'] = false;
   }
 
   const params = {
