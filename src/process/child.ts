@@ -120,7 +120,7 @@ export class Child {
   }
 
   #endTree(): Promise<void> {
-    return (this.#sweep ??= process.platform === 'win32' ? this.#taskkill() : this.#tree.end());
+    return (this.#sweep ??= process.platform === 'win32' ? this.#taskkill() : this.#tree.end(this.#exited));
   }
 
   async #taskkill(): Promise<void> {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { within } from '../shared/waiting.ts';
 import { KILL_GRACE_MS, TERM_GRACE_MS } from './limits.ts';
 import { listProcesses, type ProcessEntry } from './table.ts';
 
@@ -57,8 +58,8 @@ export class ProcessTree {
     };
   }
 
-  /** Asks every member to end, and kills those that don't. */
-  async end(): Promise<void> {
+  /** Asks every member to end, and kills those that don't. When `rootExited` settles, it looks again at once. */
+  async end(rootExited?: Promise<unknown>): Promise<void> {
     const asked = new Set(this.#roots.map(({ pid, isBox }) => isBox && pid));
     const started = performance.now();
     for (let pause = 2; ; pause = Math.min(pause * 2, 100)) {
@@ -72,7 +73,8 @@ export class ProcessTree {
         asked.add(pid);
       }
       if (elapsed > TERM_GRACE_MS + KILL_GRACE_MS) return;
-      await sleep(pause);
+      if (!rootExited) await sleep(pause);
+      else if (await within(pause, rootExited)) [rootExited, pause] = [undefined, 1];
     }
   }
 
