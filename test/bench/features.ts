@@ -1,15 +1,10 @@
-// Each feature at a usual size and at ten times it.
-import { once } from 'node:events';
-import { appendFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+// What a flow does, at a usual size and at ten times it, in each way of running a flow.
+import { writeImage } from '../isolation/image.ts';
 import { config } from '../support/project.ts';
-import { compare, failure, prints, sample, start } from './harness/measure.ts';
-import { count, growthLine } from './harness/table.ts';
-import { flowsCommand, flowsSide, INSTANT_AGENT, oursInVitest, testsPassed } from './sides/ours.ts';
-import { ANSWER_MODULE, fixtureFiles, range } from './sides/workload.ts';
-
-const suite = (files, steps = 5) => ({ agent: 'instant', files, steps });
+import { atBothSizes } from './harness/growth.ts';
+import { prints } from './harness/measure.ts';
+import { flowsSide, INSTANT_AGENT } from './sides/ours.ts';
+import { ANSWER_MODULE, fixtureFiles } from './sides/workload.ts';
 
 /** `model` and `flow` are source text. The flow checks its answers, and runs unchanged in each of `WAYS`. */
 const longAnswers = kilobytes => ({
@@ -37,6 +32,25 @@ const bigFixture = size => ({
   }`,
 });
 
+const CHECKED = { workspace: { files: { 'a.txt': 'a' } } };
+const manyChecks = (checks, isolation = true) => ({
+  options: { ...CHECKED, isolation },
+  model: 'answer',
+  // The project is hidden from a box and a container, and from nothing else.
+  flow: `for (let check = 0; check < ${checks}; check++)
+    equal(step.exec('sh', ['-c', 'cat a.txt "$0"/package.json; true', process.cwd()]).stdout, 'a');`,
+});
+
+const hiddenTests = size => ({
+  files: { ...fixtureFiles(size, 'fixture'), 'hidden/check.sh': 'cat new-*' },
+  options: bigFixture(0).options,
+  model: bigFixture(0).model,
+  flow: `for (let turn = 0; turn < 3; turn++) {
+    step(promptFor(0, turn));
+    equal(step.verify('sh tests/check.sh', { hidden: { tests: './hidden' } }).stdout, 'edit\\n'.repeat(turn + 1));
+  }`,
+});
+
 const WAYS = {
   Vitest: (lab, project) => flowsSide(lab, project('main.flow.ts'), { flows: 1 }),
   '`atf`': (lab, project) => ({ ...project('main.ts'), args: [lab.atf, 'main.ts'], proves: prints(/^All checked$/m) }),
@@ -47,47 +61,28 @@ export const rows = {
   'long-answers': lab => everyWay(lab, '10 answers of # kB', 100, longAnswers),
   'big-schemas': lab => everyWay(lab, '10 answers to a schema of # objects', 100, bigSchemas),
   'big-fixture': lab => everyWay(lab, '3 edits in a fixture of # files', 1000, bigFixture),
-  'many-cells': lab =>
-    atBothSizes(lab, '10 files in # cells', 3, cells =>
-      oursInVitest(lab, suite(10), { matrix: Object.fromEntries(range(cells).map(cell => [`cell-${cell}`, {}])) }),
-    ),
-  'many-trials': lab =>
-    atBothSizes(lab, '10 files of # trials', 10, trials =>
-      oursInVitest(lab, suite(10), { agent: { ...INSTANT_AGENT, trials } }),
-    ),
-  'vitest-list': lab =>
-    atBothSizes(lab, '`vitest list` of # files', 50, files => ({
-      ...oursInVitest(lab, suite(files)),
-      args: flowsCommand(lab, 'list'),
-      proves: output => new Set(output.match(/conversation \d+$/gm)).size === files,
-    })),
-  'watch-rerun': async lab => [
-    line('a rerun in watch mode of one of # files', 50, 'Vitest', await timeRerun(lab, 50), await timeRerun(lab, 500)),
-  ],
+  verify: lab => everyWay(lab, '3 edits, each with `step.verify`, in # files', 1000, hiddenTests),
+  boxes: lab => everyWay(lab, '# `step.exec` in a box', 10, manyChecks),
+  containers: lab => {
+    const image = lab.project('image');
+    const { isolation, env, podman } = writeImage(image.dir, image.env);
+    lab.defer(() => podman('rmi', '--all', '--force'));
+    const inContainer = checks => ({ ...manyChecks(checks, isolation), env });
+    return everyWay(lab, '# `step.exec` in a container', 2, inContainer);
+  },
 };
-
-function line(title, size, through, usual, large) {
-  const workload = `${title.replace('#', `${count(size)} → ${count(size * 10)}`)}, through ${through}`;
-  return growthLine({ workload, usual, large, limit: 10 });
-}
-
-async function atBothSizes(lab, title, size, sideOf, through = 'Vitest') {
-  const { usual, large } = await compare(lab, { usual: sideOf(size), large: sideOf(size * 10) });
-  return [line(title, size, through, usual.ms, large.ms)];
-}
 
 async function everyWay(lab, title, size, feature) {
   const lines = [];
   for (const [through, sideOf] of Object.entries(WAYS)) {
-    const sized = amount =>
-      sideOf(lab, main => lab.project(`${feature.name} ${amount} ${main}`, filesOf(feature(amount), main)));
+    const sized = amount => sideOf(lab, main => projectOf(lab, `${feature.name} ${amount}`, feature(amount), main));
     lines.push(...(await atBothSizes(lab, title, size, sized, through)));
   }
   return lines;
 }
 
-function filesOf({ shared = '', imports = '', model, flow, options, files }, main) {
-  return {
+function projectOf(lab, name, { shared = '', imports = '', model, flow, options, files, env }, main) {
+  const project = lab.project(`${name} ${main}`, {
     ...ANSWER_MODULE,
     ...files,
     'vitest.config.ts': config(),
@@ -102,37 +97,6 @@ flow(${JSON.stringify({ ...INSTANT_AGENT, ...options })}, step => {
   console.log('All checked');
 });
 `,
-  };
-}
-
-/** From saving a flow file until Vitest waits again. */
-async function timeRerun(lab, files) {
-  const side = { ...oursInVitest(lab, suite(files)), args: flowsCommand(lab, 'watch') };
-  const { child, output } = start(lab, side);
-  const closed = once(child, 'close');
-  let seen = 0;
-  const finished = async flows => {
-    while (!/(Waiting|Watching) for file changes/.test(output().slice(seen))) {
-      const ended = await Promise.race([once(child.stdout, 'data').then(() => false), closed]);
-      if (ended) throw failure(side, 'stopped watching', output());
-    }
-    if (!testsPassed(flows)(output().slice(seen))) throw failure(side, `did not pass ${flows} flows`, output());
-    seen = output().length;
-  };
-
-  try {
-    await finished(files);
-    const { ms } = await sample(lab, async () => {
-      // The watcher ignores a change that follows the last one too closely.
-      await sleep(500);
-      const savedAt = performance.now();
-      appendFileSync(join(side.dir, 'flows/0.flow.ts'), '// An edit\n');
-      await finished(1);
-      return { ms: performance.now() - savedAt };
-    });
-    return ms;
-  } finally {
-    child.kill();
-    await closed;
-  }
+  });
+  return { ...project, env: { ...project.env, ...env } };
 }

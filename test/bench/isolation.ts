@@ -1,4 +1,5 @@
 // What a box adds to an agent's start and to a check.
+import { oneRun } from './harness/lab.ts';
 import { figuresOf } from './harness/measure.ts';
 import { targetLine } from './harness/table.ts';
 import { modelFiles } from './sides/ours.ts';
@@ -41,7 +42,7 @@ async function againstNoBox(lab, agent) {
     ...modelFiles(),
     'main.ts': main(agent),
   });
-  const { boxedStart, openStart, boxedExec, openExec } = await figuresOf(lab, project, [lab.atf, 'main.ts']);
+  const { boxedStart, openStart, boxedExec, openExec } = await figuresOf(oneRun(lab), project, [lab.atf, 'main.ts']);
   const line = (workload, ours, theirs, allowance) =>
     targetLine({
       workload,

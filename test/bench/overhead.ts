@@ -1,5 +1,6 @@
 // What we add to the least that could do the same work.
 import { config } from '../support/project.ts';
+import { oneRun } from './harness/lab.ts';
 import { compare, figuresOf } from './harness/measure.ts';
 import { duration, megabytes, targetLine } from './harness/table.ts';
 import { floor, rawDriver } from './sides/floor.ts';
@@ -15,13 +16,13 @@ const [EARLY, LATE] = [50, 5000];
 
 export const rows = {
   'plain-50x5': lab => againstFloor(lab, { agent: 'instant', files: 50, steps: 5 }, 1.5),
-  'plain-waits': lab => againstFloor(lab, { agent: 'instant', files: 16, ...SLOW }, 1.2),
-  'slow-codex': lab => againstFloor(lab, { agent: 'codex', files: 32, ...SLOW }, 1.25),
-  'slow-claude': lab => againstFloor(lab, { agent: 'claude', files: 32, ...SLOW }, 1.25),
+  'plain-waits': lab => againstFloor(oneRun(lab), { agent: 'instant', files: 16, ...SLOW }, 1.2),
+  'slow-codex': lab => againstFloor(oneRun(lab), { agent: 'codex', files: 32, ...SLOW }, 1.25),
+  'slow-claude': lab => againstFloor(oneRun(lab), { agent: 'claude', files: 32, ...SLOW }, 1.25),
   'atf-codex': lab => throughAtf(lab, 'codex'),
   'atf-claude': lab => throughAtf(lab, 'claude'),
   'long-conversation': longConversation,
-  'parallel-trials': parallelTrials,
+  'parallel-trials': lab => parallelTrials(oneRun(lab)),
 };
 
 async function againstFloor(lab, outline, limit) {

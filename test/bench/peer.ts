@@ -1,4 +1,5 @@
 // The same conversations in ours, in promptfoo, and in the least that could hold them.
+import { withSamples } from './harness/lab.ts';
 import { compare } from './harness/measure.ts';
 import { duration, factor, megabytes, verdict } from './harness/table.ts';
 import { floor } from './sides/floor.ts';
@@ -15,13 +16,13 @@ const WORKLOADS = [
   { agent: 'codex', files: 8, steps: 5, share: true, speedUp: 2 },
   { agent: 'codex', files: 8, steps: 5, speedUp: 1 },
   { agent: 'claude', files: 1, steps: 10, speedUp: 4 },
-  { agent: 'claude', files: 8, steps: 5, speedUp: 3 },
+  { agent: 'claude', files: 8, steps: 5, speedUp: 3.5 },
 ];
 
 export const rows = Object.fromEntries(
   WORKLOADS.map(workload => [
     `${workload.agent}-${workload.files}x${workload.steps}${workload.share ? '-share' : ''}`,
-    lab => againstPeer(lab, workload),
+    lab => againstPeer(withSamples(lab, 5), workload),
   ]),
 );
 
@@ -32,13 +33,15 @@ async function againstPeer(lab, outline) {
     ours: oursInVitest(lab, workload),
     peer: lab.peer && promptfoo(lab, workload),
     least: floor(lab, workload),
+    other: lab.other(() => oursInVitest(lab, workload)),
   };
-  const { ours, peer, least } = await compare(lab, sides, { memory: true });
+  const { ours, peer, least, other } = await compare(lab, sides, { memory: true });
   return [
     {
       Workload: titleOf(workload),
       Ours: figures(ours),
       ...(peer && { promptfoo: figures(peer) }),
+      ...(other && { 'Other version': figures(other) }),
       Floor: figures(least),
       'Ours / floor': factor(ours.ms / least.ms),
       ...(peer && {

@@ -1,4 +1,5 @@
 // What a replay costs beside an agent that takes no time, and what it saves beside one that does.
+import { withSamples } from './harness/lab.ts';
 import { compare, runOnce } from './harness/measure.ts';
 import { targetLine } from './harness/table.ts';
 import { oursInVitest } from './sides/ours.ts';
@@ -8,7 +9,7 @@ export const rows = {
   async 'replay-500x10'(lab) {
     const workload = await prepare(lab, { agent: 'instant', files: 500, steps: 10 });
     const { replaying } = await record(lab, workload);
-    const { ours, live } = await compare(lab, { ours: replaying, live: oursInVitest(lab, workload) });
+    const { ours, live } = await compare(withSamples(lab, 1), { ours: replaying, live: oursInVitest(lab, workload) });
     return [
       targetLine({
         workload: 'Replay of 500 x 10',

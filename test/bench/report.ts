@@ -3,6 +3,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { findChromium } from '../reports/tools.ts';
+import { oneRun } from './harness/lab.ts';
 import { runOnce, sample } from './harness/measure.ts';
 import { duration, megabytes, targetLine } from './harness/table.ts';
 import { expectations, flowsSide, INSTANT_AGENT, modelFiles } from './sides/ours.ts';
@@ -47,7 +48,7 @@ async function largeReport(lab) {
   const [flows, cells] = [FILES * FLOWS_PER_FILE, Object.keys(MATRIX).length];
   const side = flowsSide(lab, project, { flows: flows * cells, trials: TRIALS });
   const pathOf = name => join(project.dir, '.agenttaskflow', name);
-  const { run, written } = await sample(lab, async () => ({
+  const { run, written } = await sample(oneRun(lab), async () => ({
     run: (await runOnce(lab, side)).ms,
     written: Number(readFileSync(pathOf('report-ms'), 'utf8')),
   }));

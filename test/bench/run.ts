@@ -13,6 +13,7 @@ import * as replay from './replay.ts';
 import * as report from './report.ts';
 import * as scenes from './scenes.ts';
 import { PROMPTFOO_VERSION } from './sides/promptfoo.ts';
+import * as suites from './suites.ts';
 import * as workspace from './workspace.ts';
 
 /** Each group is one table. A row is a function from the lab to its lines, and throws on a wrong answer. */
@@ -25,13 +26,15 @@ const GROUPS = {
   report: report.rows,
   replay: replay.rows,
   features: features.rows,
+  suites: suites.rows,
   scenes: scenes.rows,
 };
 
 const program = new Command('npm run bench --')
   .argument('[names...]', 'groups, rows, or the first words of rows (default: all)')
-  .option('--samples <n>', 'timed runs of each side', readCount, 5)
+  .option('--samples <n>', 'timed runs of each side (default: 1 to 5, by row)', readCount)
   .option('--no-peer', 'leave promptfoo out')
+  .option('--against <folder>', 'a built checkout of another version, to time beside this one')
   .option('--keep', 'leave the generated projects, and print their folders and commands')
   .option('--list', 'name the groups and their rows')
   .parse();
@@ -75,7 +78,7 @@ async function run(selected) {
 }
 
 async function linesOf({ name, measure }, lab) {
-  console.error(`Running ${name}`);
+  console.error(`${Math.round(process.uptime())} s: ${name}`);
   try {
     return await measure(lab);
   } catch (error) {
@@ -90,5 +93,5 @@ function describeMachine() {
   const hardware = `${availableParallelism()} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
   const software = [`Node ${process.versions.node}`, `Vitest ${vitest}`, `Codex ${codex}`, `Claude Code ${claude}`];
   if (options.peer) software.push(`promptfoo ${PROMPTFOO_VERSION}`);
-  return `${type()} ${process.arch}, ${hardware}. ${software.join(', ')}. Median of ${options.samples}.`;
+  return `${type()} ${process.arch}, ${hardware}. ${software.join(', ')}.`;
 }

@@ -1,6 +1,7 @@
 // How `group.each` with checkpoints grows from 1,000 to 10,000 items. Each size runs in a process of its own.
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { oneRun } from './harness/lab.ts';
 import { figuresOf } from './harness/measure.ts';
 import { count, duration, growthLine, megabytes } from './harness/table.ts';
 
@@ -70,7 +71,7 @@ async function measure(lab, workload, size) {
     'scene.mjs': SCENE,
     'model.mjs': "export default ({ text }) => text + ' is ported.';",
   });
-  const figures = await figuresOf(lab, project, ['--expose-gc', 'scene.mjs', workload, String(size)]);
+  const figures = await figuresOf(oneRun(lab), project, ['--expose-gc', 'scene.mjs', workload, String(size)]);
   return { ...figures, disk: bytesIn(join(project.dir, '.agenttaskflow/scenes')) };
 }
 

@@ -1,41 +1,15 @@
 // With Podman, on an image that is built here from this machine's own programs.
-import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { cleanEnv, createProject, tempDir, writeFiles } from '../support/project.ts';
+import { afterAll, describe, expect, test } from 'vitest';
+import { cleanEnv, createProject, tempDir } from '../support/project.ts';
+import { writeImage } from './image.ts';
 import { CLIS, createUser, listen, run, SCRIPT } from './support.ts';
 
-const PROGRAMS = 'sh bash cat ls env grep mkdir sleep touch nohup'.split(' ');
-const folder = tempDir();
-const dockerfile = join(folder, 'image/Dockerfile');
-const storage = ['--root', join(folder, 'storage'), '--storage-driver', 'vfs'];
-const engine = ['podman', ...storage, '--runtime', 'runc', '--cgroup-manager', 'cgroupfs', '--events-backend', 'none'];
-// Rootless Podman keeps its state in TMPDIR, so all tests have the same one.
-const env = { TMPDIR: tempDir(), PATH: `${cleanEnv().PATH}:/usr/sbin`, BUILDAH_ISOLATION: 'chroot' };
-const isolation = { dockerfile, engine };
-const podman = (...args) =>
-  execFileSync(engine[0], [...engine.slice(1), ...args], { env: cleanEnv(env), encoding: 'utf8' });
+const { isolation, env, podman } = writeImage(tempDir(), cleanEnv({ TMPDIR: tempDir() }));
+const { engine } = isolation;
 const sh = async (step, command) => (await step.exec('sh', ['-c', command])).stdout.trim();
 
-beforeAll(() => {
-  const root = join(folder, 'image/root');
-  const claude = realpathSync(join(import.meta.dirname, '../../node_modules/.bin/claude'));
-  const paths = PROGRAMS.map(name => `/bin/${name}`);
-  const libraries = execFileSync('ldd', [...paths, claude], { encoding: 'utf8' }).match(/\/\S+(?= \(0x)/g);
-  for (const path of new Set([...paths, ...libraries])) cpSync(realpathSync(path), join(root, path));
-  writeFiles(root, {
-    'etc/passwd': 'root:x:0:0::/root:/bin/bash\n',
-    'root/.keep': '',
-    'tmp/.keep': '',
-    'app/a.txt': 'image',
-    'app/built.txt': 'built',
-  });
-  // Codex sets this locale for its commands.
-  cpSync('/usr/lib/locale/C.utf8', join(root, 'usr/lib/locale/C.utf8'), { recursive: true });
-  chmodSync(join(root, 'tmp'), 0o1777);
-  writeFiles(folder, { 'image/Dockerfile': 'FROM scratch\nCOPY root /\nENV PATH=/bin\nWORKDIR /app\n' });
-});
 afterAll(() => void podman('rmi', '--all', '--force'));
 
 describe.each(CLIS)('%s in a container', provider => {

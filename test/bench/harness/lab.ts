@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { delimiter, dirname, join } from 'node:path';
 import install from '../../support/install.ts';
@@ -8,7 +8,7 @@ import { ROOT, writeFiles } from '../../support/project.ts';
 const LOOPBACK = '127.0.0.1,localhost,::1';
 
 /** What every row is given: the settings of the run, and a scratch folder in which the built package is installed. */
-export async function openLab({ samples = 5, peer = true, keep = false } = {}) {
+export async function openLab({ samples, peer = true, keep = false, against } = {}) {
   let scratch;
   const uninstall = install({ provide: (_, dir) => (scratch = dir) });
   const installDir = join(scratch, 'vitest-5');
@@ -16,7 +16,10 @@ export async function openLab({ samples = 5, peer = true, keep = false } = {}) {
   const cleanups = [];
 
   return {
-    samples,
+    /** The number that the user asked for, which holds for every row. */
+    askedSamples: samples,
+    samples: samples ?? 3,
+    warmsUp: true,
     peer,
     keep,
     vitest: join(installDir, 'node_modules/vitest/vitest.mjs'),
@@ -33,6 +36,15 @@ export async function openLab({ samples = 5, peer = true, keep = false } = {}) {
       return { name, dir, env: { PATH, HOME, TMPDIR, LANG: 'C.UTF-8', NO_COLOR: '1', ...offline } };
     },
 
+    /** The side that `make` gives, with the build that `--against` names in place of ours. */
+    other(make) {
+      if (!against) return undefined;
+      const side = make();
+      for (const file of ['package.json', 'dist'])
+        cpSync(join(against, file), join(side.dir, 'node_modules/agenttaskflow', file), { recursive: true });
+      return { ...side, name: `${side.name}, with ${against}` };
+    },
+
     defer: cleanup => void cleanups.push(cleanup),
 
     async close() {
@@ -41,6 +53,11 @@ export async function openLab({ samples = 5, peer = true, keep = false } = {}) {
     },
   };
 }
+
+export const withSamples = (lab, samples) => ({ ...lab, samples: lab.askedSamples ?? samples });
+
+/** For a row that takes so long that one run says enough, and a cold cache is lost in it. */
+export const oneRun = lab => ({ ...withSamples(lab, 1), warmsUp: false });
 
 export function remove(...path) {
   rmSync(join(...path), { recursive: true, force: true, maxRetries: 3 });

@@ -1,5 +1,6 @@
 // A side is a project with one command to time: `{ name, dir, env, args, proves, stale }`. `args` go to Node,
-// `proves(output)` says that every answer was checked, and `stale` lists what is moved away before each run.
+// `proves(output)` says that every answer was checked, and `stale` lists what is moved away before each run,
+// as the last run's folders are unless the side `resumes`.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, renameSync } from 'node:fs';
@@ -15,7 +16,7 @@ export const median = values => {
 
 /** Calls `measure` once to warm up and then once for each sample, and gives the median of each figure that it returns. */
 export async function sample(lab, measure) {
-  await measure();
+  if (lab.warmsUp) await measure();
   const runs = [];
   while (runs.length < lab.samples) runs.push(await measure());
   return Object.fromEntries(Object.keys(runs[0]).map(name => [name, median(runs.map(run => run[name]))]));
@@ -30,7 +31,7 @@ export const prints = pattern => output => pattern.test(output);
 export async function compare(lab, sides, { memory = false } = {}) {
   const entries = Object.entries(sides).filter(([, side]) => side);
   const results = Object.fromEntries(entries.map(([key]) => [key, { times: [] }]));
-  for (const [, side] of entries) await runOnce(lab, side);
+  for (const [, side] of lab.warmsUp ? entries : []) await runOnce(lab, side);
   for (let round = 0; round < lab.samples; round++) {
     for (const [key, side] of entries) results[key].times.push((await runOnce(lab, side)).ms);
   }
@@ -55,7 +56,8 @@ function setAside(path, side) {
 
 /** Runs a side to its end, and throws unless it proves its answers right. */
 export async function runOnce(lab, side, { memory = false } = {}) {
-  for (const path of [join(side.dir, '.agenttaskflow'), ...(side.stale ?? [])]) setAside(path, side);
+  if (!side.resumes) setAside(join(side.dir, '.agenttaskflow'), side);
+  for (const path of side.stale ?? []) setAside(path, side);
   const { child, startedAt, output } = start(lab, side);
   const stopWatching = memory ? watchMemory(child.pid) : undefined;
   const closed = once(child, 'close');
@@ -63,8 +65,9 @@ export async function runOnce(lab, side, { memory = false } = {}) {
   const ms = performance.now() - startedAt;
   const bytes = stopWatching?.();
   await closed;
-  if (code === 0 && side.proves(output())) return { ms, bytes, output: output() };
-  throw failure(side, code === 0 ? 'did not check every answer' : `ended with ${code ?? signal}`, output());
+  const endedRight = code === (side.exitCode ?? 0);
+  if (endedRight && side.proves(output())) return { ms, bytes, output: output() };
+  throw failure(side, endedRight ? 'did not check every answer' : `ended with ${code ?? signal}`, output());
 }
 
 export function start(lab, side) {

@@ -8,6 +8,7 @@ export const INSTANT_AGENT = { provider: 'scripted', script: './model.mjs' };
 
 export const testsPassed = count => prints(new RegExp(`Tests +${count} passed \\(${count}\\)`));
 export const answersChecked = count => prints(new RegExp(`^${count} answers checked$`, 'm'));
+export const readReport = ({ dir }) => JSON.parse(readFileSync(join(dir, '.agenttaskflow/report.json'), 'utf8'));
 export const flowsCommand = (lab, command = 'run') => [lab.vitest, command, '--project', 'flows'];
 
 /** The files of a project whose agent is `INSTANT_AGENT`. */
@@ -47,8 +48,8 @@ export function oursInVitest(lab, workload, options = {}) {
 
 /** Runs a project's flows under Vitest, whose summary doesn't count trials. Our report does. */
 export function flowsSide(lab, project, { flows, trials = 1 }) {
-  const readReport = () => JSON.parse(readFileSync(join(project.dir, '.agenttaskflow/report.json'), 'utf8'));
-  const proves = output => testsPassed(flows)(output) && readReport().flows.every(flow => flow.rate.passed === trials);
+  const proves = output =>
+    testsPassed(flows)(output) && readReport(project).flows.every(flow => flow.rate.passed === trials);
   return { ...project, args: flowsCommand(lab), proves };
 }
 

@@ -1,5 +1,6 @@
 // A workload is `{ agent, files, steps, concurrency, delayMs, share }`: `files` conversations of `steps` turns with
 // 'instant', 'codex' or 'claude'. Every side is generated from it.
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
@@ -31,6 +32,14 @@ export const fixtureFiles = (count, root) =>
       `export const value = ${index};\n`.repeat(40),
     ]),
   );
+
+const GIT_SETTINGS = ['-c', 'user.name=bench', '-c', 'user.email=bench@example.invalid', '-c', 'gc.auto=0'];
+
+/** Gives a function that runs git in a project. */
+export const gitIn =
+  ({ dir, env }, ...options) =>
+  (...args) =>
+    execFileSync('git', [...GIT_SETTINGS, ...options, ...args], { cwd: dir, env, maxBuffer: Infinity });
 
 /** Completes a workload. For a real CLI it starts the model that all sides share, in this process. */
 export async function prepare(lab, { concurrency = 8, delayMs = 0, ...rest }) {
