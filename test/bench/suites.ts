@@ -100,11 +100,12 @@ async function resuming(lab, trials) {
 
 async function tracing(lab, files) {
   const names = [];
-  const collector = createServer(async (request, response) => {
+  const receive = async (request, response) => {
     const { resourceSpans } = await json(request);
     for (const { spans } of resourceSpans[0].scopeSpans) names.push(...spans.map(span => span.name));
     response.end('{}');
-  }).listen(0, '127.0.0.1');
+  };
+  const collector = createServer((request, response) => void receive(request, response)).listen(0, '127.0.0.1');
   await once(collector, 'listening');
   lab.defer(() => collector.close());
   const side = withEnv(oursInVitest(lab, suite(files), { traces: true }), {
@@ -137,7 +138,8 @@ ${range(index + 1)
   return {
     ...project,
     args: [lab.atf, 'mine', 'HEAD', '--test', test, '--junit', 'junit.xml'],
-    stale: [join(project.dir, 'flows')],
+    // It saves its verdicts in the cache, to go on from there.
+    stale: [join(project.dir, 'flows'), join(project.env.TMPDIR, `agenttaskflow-cache-${process.getuid?.()}/mined`)],
     proves: prints(new RegExp(`^${commits} tasks in`, 'm')),
   };
 }

@@ -107,6 +107,13 @@ test("the process table of macOS's ps is read, without the dead", () => {
   ];
 
   expect(parsePs(output.join('\n'))).toEqual([
-    { pid: 501, parent: 1, group: 501, startedAt: 'Sat Jan  2 04:54:17 2027', environment: '/bin/sleep 9 MARK=1' },
+    {
+      pid: 501,
+      parent: 1,
+      group: 501,
+      isRunning: false,
+      startedAt: 'Sat Jan  2 04:54:17 2027',
+      environment: '/bin/sleep 9 MARK=1',
+    },
   ]);
 });
