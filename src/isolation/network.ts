@@ -3,6 +3,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readlinkSync } from 'node:fs';
 import { type AddressInfo, connect, type Server, type Socket } from 'node:net';
+import { proxyVariables } from '../process/env.ts';
 import { ConfigError } from '../shared/errors.ts';
 import type { Launcher } from '../shared/launcher.ts';
 import type { Environment } from '../shared/options.ts';
@@ -16,7 +17,6 @@ process.on('message', port => {
 });
 process.send(process.pid);`;
 
-const LOOPBACK = 'localhost,127.0.0.1,::1';
 const PROXY_VARIABLE = /^(?:(?:https?|all|no)_proxy|npm_config_(?:https_|no)?proxy)$/i;
 
 // Node's HTTP and TLS take longer to load than a box takes to start.
@@ -59,14 +59,7 @@ export class PrivateNetwork {
     await Promise.all(ports.map(port => this.#forward(port)));
     const proxy = (await loadProxy()).createProxy(env);
     const url = `http://127.0.0.1:${await this.#listen(0, socket => proxy.emit('connection', socket))}`;
-    const ours = {
-      HTTP_PROXY: url,
-      HTTPS_PROXY: url,
-      NO_PROXY: LOOPBACK,
-      http_proxy: url,
-      https_proxy: url,
-      no_proxy: LOOPBACK,
-    };
+    const ours = proxyVariables(url);
     return {
       ...launcher,
       reach: port => this.#forward(port),

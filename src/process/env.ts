@@ -44,3 +44,9 @@ export function childEnv(inherited: Environment, extra: Environment = {}): Envir
   for (const name of [...NESTED_SESSION, ...GIT_LOCATION]) delete env[name];
   return Object.fromEntries(Object.entries({ ...env, ...extra }).filter(([, value]) => value !== undefined));
 }
+
+/** Sends HTTP and HTTPS, except to loopback, through the proxy at `url`. Tools differ in the case that they read. */
+export function proxyVariables(url: string): Environment {
+  const lower = { http_proxy: url, https_proxy: url, no_proxy: '127.0.0.1,localhost,::1' };
+  return { ...lower, HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: lower.no_proxy };
+}

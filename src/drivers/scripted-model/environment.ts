@@ -1,3 +1,4 @@
+import { proxyVariables } from '../../process/env.ts';
 import type { Launch } from '../../shared/driver.ts';
 import type { Environment } from '../../shared/options.ts';
 import { isSecretVariable } from '../../shared/secrets/index.ts';
@@ -7,7 +8,6 @@ const PROVIDER_OR_PROXY = /^(?:ANTHROPIC|CLAUDE|OPENAI|CODEX|CHATGPT|AWS|AZURE|G
 const LEADS_TO_USER_FILES = /^(?:XDG_|DBUS_|SSH_|ZDOTDIR$|BASH_ENV$)/;
 // Such as CLAUDE_CODE_MAX_RETRIES. A limit holds no login and sends nothing elsewhere.
 const LIMIT = /_MAX_|_TIMEOUT/;
-const LOOPBACK = '127.0.0.1,localhost,::1';
 
 /**
  * `launch` with an environment that leads to no login and to no service.
@@ -26,12 +26,7 @@ export function withoutLogins(launch: Launch, home: string, url: string): Launch
       HOME: home,
       USERPROFILE: home,
       // The model's server forwards nothing, so as a proxy it shuts off the network.
-      HTTP_PROXY: url,
-      HTTPS_PROXY: url,
-      NO_PROXY: LOOPBACK,
-      http_proxy: url,
-      https_proxy: url,
-      no_proxy: LOOPBACK,
+      ...proxyVariables(url),
     },
   };
 }
