@@ -68,7 +68,12 @@ export class RunWorkspaces {
       await this.#prepare(caller, (signal, watch) => runSetup(inside!, { ...spec, signal }, watch));
     };
     const boxes = await this.#run.boxes();
-    boxes.addWorkspace(workspace.root, { isolation, isNew, setUp: isNew && inside?.length ? setUp : undefined });
+    boxes.addWorkspace(workspace.root, {
+      isolation,
+      isNew,
+      source: typeof source === 'string' ? source : 'dir' in source ? source.dir : undefined,
+      setUp: isNew && inside?.length ? setUp : undefined,
+    });
     if (keepsChanges && isNew) await workspace.watchForWork();
     await this.#run.store.saveWorkspace(owner, workspace.dir);
     return workspace;

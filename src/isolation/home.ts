@@ -27,9 +27,13 @@ const GIT_SETTINGS = ['.gitconfig', '.config/git/config'];
 const FILE_IN_GIT_SETTINGS = /^\s*(?:\[.*\]\s*)?(?:path|excludesfile|attributesfile|template)\s*=\s*"?([^"#;\r\n]+)/gim;
 
 // The user's own profile may export secrets. The system's resets the PATH, so ours restores the one that the shell got.
-const PROFILE = String.raw`inherited=$(tr '\0' '\n' < /proc/$$/environ | sed -n 's/^PATH=//p')
+// In Codex's own sandbox, `$$` is not the shell's number in /proc.
+const PROFILE = String.raw`{
+  read -r own_id inherited < /proc/self/stat
+  inherited=$(tr '\0' '\n' < "/proc/$own_id/environ" | sed -n 's/^PATH=//p')
+} 2> /dev/null
 [ -z "$inherited" ] || export PATH="$inherited"
-unset inherited
+unset own_id inherited
 `;
 
 const CREDENTIALS = words(`

@@ -8,7 +8,7 @@ import { agentFolders } from './agents.ts';
 import { madeFolder } from './files.ts';
 import { cachesOf, credentialRules, furnishHome, pnpmStoreOf, toolRules } from './home.ts';
 import { hasOverlays, type Tool } from './probe.ts';
-import { hide, read, realPath, replace, type Rule, write } from './view.ts';
+import { hide, isWithin, read, realPath, replace, type Rule, write } from './view.ts';
 
 export interface Layout {
   rules: Rule[];
@@ -57,7 +57,11 @@ export async function layoutOf(tool: Tool, state: string, env: Environment, root
       hide('/run'),
       ...['/etc/resolv.conf', '/run/current-system'].map(read),
       ...[...loginHome(), tmpdir()].map(hide),
+      // Programs need to write to /dev/shm, also where that is TMPDIR.
+      ...(realPath(tmpdir()) === '/dev/shm' ? [replace('/dev/shm', privateFolder('shm'))] : []),
       replace('/tmp', privateFolder('tmp')),
+      // Codex's own sandbox works out where /tmp is mounted from, and doesn't start unless that path is there.
+      ...(isWithin('/tmp', state) ? [] : [write(privateFolder('tmp'))]),
       ...(existsSync('/var/tmp') ? [replace('/var/tmp', privateFolder('var-tmp'))] : []),
       ...userFolders
         .filter(name => !env[name]!.startsWith(`${env.HOME}/`) && existsSync(env[name]!))

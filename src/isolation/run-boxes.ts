@@ -14,6 +14,7 @@ import { type AgentPlace, PlacedAgent, type Surroundings } from './placed-agent.
 import { sharedLauncher } from './shared-boxes.ts';
 import { NetworkUser } from './shared-ports.ts';
 import { withoutUnrelatedSecrets } from './variables.ts';
+import { isWithin } from './view.ts';
 import { withoutBox } from './without-box.ts';
 
 export interface WorkspacePlan {
@@ -21,6 +22,8 @@ export interface WorkspacePlan {
   /** Runs `setup` in a new workspace's container. */
   setUp?: (launcher: Launcher) => Promise<void>;
   isNew: boolean;
+  /** The folder that it was copied from, which holds what `exclude` left out. */
+  source?: string;
 }
 
 export class RunBoxes {
@@ -121,7 +124,9 @@ export class RunBoxes {
 
   #boxSpec(root: string, isolation: Isolation): BoxSpec {
     const { cwd, projectRoot = cwd, stateDir, inheritedEnv } = this.#spec;
-    return { root, isolation, project: [projectRoot, cwd], stateDir, inheritedEnv };
+    const { source = projectRoot } = this.#plans.get(root) ?? {};
+    const project = [projectRoot, cwd, ...(isWithin(projectRoot, source) ? [] : [source])];
+    return { root, isolation, project, stateDir, inheritedEnv };
   }
 
   #box(spec: BoxSpec): Promise<Box> {

@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync } from 'node:fs';
+import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { foldersOfProject, worktreesOf } from '../../src/isolation/project.ts';
+import { folderWith } from '../conformance/rig.ts';
 import { tempDir } from '../support/project.ts';
 import { createUser, run } from './support.ts';
 
@@ -41,10 +42,24 @@ test('a toolchain on the PATH finds its whole folder, and another program only i
   await user.flow({ provider: 'scripted' }, async step => expect(await run(step, 'one; two')).toBe('library'));
 });
 
-test("Codex's login shell keeps the programs that Codex adds to the PATH", async () => {
+test.each(['auto', 'deny'])(
+  "under %s approvals Codex's commands find its own programs, wherever TMPDIR is",
+  async approvals => {
+    const TMPDIR = mkdtempSync('/var/tmp/decoy-');
+    onTestFinished(() => rmSync(TMPDIR, { recursive: true }));
+    const user = await createUser({ env: { TMPDIR } });
+    await user.flow({ provider: 'codex', approvals }, async step => {
+      expect(await run(step, 'command -v rg')).toMatch(/^\S*codex.*\/rg$/);
+    });
+  },
+);
+
+test("a workspace's source is hidden outside the project too, even inside a folder that is shown", async () => {
   const user = await createUser();
-  await user.flow({ provider: 'codex' }, async step => {
-    expect(await run(step, 'command -v rg')).toMatch(/codex.*\/rg$/);
+  const tasks = folderWith({ 'one/a.txt': 'a', 'one/solution/a.txt': 'SOLVED', 'notes.txt': 'shown' });
+  const options = { workspace: { dir: join(tasks, 'one'), exclude: ['solution'] }, isolation: { read: [tasks] } };
+  await user.flow({ provider: 'scripted', ...options }, async step => {
+    expect(await run(step, `grep -rh . ${tasks}`)).toBe('shown');
   });
 });
 
