@@ -18,8 +18,6 @@ const SEPARATOR = ' > ';
 // oxlint-disable-next-line no-control-regex
 const NOT_XML = /[\0-\x08\v\f\x0e-\x1f\ufeff\ufffe\uffff]|&#(?:x0*(?:1?[\da-f])|0*(?:[12]?\d|3[01]));/gi;
 const TEST_FILE = /(?:[._-](?:test|spec)|(?:^|[/\\])test(?:-[^/\\]*)?)\.[cm]?[jt]s$/;
-/** At the start of a line, since a helper may declare tests inside a function. */
-const DECLARES_TEST = /^(?:await |void )?(?:test|it|describe|suite)\(/m;
 
 /** Throws when the text is no XML. `sourceOf` gives the text of the file that a name is the path of, if any. */
 export function readJUnit(xml: string, sourceOf: (name: string) => string | undefined): TestCase[] {
@@ -34,7 +32,7 @@ export function readJUnit(xml: string, sourceOf: (name: string) => string | unde
     const failure = children.find(child => child.name === 'failure' || child.name === 'error');
     const isSkipped = children.some(child => child.name === 'skipped');
     const source = suites.length === 0 && /\.[cm]?[jt]s$/.test(name) ? sourceOf(name) : undefined;
-    const withoutFailure = source === undefined ? 'passed' : DECLARES_TEST.test(source) ? 'cut short' : 'empty';
+    const withoutFailure = source === undefined ? 'passed' : declaresTests(source) ? 'cut short' : 'empty';
     const status = isSkipped ? 'skipped' : failure ? 'failed' : withoutFailure;
     // Node's class is "test" or repeats the suites, Vitest's repeats the file, and Jest's repeats the name.
     const saysMore = !['', 'test', name, suites.join('.')].includes(classname);
@@ -43,6 +41,13 @@ export function readJUnit(xml: string, sourceOf: (name: string) => string | unde
   }
   visit(parseXml(xml.replace(NOT_XML, withLineBreaksOnly), { ignoreUndefinedEntities: true }).root!, []);
   return cases;
+}
+
+function declaresTests(source: string): boolean {
+  const imported = /\bimport (\w+)[^;'"]*['"]node:test['"]/.exec(source)?.[1] ?? 'test';
+  // A helper may export a function that declares tests.
+  const indent = /^(?:module\.)?exports?\b/m.test(source) ? '' : '[ \\t]*';
+  return new RegExp(`^${indent}(?:await |void )?(?:test|it|describe|suite|${imported})\\(`, 'm').test(source);
 }
 
 function withLineBreaksOnly(text: string): string {

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { assessTests, readJUnit } from '../../src/workspace/junit.ts';
 
 const SOURCES = {
-  'test/sums.js': "import test from 'node:test';\r\ntest('adds', () => {});",
+  'test/sums.js': "import check from 'node:test';\r\nfor (const name of ['adds']) {\r\n  check(name, () => {});\r\n}",
   'test/helper.js': "export function shared() {\n  test('adds', () => {});\n}",
   'a.test.js': 'assert(true);',
 };
