@@ -1,8 +1,10 @@
 // Which flow files `--changed` and `related` should run, besides those that import a changed module.
+import { join } from 'node:path';
 import type { TestSpecification } from 'vitest/node';
+import { gitOutput } from '../../src/process/git.ts';
 import { withImports } from '../../src/replay/named-files.ts';
 import { pathWithin } from '../../src/workspace/paths.ts';
-import { isAffected, isInstructionBelow } from './files.ts';
+import { isAffected, isInstructionBelow, repositoryOf } from './files.ts';
 import type { Input } from './inputs.ts';
 import { spelledOutIn } from './spelled-out.ts';
 
@@ -24,6 +26,16 @@ export function affectedFiles(
     // What `step.copy`, `step.verify` or a role uses is known only when the flow runs.
     return changed.some(spelledOutIn(withImports(file.moduleId), root, pathsOf(inputs)));
   });
+}
+
+/** Vitest lists a renamed file only under its new name, which misses one that left a fixture. `since` is from `--changed`. */
+export async function removedFiles(root: string, since: string | true): Promise<string[]> {
+  const top = repositoryOf(root);
+  if (top === undefined) return [];
+  const list = (range: string) =>
+    gitOutput(top, ['diff', '-z', '--name-only', '--no-renames', '--diff-filter=D', range]);
+  const names = await Promise.all(['--cached', ...(since === true ? [] : [`${since}...HEAD`])].map(list));
+  return names.flat().map(name => join(top, name));
 }
 
 function pathsOf(inputs: readonly Input[]): string[] {

@@ -35,9 +35,13 @@ export class FileInputs {
   async #affected(leftOut: TestSpecification[], changed: string[]): Promise<TestSpecification[]> {
     const files = leftOut.filter(({ project }) => cellOf(project) !== undefined);
     if (files.length === 0) return [];
-    const [loaded, { affectedFiles }] = await Promise.all([collectUnseen(this.#vitest, files), import('./changed.ts')]);
+    const [loaded, { affectedFiles, removedFiles }] = await Promise.all([
+      collectUnseen(this.#vitest, files),
+      import('./changed.ts'),
+    ]);
     const inputsOf = (file: TestSpecification): Input[] | undefined =>
       loaded.has(file) ? this.#byFile.get(file.moduleId)?.get(cellOf(file.project)!) : undefined;
-    return affectedFiles(files, inputsOf, changed);
+    const { root, changed: since } = this.#vitest.config;
+    return affectedFiles(files, inputsOf, since ? [...changed, ...(await removedFiles(root, since))] : changed);
   }
 }

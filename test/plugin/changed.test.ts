@@ -30,7 +30,7 @@ function committed(vitest) {
   git('init', '-q');
   git('add', '-A');
   git('commit', '-qm', 'Start');
-  return project;
+  return { ...project, git };
 }
 
 const filesIn = project => project.readJson('.agenttaskflow/report.json').flows.map(({ name }) => name);
@@ -49,6 +49,17 @@ test.each([
   const { exitCode } = await project.flows(['--changed']);
 
   expect([filesIn(project), exitCode]).toEqual([expected, 0]);
+});
+
+test('--changed runs the flows that a file was moved away from, in a commit or in the index', async () => {
+  const project = committed();
+  project.git('mv', 'CLAUDE.md', 'CLAUDE.old.txt');
+  project.git('commit', '-qm', 'Move');
+  project.git('mv', 'prompts/a.txt', 'a.txt');
+
+  await project.flows(['--changed', 'HEAD~1']);
+
+  expect(filesIn(project)).toEqual(['checkout', 'inputs']);
 });
 
 test('--changed runs no flow for a file that none uses', async () => {
