@@ -1,7 +1,7 @@
 import { accessSync, constants, mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { delimiter, resolve } from 'node:path';
+import { delimiter, dirname, join, resolve } from 'node:path';
 import type { Environment } from '../shared/options.ts';
-import { kindOf } from './view.ts';
+import { kindOf, realPath } from './view.ts';
 
 /** Empty for a file that is missing or that this user may not read. */
 export function textOf(path: string): string {
@@ -10,6 +10,15 @@ export function textOf(path: string): string {
 
 export function entriesOf(folder: string): string[] {
   return kindOf(folder) === 'folder' && mayAccess(folder, constants.R_OK) ? readdirSync(folder) : [];
+}
+
+/** People link their skills from a repository of their own. */
+export function linkedEntries(folder: string): string[] {
+  const real = realPath(folder);
+  return entriesOf(folder).flatMap(name => {
+    const target = realPath(join(folder, name));
+    return target && dirname(target) !== real ? target : [];
+  });
 }
 
 export function madeFolder(path: string): string {
@@ -30,10 +39,10 @@ export function placesOf(program: string, env: Environment, cwd = '/'): string[]
 /** The absolute paths that a command line, a setting or a message seems to name. */
 export function pathsIn(text: string, home = ''): string[] {
   const expanded = text
-    .replace(/(?<![\w/])(?:~|\$HOME|\$\{HOME\})(?=\/)/g, () => home)
+    .replace(/(?<![\w/])(?:~|\$(?:HOME|\{HOME\})\\?"?)(?=\/)/g, () => home)
     .replace(/\b(?:file|unix):\/\/|\.(?=\s|$)/g, '');
   // A path may hold spaces, so each run of words that starts with a slash is a candidate.
-  return [...expanded.matchAll(/(?<![\w/.:~-])(?=(\/[^\n\0"'`:,;()[\]]{1,500}))/g)].flatMap(([, rest = '']) => {
+  return [...expanded.matchAll(/(?<![\w/.:~-])(?=(\/[^\n\0\\"'`:,;()[\]]{1,500}))/g)].flatMap(([, rest = '']) => {
     const words = rest.split(' ', 8);
     const candidates = words.map((_, count) => words.slice(0, words.length - count).join(' '));
     return candidates

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Environment } from '../shared/options.ts';
 import { createMasker } from '../shared/secrets/index.ts';
-import { entriesOf, isExecutable, madeFolder, textOf } from './files.ts';
+import { entriesOf, isExecutable, linkedEntries, madeFolder, textOf } from './files.ts';
 import { hide, isWithin, read, type Rule } from './view.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
@@ -58,7 +58,8 @@ export function toolRules(home: string): Rule[] {
     if (path === '.nvm' || !exceptions.some(other => isWithin(path, other))) return [read(join(home, path))];
     return entriesOf(join(home, path)).flatMap(name => show(join(path, name)));
   };
-  return TOOLS.flatMap(show);
+  const skills = join(home, '.agents/skills');
+  return [...TOOLS.flatMap(show), ...[skills, ...linkedEntries(skills)].map(read)];
 }
 
 /** The folders that tools download to, under the home or where a variable puts them. */

@@ -6,7 +6,7 @@ import { dirname, join, relative } from 'node:path';
 import type { Launch } from '../shared/driver.ts';
 import { ConfigError } from '../shared/errors.ts';
 import { type AgentFolder, environmentOf } from './agents.ts';
-import { entriesOf, madeFolder, textOf } from './files.ts';
+import { entriesOf, linkedEntries, madeFolder, textOf } from './files.ts';
 import { hide, isWithin, kindOf, read, realPath, replace, type Rule, write } from './view.ts';
 
 export interface OpenedFolder {
@@ -136,15 +136,6 @@ function openTranscripts(folder: string, name: string, { sessionDir, sessionKey,
 function filesIn(folder: string): string[] {
   const entries = kindOf(folder) ? readdirSync(folder, { recursive: true, withFileTypes: true }) : [];
   return entries.filter(entry => entry.isFile()).map(entry => relative(folder, join(entry.parentPath, entry.name)));
-}
-
-/** People link their skills from a repository of their own. */
-function linkedEntries(folder: string): string[] {
-  const real = realPath(folder);
-  return entriesOf(folder).flatMap(name => {
-    const target = realPath(join(folder, name));
-    return target && dirname(target) !== real ? target : [];
-  });
 }
 
 function emptyLike(entry: string, path: string): string {

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
+import { chmodSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { foldersOfProject, worktreesOf } from '../../src/isolation/project.ts';
@@ -53,6 +53,29 @@ test.each(['auto', 'deny'])(
     });
   },
 );
+
+test('a skill that is linked into the home loads, and a hook whose path is quoted runs', async () => {
+  const hook = command => ({ hooks: [{ type: 'command', command }] });
+  const hooks = { Stop: [hook('"$HOME/my hooks/a"'), hook('"$HOME"/b')] };
+  const user = await createUser({
+    home: {
+      'dotfiles/tidy/SKILL.md': '---\nname: tidy\ndescription: Tidies up\n---\n',
+      '.agents/skills/.keep': '',
+      '.claude/settings.json': JSON.stringify({ hooks }),
+      'my hooks/a': '#!/bin/sh\n',
+      b: '#!/bin/sh\n',
+    },
+  });
+  symlinkSync('../../dotfiles/tidy', user.inHome('.agents/skills/tidy'));
+  for (const program of ['my hooks/a', 'b']) chmodSync(user.inHome(program), 0o755);
+
+  await user.flow({ provider: 'codex' }, step => step('Hello'));
+  expect(user.requests[0].instructions).toMatch(/^- tidy\b/m);
+  await user.flow({ provider: 'claude' }, async step => {
+    await step('Hello');
+    expect(step.last.hooks.map(({ decision }) => decision)).toEqual(['allow', 'allow']);
+  });
+});
 
 test("a workspace's source is hidden outside the project too, even inside a folder that is shown", async () => {
   const user = await createUser();

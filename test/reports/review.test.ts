@@ -154,3 +154,13 @@ test('an MCP server that did not start is named although its flow passed', () =>
     expect(text).toMatch(/The MCP server "tracker" did not start\. In a\.flow\.ts .* asks before it deletes/);
   }
 });
+
+test('a hook that failed is named although its flow passed, and one that blocked is not', () => {
+  const hooks = [
+    { event: 'PreToolUse', decision: 'failed', message: 'guard.sh: not found' },
+    { event: 'Stop', decision: 'block', message: 'Run the tests' },
+  ];
+  const text = terminal(report([flow('x', 'P', { each: { steps: [step({ hooks })] } })]));
+  expect(text).toContain('A PreToolUse hook failed: guard.sh: not found');
+  expect(text).not.toContain('Run the tests');
+});

@@ -95,8 +95,11 @@ function modelsOf(trial: TrialRecord): string[] {
 function warningsOf(trials: readonly TrialRecord[]): string[] {
   const warnings = trials
     .flatMap(trial => trial.steps)
-    .flatMap(({ gaps = [], fallbackModels = [] }) => [
+    .flatMap(({ gaps = [], hooks = [], fallbackModels = [] }) => [
       ...gaps.map(gap => gap.reason),
+      ...hooks
+        .filter(hook => hook.decision === 'failed')
+        .map(({ event, message }) => `A ${event} hook failed${message ? `: ${message}` : '.'}`),
       ...fallbackModels.map(model => `${model} answered in place of the model that was asked for.`),
     ]);
   return [...new Set(warnings.map(warning => truncate(warning, 400)))].slice(0, MAX_WARNINGS);
