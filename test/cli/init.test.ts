@@ -70,6 +70,18 @@ test.for([
   expect(/npm ci|cache: npm/.test(workflow)).toBe(name === 'npm');
 });
 
+test("for a monorepo's package, the workflow is at the top, installs there and runs in the package", async () => {
+  const project = createProject({ 'pnpm-lock.yaml': '', 'apps/my web/package.json': '{}' });
+  execFileSync('git', ['init', '-q'], { cwd: project.dir, env: project.env });
+  await project.atf(['init', '--github'], {}, 'apps/my web');
+  if (actionlint) expect(execFileSync(actionlint, [join(project.dir, WORKFLOW)], { encoding: 'utf8' })).toBe('');
+  const workflow = project.read(WORKFLOW);
+  expect(workflow).toContain('defaults:\n  run:\n    working-directory: "apps/my web"');
+  expect(workflow.match(/pnpm install --frozen-lockfile\n +working-directory: "\."/g)).toHaveLength(2);
+  expect(workflow.match(/path: "apps\/my web\/blobs"/g)).toHaveLength(2);
+  expect(workflow).toContain(' apps/my web/.agenttaskflow/report.html');
+});
+
 test('the workflow fetches the history, pins both CLIs and uploads the logs', async () => {
   const workflow = await workflowFor({});
   expect(workflow).toContain('fetch-depth: 0');

@@ -43,9 +43,11 @@ export function createProject(files, { vitest = 5, prefix = 'project-' } = {}) {
   const dir = mkdtempSync(join(install, prefix));
   writeFiles(dir, { 'package.json': '{ "type": "module" }', ...files });
   const baseEnv = cleanEnv();
-  const startNode = (args, env = {}) => start(process.execPath, args, { cwd: dir, env: { ...baseEnv, ...env } });
+  const startNode = (args, env = {}, folder = '.') =>
+    start(process.execPath, args, { cwd: join(dir, folder), env: { ...baseEnv, ...env } });
   const startVitest = (args, env) => startNode([join(install, 'node_modules/vitest/vitest.mjs'), ...args], env);
-  const startAtf = (args, env) => startNode([join(install, 'node_modules/agenttaskflow/dist/atf.js'), ...args], env);
+  const startAtf = (args, env, folder) =>
+    startNode([join(install, 'node_modules/agenttaskflow/dist/atf.js'), ...args], env, folder);
   const read = path => readFileSync(join(dir, path), 'utf8');
   return {
     dir,
@@ -57,7 +59,7 @@ export function createProject(files, { vitest = 5, prefix = 'project-' } = {}) {
     startVitest,
     startAtf,
     node: (args, env) => startNode(args, env).done,
-    atf: (args, env) => startAtf(args, env).done,
+    atf: (args, env, folder) => startAtf(args, env, folder).done,
     vitest: (args, env) => startVitest(args, env).done,
     /** `vitest run --project flows …` */
     flows: (args = [], env = {}) => startVitest(['run', '--project', 'flows', ...args], env).done,

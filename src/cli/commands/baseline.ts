@@ -45,6 +45,7 @@ function saveBaseline(file: string, options: UpdateOptions & { stateDir: string 
     ...byReason(forced, 'Saved by force'),
     ...refusals(update),
     ...adviceOn(baseline),
+    ...(report.gate ? [] : [`To gate on it, commit the file and give the plugin baseline: '${file}'.`]),
   ];
   console.log(lines.map(plainLine).join('\n'));
 }

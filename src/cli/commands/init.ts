@@ -5,7 +5,7 @@ import { globSync } from 'tinyglobby';
 import { errorCode } from '../../shared/error-data.ts';
 import { installedVersion, OWN_MANIFEST } from '../manifest.ts';
 import { CONFIG, FIRST_FLOW, FIRST_MODEL, PLUGIN, PLUGIN_IMPORT } from '../templates/starter.ts';
-import { findPackageManager, fitWorkflow } from '../templates/workflow.ts';
+import { findPackageManager, fitWorkflow, workflowPath } from '../templates/workflow.ts';
 
 const FIRST = 'flows/first.flow.ts';
 
@@ -50,9 +50,9 @@ function init({ github }: { github?: true }): void {
 }
 
 function addWorkflow(config: string): void {
-  create('.github/workflows/flows.yml', fitWorkflow(config));
+  create(workflowPath(), fitWorkflow(config));
   console.log(
-    '\nThe workflow belongs at the top of the repository, and its "cell" line must list every cell of the Vitest config.\n' +
+    '\nKeep every cell of the Vitest config in the workflow\'s "cell" line. Commit the package\'s tarball, if you installed one.\n' +
       "For Codex and Claude Code, set the repository's secrets OPENAI_API_KEY and ANTHROPIC_API_KEY.",
   );
 }

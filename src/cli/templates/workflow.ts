@@ -1,5 +1,7 @@
 // Fits the GitHub workflow to the project in the current folder.
+import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { join, posix, relative } from 'node:path';
 import { readIfPresent } from '../../store/files.ts';
 import { OWN_MANIFEST, installedVersion } from '../manifest.ts';
 import template from './flows.yml';
@@ -23,24 +25,47 @@ const LOCK_FILES = {
   'npm-shrinkwrap.json': 'npm',
 };
 
+/** The current folder and those above it, as far as the repository's top. Outside a repository, only the first. */
+function foldersToTop(): string[] {
+  const { stdout } = spawnSync('git', ['rev-parse', '--show-cdup'], { encoding: 'utf8' });
+  const steps = (stdout as string | null)?.match(/\.\./g) ?? [];
+  return ['.', ...steps.map((_, index) => join(...steps.slice(0, index + 1)))];
+}
+
+/** GitHub reads workflows only at the repository's top. */
+export function workflowPath(): string {
+  return join(foldersToTop().at(-1)!, '.github/workflows/flows.yml');
+}
+
+/** In a monorepo, packages are installed where the lock file is. */
+function installFolder(): string {
+  return foldersToTop().find(folder => Object.keys(LOCK_FILES).some(file => existsSync(join(folder, file)))) ?? '.';
+}
+
 export function findPackageManager(): PackageManager {
-  const [, named, major] = /"packageManager"\s*:\s*"(\w+)@(\d+)/.exec(readIfPresent('package.json') ?? '') ?? [];
-  const locked = Object.entries(LOCK_FILES).flatMap(([file, manager]) => (existsSync(file) ? manager : []));
+  const folder = installFolder();
+  // The actions that set up Node and pnpm look only at the top.
+  const isAtTop = folder === foldersToTop().at(-1);
+  const [, named, major] =
+    /"packageManager"\s*:\s*"(\w+)@(\d+)/.exec(readIfPresent(join(folder, 'package.json')) ?? '') ?? [];
+  const locked = Object.entries(LOCK_FILES).flatMap(([file, manager]) =>
+    existsSync(join(folder, file)) ? manager : [],
+  );
   const name = named ?? locked[0] ?? 'npm';
-  const isCached = locked.includes(name);
+  const isCached = isAtTop && locked.includes(name);
   if (name === 'pnpm') {
-    const before = `- uses: pnpm/action-setup@v4${named ? '' : '\n  with:\n    version: 10'}`;
+    const before = `- uses: pnpm/action-setup@v4${named && isAtTop ? '' : `\n  with:\n    version: ${major ?? 10}`}`;
     return { name, before, isCached, install: 'pnpm install --frozen-lockfile' };
   }
   if (name === 'yarn') {
-    const isClassic = named ? major === '1' : !existsSync('.yarnrc.yml');
+    const isClassic = named ? major === '1' : !existsSync(join(folder, '.yarnrc.yml'));
     const install = isClassic ? 'yarn install --frozen-lockfile' : 'corepack enable && yarn install --immutable';
     return { name, isCached: isCached && isClassic, install };
   }
   if (name === 'bun') {
     return { name, before: '- uses: oven-sh/setup-bun@v2', isCached: false, install: 'bun install --frozen-lockfile' };
   }
-  return { name: 'npm', isCached, install: isCached ? 'npm ci' : 'npm install' };
+  return { name: 'npm', isCached, install: locked.includes(name) ? 'npm ci' : 'npm install' };
 }
 
 /** `config` is the text of the Vitest config that has the plugin. */
@@ -49,8 +74,9 @@ export function fitWorkflow(config: string): string {
   const code = config.replace(/^\s*\/\/.*|\/\*[\s*][^]*?\*\//gm, '');
   const hasMatrix = /\bmatrix\b/.test(code);
   const cells = hasMatrix ? cellsIn(code) : new Map([['default', providerIn(code)]]);
+  const top = foldersToTop().at(-1)!;
   const branch = /refs\/remotes\/origin\/([\w./-]+)/.exec(
-    existsSync('.git/refs') ? (readIfPresent('.git/refs/remotes/origin/HEAD') ?? '') : '',
+    existsSync(join(top, '.git/refs')) ? (readIfPresent(join(top, '.git/refs/remotes/origin/HEAD')) ?? '') : '',
   )?.[1];
   let text = template
     .replace('branches: [main]', `branches: [${branch ?? 'main'}]`)
@@ -70,7 +96,18 @@ export function fitWorkflow(config: string): string {
     if (users.length > 0)
       text = text.replaceAll(`matrix.cell == '${provider}'`, users.length > 1 ? `(${users.join(' || ')})` : users[0]!);
   }
-  return text;
+  const fromTop = (folder: string): string => relative(top, folder).replaceAll('\\', '/') || '.';
+  return top === '.' ? text : inSubfolder(text, fromTop('.'), fromTop(installFolder()), install);
+}
+
+/** Commands follow `working-directory`, while actions' paths always start at the top. */
+function inSubfolder(text: string, project: string, packages: string, install: string): string {
+  const quote = (path: string): string => JSON.stringify(path);
+  return text
+    .replace(/^jobs:/m, line => `defaults:\n  run:\n    working-directory: ${quote(project)}\n\n${line}`)
+    .replaceAll(`- run: ${install}\n`, line => `${line}        working-directory: ${quote(packages)}\n`)
+    .replace(/(?<=^ +path: )(?!\|).+/gm, path => quote(posix.join(project, path)))
+    .replace(/(?<=^ +)\.agenttaskflow\/.+/gm, path => posix.join(project, path));
 }
 
 /** Each cell's provider, as far as the config's text shows them. */
