@@ -15,9 +15,11 @@ export interface FlowText {
 /** `dir` is the folder that the file goes in. */
 export function flowSource({ commit, hidden }: Task, plan: TestPlan, dir: string, text: FlowText): string {
   const entries = (keys: string[], value: string): string[] => keys.map(key => `${quote(key)}: ${value}`);
-  const packages =
-    plan.packages && `node_modules: { link: ${quote(relative(dir, plan.packages).replaceAll('\\', '/'))} }`;
-  const overlay = [...entries(INSTRUCTION_GLOBS, 'today'), ...(packages ? [packages] : [])];
+  const packages = Object.entries(plan.packages).map(
+    ([target, source]) =>
+      `${quote(target)}: ${source && `{ link: ${quote(relative(dir, source.link).replaceAll('\\', '/'))} }`}`,
+  );
+  const overlay = [...entries(INSTRUCTION_GLOBS, 'today'), ...packages];
   const warning = text.isThin
     ? '// TODO: this prompt is too thin to say what the tests expect. Describe the behaviour.\n'
     : '';
@@ -40,6 +42,7 @@ flow(
   step => {
     step(PROMPT);
     step.verify(${quote(plan.test)}, {
+      name: 'hidden tests',
       hidden: {${block(entries(hidden, 'fix'), 6)}},
       junit: ${quote(plan.junit)},
       // These fail without the change. Every other test must go on passing.

@@ -1,5 +1,4 @@
 // `atf mine`: which commits to try, how many at once, and what to tell the user.
-import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { findTool } from '../isolation/index.ts';
@@ -8,12 +7,12 @@ import { createMasker } from '../shared/secrets/index.ts';
 import { formatDuration, plural, truncate } from '../shared/text/format.ts';
 import { plainLine, plainText } from '../shared/text/plain.ts';
 import { splitWords } from '../shared/text/words.ts';
-import { readIfPresent } from '../store/files.ts';
 import { DEFAULT_STATE_DIR } from '../store/folders.ts';
 import { Repository } from '../workspace/git.ts';
 import { pathWithin } from '../workspace/paths.ts';
 import { type Commit, isCandidate, readCommits } from './commits.ts';
 import { Miner, type MinerOptions, type Outcome, shortId } from './miner.ts';
+import { type Packages, findPackages } from './packages.ts';
 
 const MAX_AT_ONCE = 8;
 const SHOWN_OUTPUT = 1500;
@@ -44,7 +43,7 @@ export async function mine(options: MineOptions, signal: AbortSignal): Promise<n
   const candidates = commits.filter(commit => isCandidate(commit, subfolder));
   say(`${candidates.length} of ${plural(commits.length, 'commit')} change both source and tests.`);
 
-  const packages = options.setup.length === 0 && existsSync('node_modules') ? resolve('node_modules') : undefined;
+  const packages = options.setup.length === 0 ? findPackages(cwd, subfolder) : {};
   if (candidates.length > 0) await explainSurroundings(packages);
   const context = { cwd, inheritedEnv, top, subfolder, stateDir: join(cwd, DEFAULT_STATE_DIR) };
   const minerWith = (stop: AbortSignal): Miner =>
@@ -92,16 +91,12 @@ function describe(outcome: Outcome): string {
   return `wrote ${file} (${plural(outcome.tests, 'test')} to fix${outcome.isThin ? ', thin prompt' : ''})`;
 }
 
-async function explainSurroundings(packages: string | undefined): Promise<void> {
+async function explainSurroundings(packages: Packages): Promise<void> {
   const tool = await findTool(process.env);
   if ('reason' in tool) say(`No sandbox can start here, so the tests run directly: ${tool.reason}`);
-  if (!packages) return;
-  say("Without --setup, each task uses this checkout's node_modules.");
-  const name = /"name"\s*:\s*"([\w@/.-]+)"/.exec(readIfPresent('package.json') ?? '')?.[1];
-  if (name && [name, `.pnpm/node_modules/${name}`].some(path => existsSync(join(packages, path)))) {
-    say(
-      `They hold a release of ${name} itself, where an agent could read the fixes. An install as --setup avoids that.`,
-    );
+  if (Object.keys(packages).length > 0) say("Without --setup, each task uses this checkout's node_modules.");
+  for (const [target, source] of Object.entries(packages)) {
+    if (!source) say(`Tasks leave out ${target}, a release of this project that may hold their fixes.`);
   }
 }
 
@@ -111,8 +106,10 @@ function summarize(outcomes: Outcome[], { out, setup }: MineOptions, ms: number)
   if (tasks > 0) {
     say(`\n${plural(tasks, 'task')} in ${out}, and ${outcomes.length - tasks} dropped, after ${formatDuration(ms)}.`);
     if (thin > 0)
-      say(`${plural(thin, 'prompt')} may be too thin: look for TODO in the files, or mine with --describe.`);
-    return say('Run them with: npx vitest run --project flows');
+      say(
+        `${plural(thin, 'prompt')} may be too thin: rewrite each that has a TODO, or delete its file and mine again with --describe.`,
+      );
+    return say('"npx atf init" adds the plugin if you lack it. Then run them with: npx vitest run --project flows');
   }
   say('\nNo task was found. A task is a commit whose tests fail without its change to the source, and pass with it.');
   const [output] = outcomes.flatMap(outcome => (outcome.type === 'dropped' ? (outcome.output?.trim() ?? []) : []));

@@ -10,9 +10,12 @@ import { isSource, isTest } from './test-files.ts';
 const MIN_FIX_LINE_LENGTH = 6;
 const MIN_WORDS = 5;
 const MAX_PARSED_BYTES = 1024 * 1024;
-const TRAILER = /^(?:[\w-]+-by|change-id|cc): |^\(cherry picked from |^-{5,}$/i;
+const TRAILER = /^(?:[\w-]+-by|change-id|cc|pr-url|reviewed-on): |^\(cherry picked from |^-{5,}$/i;
 const CONVENTIONAL_PREFIX = /^\w+(?:\([^)]*\))?!?: */;
 const ISSUE_NUMBER = /\s*\((?:\w+ )?#\d+\)/g;
+/** An agent has the network, and could read the fix there. */
+const LINK_TO_CHANGE = /https?:\/\/\S*?\/(?:pulls?|pull-requests|merge_requests|commits?|compare|\+)\/[^\s)>\]]*/g;
+const DEFAULT_VALUE = /\s*=(?!>)(?:"[^"]*"|'[^']*'|\([^()]*\)|\[[^\]]*\]|\{[^{}]*\}|[^,)])*/g;
 const HAS_OPERATION = /\s[-+*/%=<>&|?!]+\s|\(.+\)/;
 
 /** What is known of a commit's change. */
@@ -55,17 +58,22 @@ async function needsIn(
   // A class is called by its own name, and not by its constructor's.
   const isUsed = (name: string): boolean => words.has(name) || /^(?:constructor|__init__)$/.test(name);
   const needs = [...after]
-    .filter(([name, signature]) => isUsed(name) && before.get(name) !== signature)
+    .filter(([name, signature]) => isUsed(name) && !isCalledAlike(before.get(name), signature))
     .map(([, signature]) => `${signature}, in ${shown}`);
   if (from === path || !newTests.includes(posix.parse(path).name)) return needs;
   if (from !== undefined) return [`${shown}, moved from ${seenFrom(repository.subfolder, from)}`, ...needs];
   return needs.length > 0 ? needs : [`the new file ${shown}`];
 }
 
-/** A commit's message without its trailers and issue numbers, which mean nothing to the agent. */
+/** A test needs no word of a default value, and a changed one is often the whole fix. */
+function isCalledAlike(before: string | undefined, after: string): boolean {
+  return before?.replace(DEFAULT_VALUE, '') === after.replace(DEFAULT_VALUE, '');
+}
+
+/** A commit's message without its trailers, issue numbers and links to changes. */
 export function cleanMessage(message: string): string {
   const lines = message.split(/\r?\n/).filter(line => !TRAILER.test(line));
-  return lines.join('\n').replace(ISSUE_NUMBER, '');
+  return lines.join('\n').replace(ISSUE_NUMBER, '').replace(LINK_TO_CHANGE, '…');
 }
 
 /** Cuts out each line of the fix that a text quotes, however it is spaced, and each expression in backticks that it has. */

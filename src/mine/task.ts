@@ -2,6 +2,7 @@ import type { FileSources } from '../shared/options.ts';
 import type { Repository } from '../workspace/git.ts';
 import { seenFrom } from '../workspace/paths.ts';
 import type { Commit } from './commits.ts';
+import type { Packages } from './packages.ts';
 import { hiddenGlobs } from './test-files.ts';
 
 /** How the project's tests run. */
@@ -9,8 +10,7 @@ export interface TestPlan {
   test: string;
   junit: string;
   setup: string[];
-  /** The checkout's installed packages, which stand in for a `setup`. */
-  packages?: string;
+  packages: Packages;
 }
 
 /** A commit as work for an agent. */
@@ -21,8 +21,7 @@ export interface Task {
 }
 
 export const INSTRUCTION_GLOBS: string[] = [
-  '**/AGENTS.md',
-  '**/CLAUDE.md',
+  '**/{AGENTS,AGENTS.override,CLAUDE,GEMINI,QWEN}.md',
   '**/.mcp.json',
   '**/.{claude,codex,agents}/**',
 ];

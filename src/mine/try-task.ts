@@ -44,7 +44,7 @@ export async function tryTask(
         ...context,
         source: { git: task.commit.parents[0]! },
         setup: plan.setup,
-        overlay: plan.packages === undefined ? undefined : { node_modules: { link: plan.packages } },
+        overlay: plan.packages,
         signal: limited,
       }),
     );

@@ -191,6 +191,30 @@ test("without --setup, tests get the checkout's packages", async () => {
   expect(await outcomesOf(project, 'true')).toEqual({ real: ['passed'], idle: ['ExecError'] });
 });
 
+test("a monorepo's package gets the packages at the top, but neither its own release nor its new default", async () => {
+  const pad = width => `export function pad(text, width = ${width}) {\r\n  return text.padStart(width);\r\n}\r\n`;
+  const check = `import three from 'three';\nimport { existsSync } from 'node:fs';\n${testOf(
+    'pads',
+    "math.pad('').length === three && !existsSync('../../node_modules/lib')",
+  )}`;
+  const project = history(
+    {
+      'node_modules/three/index.js': 'module.exports = 3;',
+      'node_modules/lib/index.js': pad(3),
+      'packages/my lib/package.json': '{ "name": "lib", "type": "module" }',
+      'packages/my lib/src/math.js': pad(2),
+    },
+    ['Widen', { 'packages/my lib/src/math.js': pad(3), 'packages/my lib/test/pad.test.js': check }],
+  );
+
+  const { output } = await project.atf(['mine', ...NODE], {}, 'packages/my lib');
+
+  const flow = project.read(`packages/my lib/${/wrote (\S+)/.exec(output)?.[1]}`);
+  expect(flow).toContain("'../../node_modules': { link: '../../../../node_modules' }");
+  expect(flow).toContain("'../../node_modules/lib': null");
+  expect(flow).not.toContain('width');
+});
+
 test('a test that passes only now and then makes no task', async () => {
   let runs = 0;
   const server = createServer((_, response) => response.end(String(++runs))).listen(0, '127.0.0.1');

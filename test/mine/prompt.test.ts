@@ -40,6 +40,11 @@ test('a message with CRLF loses its trailers and issue numbers', () => {
   expect(cleanMessage('fix: a (#12)\r\n\r\nWhy.\r\nCo-authored-by: B')).toBe('fix: a\n\nWhy.');
 });
 
+test('a message loses its links to the change, and keeps others', () => {
+  const message = 'See https://a.test/rfc/7 (https://a.test/o/r/pull/12/files).\nPR-URL: https://a.test/12';
+  expect(cleanMessage(message)).toBe('See https://a.test/rfc/7 (…).');
+});
+
 test('a prefix does not count as words', () => {
   expect(['fix(a, b, c): edge case', 'Keep the last item of a list', '修复空列表的错误'].map(isThin)).toEqual([
     true,
