@@ -1,5 +1,5 @@
 // With Podman, on an image that is built here from this machine's own programs.
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { cleanEnv, createProject, tempDir } from '../support/project.ts';
@@ -83,4 +83,21 @@ test.each([
     message: expect.stringMatching(message),
   });
   expect(user.requests).toEqual([]);
+});
+
+test('a login that is a link is written through, and the rest of its folder is hidden', async () => {
+  const user = await createUser({
+    env,
+    home: { 'vault/login.json': '{}', 'vault/other': 'DECOY', 'vault/old/a': 'DECOY' },
+  });
+  symlinkSync('../vault/login.json', user.inHome('.codex/auth.json'));
+  const vault = user.inHome('vault');
+
+  await user.flow({ provider: 'codex', isolation }, async step => {
+    const look = `grep -rhs 'DEC[O]Y' ${vault}; grep -c login.json /proc/mounts; echo '{ }' > ${user.inHome('.codex/auth.json')}`;
+    // With a mount of its own, the file could not be replaced by a refreshed one.
+    expect(await run(step, look)).toBe('0');
+  });
+
+  expect(readFileSync(join(vault, 'login.json'), 'utf8')).toBe('{ }\n');
 });
