@@ -40,6 +40,8 @@ export type Entry =
   | { type: 'kept'; id: string }
   /** These came after work that has since been done again. */
   | { type: 'stale'; ids: string[] }
+  /** Other work has since been done before these, so their results may not fit it. */
+  | { type: 'overtaken'; ids: string[] }
   /** The scene has been given the reply to this request. */
   | { type: 'replied'; request: SentRequest }
   /** `covers` lists the children that ended since the call's last point. A preset's points have nothing more. */

@@ -16,6 +16,8 @@ export interface CallHistory {
   checkpointed?: boolean;
   children: Map<string, CallHistory>;
   startedAt: number;
+  /** Of its first attempt, if this is a later one. */
+  firstStartedAt?: number;
   endedAt?: number;
   /** How an earlier attempt ended, until this one has. What started after that may rest on it. */
   replaces?: Ending;
@@ -25,6 +27,8 @@ export interface CallHistory {
   /** A point covers it, or it was kept. */
   covered?: boolean;
   stale?: boolean;
+  /** Other work has since been done before it, and nobody has said yet that its result stands. */
+  overtaken?: boolean;
   point?: { name: string; state: Value; savedAt: number };
 }
 
@@ -97,7 +101,10 @@ export class SceneHistory {
         this.#update(entry.id, { accepted: true });
         break;
       case 'kept':
-        this.#update(entry.id, { covered: true });
+        this.#update(entry.id, { covered: true, overtaken: false });
+        break;
+      case 'overtaken':
+        for (const id of entry.ids) this.#update(id, { overtaken: true });
         break;
       case 'operation': {
         const { id, parentId, kind, output, error } = entry;
@@ -142,6 +149,7 @@ export class SceneHistory {
     this.passed.delete(id);
     if (!earlier) return;
     call.children = earlier.children;
+    call.firstStartedAt = earlier.firstStartedAt ?? earlier.startedAt;
     call.replaces =
       earlier.endedAt === undefined ? earlier.replaces : { endedAt: earlier.endedAt, failed: earlier.failed };
     this.hasRedone = true;

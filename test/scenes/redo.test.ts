@@ -213,3 +213,69 @@ test('a sequence that has returned cannot gain a member', async () => {
   const error = await failureOf(runnerWith(spec(['a', 'b', 'c']), { stateDir }).resume('run'));
   expect(error.message).toContain('root/steps/3.c was added');
 });
+
+test('a redone call that works before it asks keeps its open request only when redo says so', async () => {
+  const [stop, write] = [crashOnce(), vi.fn()];
+  const editor = interaction('editor', { request: z.string(), reply: z.boolean(), send: () => new Promise(() => {}) });
+  const both = node('both', {
+    deps: { editor },
+    async run({ deps }) {
+      write();
+      const key = await deps.editor.start('Publish?', { key: 'k' }).finally(stop);
+      return (await deps.editor.wait(key, { timeoutMs: 0 })).status;
+    },
+  });
+  async function answeredRun() {
+    stop.mockReset().mockRejectedValueOnce(new Error('crash'));
+    const spec = { checkpoint, members: { both }, run: ({ call }) => call.both() };
+    const runner = await crashedRun(spec, { resources: [editor] });
+    await runner.answer('run', editor, 'k', true);
+    return runner;
+  }
+  const kept = await answeredRun();
+  await expect(kept.resume('run', { redo: call => call.name === 'both' })).rejects.toThrow('other work has since');
+  expect((await kept.resume('run', { redo: call => call.name === 'both' || 'keep' })).output).toBe('answered');
+  const redone = await answeredRun();
+  expect((await redone.resume('run', { redo: () => true })).output).toBe('pending');
+  await redone.answer('run', editor, 'k', false);
+});
+
+test.each([
+  ['call', true, 1],
+  ['call', 'keep', 0],
+  ['turn', true, 1],
+  ['turn', 'keep', 0],
+])('a %s that is added in front of a review and a reply puts them in doubt (redo: %s)', async (kind, answer, seen) => {
+  let [version, isAdded] = [0, false];
+  const stop = crashOnce();
+  const [author, critic] = [playedRole('author', () => `${++version}`), playedRole('critic', () => `${version}`)];
+  const editor = interaction('editor', { request: z.string(), reply: z.number(), send: async () => version });
+  const members = {
+    polish: node('polish', { checkpoint, run: () => ++version }),
+    proof: node('proof', { checkpoint, run: () => version }),
+  };
+  async function run({ call, deps }) {
+    if (isAdded) await (kind === 'call' ? call.polish() : deps.author.run('Polish it'));
+    const verdicts = [await replyTo(deps.editor), Number(await deps.critic.run('Review it')), await call.proof()];
+    await stop();
+    return verdicts;
+  }
+  const runner = await crashedRun({ checkpoint, deps: { author, critic, editor }, members, run });
+  isAdded = true;
+  await expect(runner.resume('run')).rejects.toThrow('other work has since been done before them');
+  // The added work has a saved result by now, and the doubt must outlive that.
+  expect((await runner.resume('run', { redo: () => answer })).output).toEqual([seen, seen, seen]);
+  expect(version).toBe(1);
+});
+
+test('an item that is added to a list puts no other item in doubt', async () => {
+  const [stop, print, pages] = [crashOnce(), vi.fn(), ['b']];
+  async function run({ call }) {
+    for (const page of pages) await call.print(page, { key: page });
+    await stop();
+  }
+  const runner = await crashedRun({ checkpoint, members: { print: node('print', { checkpoint, run: print }) }, run });
+  pages.unshift('a');
+  await runner.resume('run');
+  expect(print.mock.calls.map(([{ input }]) => input)).toEqual(['b', 'a']);
+});

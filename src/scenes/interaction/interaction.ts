@@ -8,7 +8,7 @@ import { conform, frozenJson, frozenValue, sameValue, type Value } from '../valu
 import { perRun, type CallScope } from '../values/scope.ts';
 import type { Fault, Resource, Window } from '../values/types.ts';
 import { Mailbox, type Settlement } from '../../store/mailbox.ts';
-import { countedKey, mailboxToSend } from './requests.ts';
+import { keyFor, mailboxToSend } from './requests.ts';
 import { Sending, type Progress } from './sending.ts';
 
 /** `pending`: the wait ended first. `unknown`: the request was saved, but its send was lost in a crash. */
@@ -102,7 +102,7 @@ function offer(name: string, spec: AnySpec, window: Window, call: CallScope): In
     async start(given, options = {}) {
       run.signal.throwIfAborted();
       const fixed = frozenValue(given, `The request of "${name}"`);
-      const { key, unsure } = options.key === undefined ? countedKey(call, name, fixed) : { key: String(options.key) };
+      const { key, unsure } = await keyFor(call, name, fixed, options.key);
       const request = await conform(fixed, spec.request, `The request of "${name}"`);
       const isLost = (mailbox: Mailbox): boolean => options.resend === true && !openSends.has(mailbox.path);
       const mailbox = await mailboxToSend(call, { interaction: name, key, request: fixed, unsure, isLost });

@@ -4,6 +4,7 @@ import type { SentRequest } from '../../store/scene-entries.ts';
 import type { CallHistory } from '../../store/scene-history.ts';
 import { sameValue, sha256, type Value } from '../values/json.ts';
 import { type CallScope, type RunScope, settle } from '../values/scope.ts';
+import type { CallInfo } from '../values/types.ts';
 import { Mailbox } from '../../store/mailbox.ts';
 
 interface Request {
@@ -15,16 +16,37 @@ interface Request {
   isLost(this: void, mailbox: Mailbox): boolean;
 }
 
-/** The key of a request that was given none. A stale request's key is left behind, so that no late reply to it counts. */
-export function countedKey(call: CallScope, interaction: string, request: Value): { key: string; unsure?: boolean } {
-  const { shared, history } = call.run;
+/** Call it before the first `await` of the user's call. */
+export async function keyFor(
+  call: CallScope,
+  interaction: string,
+  request: Value,
+  given: string | undefined,
+): Promise<{ key: string; unsure?: boolean }> {
+  const { run } = call;
+  const find = (key: string): Mailbox | undefined => Mailbox.latest(run.shared.dir, interaction, key);
+  async function isStale(key: string): Promise<boolean> {
+    const sender = find(key)?.senderIn(run.history);
+    if (sender?.overtaken && !sender.stale) {
+      run.resumption.reach(sender);
+      const answer = await settle(run, describeRequest(call, interaction, key, request), 'overtaken');
+      run.journal.write(answer === true ? { type: 'stale', ids: [sender.id] } : { type: 'kept', id: sender.id });
+    }
+    return !!sender?.stale;
+  }
+  if (given !== undefined) return isStale(String(given)).then(() => ({ key: String(given) }));
+
   const keyOf = (id: string, ...round: number[]): string =>
     sha256(canonicalJson([id, request ?? null, ...round])).slice(0, 16);
-  const find = (key: string): Mailbox | undefined => Mailbox.latest(shared.dir, interaction, key);
   const { id, unsure } = call.nameRequest(interaction, earlier => find(keyOf(earlier)) !== undefined);
   let key = keyOf(id);
-  for (let round = 1; find(key)?.senderIn(history)?.stale; round++) key = keyOf(id, round);
+  // A stale request's key is left behind, so that no late reply to it counts.
+  for (let round = 1; await isStale(key); round++) key = keyOf(id, round);
   return { key, unsure };
+}
+
+function describeRequest({ id }: CallScope, interaction: string, key: string, request: Value): CallInfo {
+  return { id: `${id}#${interaction}:${key}`, parentId: id, name: interaction, input: request, returned: true };
 }
 
 /** Notes the request in the frames. Gives the attempt to send, or `undefined` when an earlier one stands. */
@@ -45,16 +67,16 @@ export async function mailboxToSend(call: CallScope, request: Request): Promise<
 }
 
 async function stillStands(
-  { run, id }: CallScope,
+  call: CallScope,
   latest: Mailbox,
   sender: CallHistory | undefined,
   { interaction, key, request, unsure, isLost }: Request,
 ): Promise<boolean> {
+  const { run } = call;
   // Frames of format 1 don't say what a request came after, so any call that was redone counts against it.
   if (sender ? sender.stale : run.history.hasRedone) return false;
   if (!sameValue(latest.request()!.request, request)) return true;
-  const info = { id: `${id}#${interaction}:${key}`, parentId: id, name: interaction, input: request };
-  if (unsure && (await settle(run, { ...info, returned: true }, 'edited')) === true) return false;
+  if (unsure && (await settle(run, describeRequest(call, interaction, key, request), 'edited')) === true) return false;
   const settlement = latest.settlement();
   if (!settlement) return !isLost(latest);
   return settlement.status === 'answered' || (sender !== undefined && wasFollowedUp(run, sender, interaction));

@@ -6,6 +6,7 @@ import type { CallHistory, Ending } from '../../store/scene-history.ts';
 import type { Placed } from '../values/parts.ts';
 import { describeCall, type Doubt } from '../values/resumption.ts';
 import { type RunScope, settle } from '../values/scope.ts';
+import { mayWorkBeforeReply } from './own-work.ts';
 
 /** `'saved'` takes the result that the call ended with, and `'continue'` enters it again with its points. */
 export type Attempt = 'saved' | 'continue' | 'start';
@@ -16,7 +17,7 @@ export async function planResumed(run: RunScope, past: CallHistory, name: string
   const doubt = findDoubt(run, past, unsure);
   if (!doubt) return past.stale ? 'start' : planRepeated(past);
   if ((await settle(run, describeCall(past, name), doubt)) === true) return doubt === 'handled' ? 'continue' : 'start';
-  if (!past.covered) run.journal.write({ type: 'kept', id: past.id });
+  if (!past.covered || past.overtaken) run.journal.write({ type: 'kept', id: past.id });
   return 'saved';
 }
 
@@ -28,28 +29,39 @@ function findDoubt(run: RunScope, past: CallHistory, unsure: boolean): Doubt | u
   const { stale, checkpointed, covered, returned, failed } = past;
   if (stale) return checkpointed && !returned ? undefined : 'stale';
   if (unsure) return 'edited';
+  if (past.overtaken) return 'overtaken';
   if (covered) return undefined;
   if (!checkpointed) return 'uncovered';
   return failed && run.resumption.dependentsOf(past, past).length > 0 ? 'handled' : undefined;
 }
 
-/** A call that starts afresh keeps nothing of its last attempt, unless all that it does is wait for a reply. */
-export function discardAttempt(run: RunScope, past: CallHistory, { members, deps }: Placed): void {
+/**
+ * A call that starts afresh keeps nothing of its last attempt, but for the open requests of one that has only
+ * interactions: `runner.answer` may have settled them. They are in doubt if its own code may make their subject anew.
+ */
+export function discardAttempt(run: RunScope, past: CallHistory, placed: Placed): void {
+  const { members, deps } = placed;
   const onlyAsks = members.size === 0 && [...deps.values()].every(({ supplier }) => supplier.isInteraction);
   const isOpen = ({ returned }: CallHistory): boolean => !run.history.wasReplied(returned!.output as SentRequest);
-  markStale(
-    run,
-    [...past.children.values()].filter(child => !(onlyAsks && isOpen(child))),
+  const { open = [], over = [] } = Object.groupBy(past.children.values(), child =>
+    onlyAsks && isOpen(child) ? 'open' : 'over',
   );
+  mark(run, 'stale', over);
+  if (open.length > 0 && mayWorkBeforeReply(placed.run)) mark(run, 'overtaken', open);
 }
 
 /** Work that had ended before has now ended anew. */
 export function discardDependents(run: RunScope, work: CallHistory, earlier: Ending | undefined): void {
-  if (earlier) markStale(run, run.resumption.dependentsOf(work, earlier));
+  if (earlier) mark(run, 'stale', run.resumption.dependentsOf(work, earlier));
 }
 
-function markStale(run: RunScope, calls: CallHistory[]): void {
-  if (calls.length > 0) run.journal.write({ type: 'stale', ids: calls.map(call => call.id) });
+/** `work` has just ended. If it was added to the scene in front of saved results, they have not seen it. */
+export function doubtOvertaken(run: RunScope, work: CallHistory): void {
+  mark(run, 'overtaken', run.resumption.overtakenBy(work));
+}
+
+function mark(run: RunScope, type: 'stale' | 'overtaken', calls: CallHistory[]): void {
+  if (calls.length > 0) run.journal.write({ type, ids: calls.map(call => call.id) });
 }
 
 /** Enough of an error to throw it again after a resume. */

@@ -6,7 +6,15 @@ import { conform, frozenValue, sameValue, type Value } from '../values/json.ts';
 import type { Placed } from '../values/parts.ts';
 import { cleanUpAll, type CallScope, type RunScope } from '../values/scope.ts';
 import type { CallOptions, Deps, Members, Points, Work } from '../values/types.ts';
-import { discardAttempt, discardDependents, planRepeated, planResumed, restoreError, saveError } from './attempts.ts';
+import {
+  discardAttempt,
+  discardDependents,
+  doubtOvertaken,
+  planRepeated,
+  planResumed,
+  restoreError,
+  saveError,
+} from './attempts.ts';
 import { bind } from './bind.ts';
 import { Lifetime } from './lifetime.ts';
 import { ChildNames, escapeId, type ChildName } from './naming.ts';
@@ -59,6 +67,7 @@ async function invoke(site: Site, given: Value): Promise<Value> {
     if (!journaled) return;
     const call = history.calls.get(id)!;
     discardDependents(run, call, call.failed ? call : call.replaces);
+    doubtOvertaken(run, call);
     journal.write(entry);
   }
 

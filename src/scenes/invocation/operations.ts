@@ -6,7 +6,7 @@ import type { CallHistory } from '../../store/scene-history.ts';
 import { sha256, type Value } from '../values/json.ts';
 import { describeCall } from '../values/resumption.ts';
 import { type Operation, type OperationSpec, perRun, type RunScope, settle } from '../values/scope.ts';
-import { discardDependents, restoreError, saveError } from './attempts.ts';
+import { discardDependents, doubtOvertaken, restoreError, saveError } from './attempts.ts';
 import { type ChildNames, escapeId } from './naming.ts';
 
 /** Such an error is the result of a finished step, where any other is a step that didn't get to one. */
@@ -60,25 +60,28 @@ export class Operations {
     }
     if (saved) this.#names.ended(saved.id, statement);
 
-    const record = (result: { output: Value } | { error: ErrorData }): void => {
+    const record = (result: { output: Value } | { error: ErrorData }): CallHistory => {
       const id = `${stem}#${run.history.now}`;
       run.journal.write({ type: 'operation', id, parentId: this.#ownerId, kind, ...result });
       this.#names.ended(id, statement);
+      return run.history.calls.get(id)!;
     };
     const finish = (result: Parameters<typeof record>[0]): Promise<void> => {
       const replaced = past ?? (kind === 'turn' ? this.#firstSkippedTurn(prefix) : undefined);
       if (replaced) discardDependents(run, replaced, replaced);
       if (past) run.journal.write({ type: 'stale', ids: [past.id] });
-      record(result);
+      const finished = record(result);
+      if (kind === 'turn' || kind === 'program') doubtOvertaken(run, past ?? finished);
       return run.journal.flush();
     };
 
     return {
       saved,
-      record: output => record({ output }),
+      record: output => void record({ output }),
       async once<T extends Value>(perform: () => Promise<T>): Promise<T> {
-        const info = saved && unsure && { ...describeCall(saved, resource), input: identity };
-        if (saved && (!info || (await settle(run, info, 'edited')) === 'keep')) {
+        const info = saved && (unsure || saved.overtaken) && { ...describeCall(saved, resource), input: identity };
+        if (saved && (!info || (await settle(run, info, unsure ? 'edited' : 'overtaken')) === 'keep')) {
+          if (saved.overtaken) run.journal.write({ type: 'kept', id: saved.id });
           if (saved.failed) throw restoreError(saved.failed.error!);
           return saved.returned!.output as T;
         }

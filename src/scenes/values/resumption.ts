@@ -22,6 +22,10 @@ const DOUBTS = {
     'they failed, and the scene went on',
     "Let redo give 'keep' to go on with the same error, or true to try again. Then what came after no longer counts.",
   ],
+  overtaken: [
+    'other work has since been done before them, so their results may be about something else',
+    "Let redo give true to do them again, or 'keep' if that work makes no difference to them.",
+  ],
   edited: [
     "they ran before the last point, and the source doesn't show whether these are the same calls or new ones",
     "Let redo give 'keep' to take the saved result, or true to run the call. A call with a key is never in this doubt.",
@@ -41,12 +45,18 @@ export class Resumption {
   readonly #madeAgain = new Set<CallHistory>();
   readonly #passedOver = new Set<CallHistory>();
   readonly #answers = new Map<string, true | 'keep'>();
+  /** By parent: what had started since its last point, and may yet be overtaken. */
+  readonly #waiting = new Map<string | undefined, CallHistory[]>();
 
   constructor(runId: string, history: SceneHistory, redo?: Redo) {
     this.#runId = runId;
     this.#history = history;
     this.#redo = redo;
     this.#resumedAt = history.now;
+    for (const { id, children, point } of history.calls.values()) {
+      const recent = [...children.values()].filter(child => child.startedAt > (point?.savedAt ?? 0));
+      if (recent.length > 0) this.#waiting.set(id, recent);
+    }
   }
 
   /** It is from an earlier process, and this one has not come to it yet. */
@@ -85,6 +95,21 @@ export class Resumption {
     );
   }
 
+  /**
+   * The results that were there before `work` first began, and that the run has not come to now that it has ended:
+   * `work` was put in front of them. Calls to the same member are further items, which don't rest on each other.
+   */
+  overtakenBy({ parentId, member, startedAt, firstStartedAt = startedAt }: CallHistory): CallHistory[] {
+    const ahead = this.#waiting.get(parentId)?.filter(sibling => this.isAhead(sibling) && !sibling.stale) ?? [];
+    const { overtaken = [], waiting = [] } = Object.groupBy(ahead, sibling =>
+      sibling.startedAt < firstStartedAt && (member === undefined || sibling.member !== member)
+        ? 'overtaken'
+        : 'waiting',
+    );
+    this.#waiting.set(parentId, waiting);
+    return overtaken.flatMap(resultsIn);
+  }
+
   /** What `redo` says, or `undefined` when the call stays in doubt. */
   async ask(call: CallInfo): Promise<true | 'keep' | undefined> {
     const canKeep = !call.stale && (call.returned || this.#history.calls.get(call.id)?.failed?.error);
@@ -100,6 +125,10 @@ export class Resumption {
     const names = calls.map(({ name, id }) => `"${name}" (${id})`);
     return refusal(this.#runId, `these calls are in doubt: ${reason}`, names, advice!);
   }
+}
+
+function resultsIn(call: CallHistory): CallHistory[] {
+  return call.returned ? [call] : [...call.children.values()].flatMap(resultsIn);
 }
 
 export function describeCall(call: CallHistory, name: string, stale = call.stale): CallInfo {
