@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, renameSync, statSync } from 'nod
 import { basename, dirname, join } from 'node:path';
 import { orUndefined } from '../shared/error-data.ts';
 import { isGeneratedId } from './folders.ts';
-import { lockOwner, RunLock } from './lock.ts';
+import { isInUse, RunLock } from './lock.ts';
 import { readSceneStatus } from './scene-status.ts';
 import { CHANGES_FILE, readState, STATE_FILE, workspacesOf } from './state.ts';
 import { readStepIds } from './step-log.ts';
@@ -60,7 +60,7 @@ export function moveToTrash({ dir, updatedAt }: RunSummary): boolean {
 export function listTrash(stateDir: string): Pick<RunSummary, 'dir' | 'workspaces'>[] {
   const neverBegan = (dir: string): boolean => {
     const names = isGeneratedId(basename(dir)) ? readdirSync(dir) : [];
-    return names.length > 0 && !names.includes(STATE_FILE) && lockOwner(dir) === undefined;
+    return names.length > 0 && !names.includes(STATE_FILE) && !isInUse(dir);
   };
   return foldersIn(stateDir)
     .filter(dir => TRASH.test(basename(dir)) || neverBegan(dir))
@@ -83,7 +83,7 @@ export function summarize(dir: string): RunSummary | undefined {
   return {
     runId: state?.runId ?? basename(dir),
     dir,
-    status: lockOwner(dir) === undefined ? (state ? outcome : 'unreadable') : 'locked',
+    status: isInUse(dir) ? 'locked' : state ? outcome : 'unreadable',
     steps: stepIds.length,
     checkpoints,
     resumable: !state || checkpoints > 0 || (scene !== undefined && scene !== 'completed'),

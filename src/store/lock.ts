@@ -1,6 +1,6 @@
 import { hash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
-import { hostname } from 'node:os';
+import { hostname, uptime } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
 import { errorCode } from '../shared/error-data.ts';
@@ -73,13 +73,22 @@ export function lockOwner(runDir: string): number | undefined {
   return readOwners(runDir).find(owner => !owner.stale)?.pid;
 }
 
-function readOwners(runDir: string): { token: string; pid: number; stale: boolean }[] {
+/** Also by a process that has let its lock go stale but still exists, as one does after Ctrl+Z. */
+export function isInUse(runDir: string): boolean {
+  return readOwners(runDir).some(owner => !owner.stale || owner.exists);
+}
+
+function readOwners(runDir: string): { token: string; pid: number; stale: boolean; exists: boolean }[] {
   const paths = [runDir, join(runDir, FOLDER)].flatMap(folder => namesIn(folder).map(name => join(folder, name)));
   return paths.flatMap(token => {
     const [, pid, machine] = TOKEN.exec(basename(token)) ?? [];
     if (!pid) return [];
-    const silent = Date.now() - (fs.statSync(token, { throwIfNoEntry: false })?.mtimeMs ?? 0) > STALE_MS;
-    return { token, pid: Number(pid), stale: silent || (machine === thisMachine() && isGone(Number(pid))) };
+    const silentMs = Date.now() - (fs.statSync(token, { throwIfNoEntry: false })?.mtimeMs ?? 0);
+    const isHere = machine === thisMachine();
+    const hasEnded = isHere && isGone(Number(pid));
+    // An id from before the last boot may be another process's by now.
+    const exists = isHere && !hasEnded && silentMs < uptime() * 1000;
+    return { token, pid: Number(pid), stale: hasEnded || silentMs > STALE_MS, exists };
   });
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { openRunStore } from '../../src/store/store.ts';
-import { backdate, contentsOf, filesIn, logStep } from '../store/support.ts';
+import { backdate, contentsOf, filesIn, lockFiles, logStep } from '../store/support.ts';
 import { createProject, tempDir, writeFiles } from '../support/project.ts';
 
 const DAY = 86_400_000;
@@ -90,6 +90,13 @@ describe('runs and clean', () => {
       'saved completed 1 1',
       'scene completed 1 0',
     ]);
+    await busy.close();
+  });
+
+  test('clean leaves the run of a process that is suspended, and so silent', async () => {
+    const { project, busy } = await projectWithRuns();
+    backdate(lockFiles(busy.dir), 31_000);
+    expect((await project.atf(['clean', 'busy'])).output).toContain('Kept 1 run: in use by a process');
     await busy.close();
   });
 
