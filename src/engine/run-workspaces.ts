@@ -52,7 +52,7 @@ export class RunWorkspaces {
     const { workspace: source, setup, overlay, ignoreChanges, env, isolation = true } = options;
     if (source === undefined) return undefined;
     if (this.#open.has(owner)) return this.#open.get(owner);
-    const { isDurable, keepsChanges, inheritedEnv } = this.#run.spec;
+    const { isDurable, keeps, inheritedEnv } = this.#run.spec;
     const dir = this.#run.store.workspaceOf(owner);
     const isNew = dir === undefined;
     // What `setup` installs in a container is in that container alone, so each workspace runs it anew.
@@ -74,7 +74,7 @@ export class RunWorkspaces {
       source: typeof source === 'string' ? source : 'dir' in source ? source.dir : undefined,
       setUp: isNew && inside?.length ? setUp : undefined,
     });
-    if (keepsChanges && isNew) await workspace.watchForWork();
+    if (keeps === 'changed' && isNew) await workspace.watchForWork();
     await this.#run.store.saveWorkspace(owner, workspace.dir);
     return workspace;
   }
@@ -94,10 +94,10 @@ export class RunWorkspaces {
   }
 
   async close(fate: WorkspaceFate | undefined): Promise<KeptWorkspaces> {
-    const keepsChanges = fate !== 'remove' && this.#run.spec.keepsChanges;
-    for (const [owner, dir] of fate === 'keep' ? [] : this.#run.store.workspaces) {
+    const keeps = fate === 'remove' ? undefined : this.#run.spec.keeps;
+    for (const [owner, dir] of fate === 'keep' || keeps === 'all' ? [] : this.#run.store.workspaces) {
       const open = this.#open.get(owner);
-      if (keepsChanges && (!open || (await open.holdsWork()))) continue;
+      if (keeps && (!open || (await open.holdsWork()))) continue;
       const workspace = open ?? (await this.#create({ source: dir, dir }));
       await this.#run.store.saveWorkspace(owner, '');
       await workspace.remove();

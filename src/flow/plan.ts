@@ -37,7 +37,7 @@ export function planRun(settings: Settings, runtime: Runtime): RunPlan {
     workspace,
     runId: settings.runId,
     isDurable: canContinue,
-    keepsChanges: canContinue,
+    keeps: settings.runId !== undefined ? 'all' : runtime.keepsWork ? 'changed' : undefined,
     stateDir: settings.stateDir ?? defaultStateDir(runtime, cwd),
     cwd,
     projectRoot: runtime.root,

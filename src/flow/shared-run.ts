@@ -57,7 +57,8 @@ export async function openSharedRun(runtime: Runtime, options: SharedRunOptions)
   const connection = new Connection(runtime, settings, false);
   const agentEnvs = [own, ...agents].map(agent => agent.env);
   // A scene that has succeeded can't be continued, so a runId is no reason to keep its files.
-  const plan = { ...planRun(settings, runtime), agentEnvs, keepsChanges: runtime.keepsWork };
+  const keeps = runtime.keepsWork ? ('changed' as const) : undefined;
+  const plan = { ...planRun(settings, runtime), agentEnvs, keeps };
   const budgets = options.budget ? [{ owner: 'runner', limits: options.budget, spent: options.spent }] : [];
   return new SharedRun(connection, await new CallSite().run(connection.openRun(plan)), budgets);
 }

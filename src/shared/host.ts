@@ -53,8 +53,8 @@ export interface RunSpec extends WorkspaceOptions {
   shownAs?: Pick<StepHeader, 'flow' | 'progressIntervalMs'>;
   /** It can be continued, so its workspaces are made where a reboot leaves them. */
   isDurable?: boolean;
-  /** A workspace in which anything has changed stays, however the run ends. */
-  keepsChanges?: boolean;
+  /** Which workspaces stay, however the run ends: those in which anything has changed, or all. */
+  keeps?: 'changed' | 'all';
   /** For preparing the workspace. */
   timeoutMs: number;
 }
@@ -222,7 +222,7 @@ interface ProgramPlace {
 /** Runs conversations for callers on any thread. Requests and results are plain data. */
 export interface HostApi extends RecordingApi {
   openRun(request: RunSpec, caller: Caller): Promise<RunInfo>;
-  /** Closes the run's agents and frees its lock. Without `workspaces`, their fate follows from `keepsChanges`. */
+  /** Closes the run's agents and frees its lock. Without `workspaces`, their fate follows from `keeps`. */
   closeRun(request: { run: number; workspaces?: WorkspaceFate }): Promise<KeptWorkspaces>;
   /** The agent's process starts with its first step, or with `startAgent`. The first agent's `recording` holds for the run. */
   openAgent(request: { run: number; agent: AgentSpec; recording?: RecordingSpec }): Promise<OpenedAgent>;

@@ -1,5 +1,4 @@
 // The heavy work on workspaces, which a pool's threads do so that the host's own stays free for the agents.
-import { existsSync, readdirSync, statSync } from 'node:fs';
 import { globMatcher } from '../shared/globs.ts';
 import type { Change } from '../shared/steps.ts';
 import { cacheFinder } from './caches.ts';
@@ -7,6 +6,7 @@ import { findRenames, toChange } from './changes.ts';
 import { copyTree, writeFiles } from './copy.ts';
 import { renderDiff } from './diff.ts';
 import { fill, fillShare, prune } from './fill.ts';
+import { hasGitChanged } from './git-work.ts';
 import { layOver } from './lay-over.ts';
 import { type Folders, type Snapshot, fileSystemTime, pathsOf } from './listing.ts';
 import { applyPatch, hashTree, patchSince } from './patch.ts';
@@ -28,11 +28,9 @@ const tasks = {
   writeFiles,
   prune: (root: string, contents: Snapshot, suspects?: number[]): void => void prune(root, contents, suspects),
   mark: (folders: Folders, latest: Snapshot, suspects?: number[]): Snapshot => scan(folders, latest, suspects).snapshot,
-  /** Anything but tools' caches counts, and so does a commit that leaves the files as they were. */
+  /** Anything but tools' caches counts, and so does work in git that leaves the files as they were. */
   holdsWork(folders: Folders, earlier: Snapshot, since: number): boolean {
-    const objects = `${folders.root}/.git/objects`;
-    const names = existsSync(objects) ? readdirSync(objects) : [];
-    if (names.some(name => statSync(`${objects}/${name}`).ctimeMs > since)) return true;
+    if (hasGitChanged(folders.root, since)) return true;
     const isCache = cacheFinder(folders.root, pathsOf(earlier));
     return scan(folders, earlier).differences.some(({ path }) => !isCache(path));
   },

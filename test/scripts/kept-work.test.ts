@@ -35,6 +35,8 @@ describe('a script that succeeds', () => {
     ['a new file', 'touch about.html'],
     ['a file that ignoreChanges names', 'mkdir dist; touch dist/app.js'],
     ['a commit alone', 'git -c user.name=a -c user.email=a@b commit -q --allow-empty -m note'],
+    ['a git hook alone', 'mkdir -p .git/hooks; touch .git/hooks/pre-commit'],
+    ['a new branch alone', 'git checkout -q -b draft'],
   ])('keeps a workspace with %s, and shows where', async (_, prompt) => {
     const { run, env } = job();
     const { dir, output } = await run([prompt]);
@@ -60,6 +62,13 @@ test('a run goes on with its files after a reboot, and refuses once they are gon
     exitCode: 1,
     output: expect.stringContaining(`no longer at ${dir}`),
   });
+});
+
+test('a run with a runId goes on with the same files, though it changed none', async () => {
+  const { run, project } = job();
+  await run(['true', 'site']);
+  project.write({ 'site/index.html': 'edited since' });
+  expect((await run(['cat index.html', 'site'])).output).toContain('hello');
 });
 
 test('a state folder inside the project is passed over', async ({ onTestFinished }) => {
