@@ -2,12 +2,12 @@ import { hash } from 'node:crypto';
 import { appendFileSync, mkdirSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { removeTree } from '../src/shared/files.ts';
 import type { FlowRef } from '../src/shared/host.ts';
 import { PRIVATE_FILE, PRIVATE_FOLDER, readIfPresent } from '../src/store/files.ts';
 import { hideFromGit, isGeneratedId } from '../src/store/folders.ts';
 import { summarize } from '../src/store/inventory.ts';
 import { findRoot } from '../src/workspace/folders.ts';
-import { removeTree } from '../src/workspace/remove.ts';
 
 const MAX_PER_FLOW = 3;
 

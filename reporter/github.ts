@@ -1,8 +1,9 @@
 import { appendFileSync } from 'node:fs';
-import { relative, resolve, sep } from 'node:path';
+import { resolve } from 'node:path';
 import { trialToShow } from '../src/results/report/failure.ts';
 import type { FlowResult, Problem, Report } from '../src/results/report/model.ts';
 import { describeFlow } from '../src/results/report/phrases.ts';
+import { relativePath } from '../src/shared/paths.ts';
 import { truncate } from '../src/shared/text/format.ts';
 import { plainLine, plainText } from '../src/shared/text/plain.ts';
 
@@ -49,7 +50,7 @@ function toCommand({ title, message, location, file }: Annotation, root: string)
   const path = location?.file ?? file;
   const properties = {
     // GitHub wants the path from the repository's root, of which the project may be a folder.
-    file: path && relative(process.env.GITHUB_WORKSPACE ?? root, resolve(root, plainText(path))).replaceAll(sep, '/'),
+    file: path && relativePath(process.env.GITHUB_WORKSPACE ?? root, resolve(root, plainText(path))),
     line: location?.line,
     col: location?.column,
     title: plainLine(title),

@@ -1,7 +1,7 @@
 // Which flow files a run set out to cover. Each shard leaves this in its blob, so that the merge can tell what is missing.
-import { relative, sep } from 'node:path';
 import type { TestModule, TestSpecification, Vitest } from 'vitest/node';
 import type { Problem } from '../src/results/report/model.ts';
+import { relativePath } from '../src/shared/paths.ts';
 import { plural } from '../src/shared/text/format.ts';
 import { cellOf } from './projects.ts';
 import { hidesFiles, specificationsOfAllShards } from './vitest-internals/filters.ts';
@@ -79,7 +79,7 @@ function describeFiles(files: readonly FlowFile[]): string {
 function toFlowFiles(specifications: readonly TestSpecification[]): FlowFile[] {
   return specifications.flatMap(({ project, moduleId }) => {
     const cell = cellOf(project);
-    return cell === undefined ? [] : { file: relative(project.config.root, moduleId).replaceAll(sep, '/'), cell };
+    return cell === undefined ? [] : { file: relativePath(project.config.root, moduleId), cell };
   });
 }
 

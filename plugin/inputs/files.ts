@@ -7,8 +7,7 @@ import { importsOf, NOT_CONTENT, TEST_FILES } from '../../src/replay/inputs.ts';
 import { projectPathsIn, withImports } from '../../src/replay/named-files.ts';
 import { isFile } from '../../src/shared/files.ts';
 import { globMatcher } from '../../src/shared/globs.ts';
-import { ancestorsOf, relativePath } from '../../src/shared/paths.ts';
-import { pathWithin } from '../../src/workspace/paths.ts';
+import { ancestorsOf, pathWithin, relativePath } from '../../src/shared/paths.ts';
 import type { Input } from './inputs.ts';
 
 const INSTRUCTIONS = [

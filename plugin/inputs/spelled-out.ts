@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { pathWithin } from '../../src/shared/paths.ts';
 import picomatch from 'picomatch';
-import { pathWithin } from '../../src/workspace/paths.ts';
 
 const STRING_LITERAL = /'([^'\n]+)'|"([^"\n]+)"|`([^`\n]+)`/g;
 

@@ -1,6 +1,6 @@
 // What we use of Vitest beyond its stable API. Any release may rename these, and most would then silently do nothing,
 // which could turn a red run green. So flows run only on a Vitest that has them all.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
@@ -30,7 +30,7 @@ export function assertVitestIsSupported({ version, distPath }: Pick<Vitest, 'ver
   const files = codeFiles(version, distPath);
   const cacheDir = privateCacheDir();
   const stamps = files.map(file => [file, statSync(file).ctimeMs]);
-  const digest = createHash('sha256').update([names, stamps].join()).digest('hex');
+  const digest = hash('sha256', [names, stamps].join());
   const passedBefore = cacheDir && join(cacheDir, `vitest-${digest}`);
   if (passedBefore && existsSync(passedBefore)) return;
 

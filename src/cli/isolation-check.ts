@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os';
-import { Engine } from '../isolation/engine.ts';
+import { ContainerEngine } from '../isolation/engine.ts';
 import { findTool, openBox } from '../isolation/index.ts';
 import { messageOf } from '../shared/error-data.ts';
 import type { Finding } from './table.ts';
@@ -30,7 +30,7 @@ async function checkBox(): Promise<Finding[]> {
 
 async function checkEngine(): Promise<Finding> {
   try {
-    const engine = new Engine(undefined, process.env);
+    const engine = new ContainerEngine(undefined, process.env);
     return ['✓', 'containers', await engine.run('It gave no version', '--version')];
   } catch {
     return [

@@ -1,4 +1,5 @@
 import { dirname, isAbsolute, join } from 'node:path';
+import { placesOf } from '../process/search-path.ts';
 import type { Launch } from '../shared/driver.ts';
 import type { Environment } from '../shared/options.ts';
 import {
@@ -10,7 +11,7 @@ import {
   settingsBesideFolder,
 } from './agents.ts';
 import { bashAsLoginShell } from './background-jobs.ts';
-import { madeFolder, pathsIn, placesOf } from './files.ts';
+import { madeFolder, pathsIn } from './files.ts';
 import { agentFolderInPlace, openAgentFolder } from './login.ts';
 import type { Tool } from './probe.ts';
 import { cloudsOf, isCertificateVariable, serviceVariables } from './variables.ts';

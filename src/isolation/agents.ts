@@ -1,10 +1,10 @@
 // Where each agent keeps its login, its settings and its conversations.
 import { dirname, join, resolve } from 'node:path';
 import type { Launch } from '../shared/driver.ts';
-import { isPlainObject } from '../shared/json.ts';
+import { isPlainObject, tryParseJson } from '../shared/json.ts';
 import type { Environment } from '../shared/options.ts';
+import { ancestorsOf } from '../shared/paths.ts';
 import { entriesOf, pathsIn, textOf } from './files.ts';
-import { ancestorsOf } from './project.ts';
 import { isWithin, kindOf } from './view.ts';
 
 export interface AgentFolder {
@@ -177,13 +177,9 @@ function servicesInToml(text: string): string {
 }
 
 function servicesInJson(text: string): string {
-  try {
-    const settings: unknown = JSON.parse(text);
-    return isPlainObject(settings)
-      ? JSON.stringify(Object.entries(settings).filter(([key]) => SERVICE_KEYS.test(key)))
-      : '';
-  } catch {
-    // The agents pass over such a file too.
-    return '';
-  }
+  // The agents pass over a broken file too.
+  const settings = tryParseJson(text);
+  return isPlainObject(settings)
+    ? JSON.stringify(Object.entries(settings).filter(([key]) => SERVICE_KEYS.test(key)))
+    : '';
 }

@@ -5,6 +5,7 @@ import { cp } from 'node:fs/promises';
 import { basename, isAbsolute, join, relative } from 'node:path';
 import { Child, directLauncher } from '../process/index.ts';
 import { listenersIn } from '../process/ports.ts';
+import { isExecutable, placesOf } from '../process/search-path.ts';
 import type { Launch } from '../shared/driver.ts';
 import { ConfigError } from '../shared/errors.ts';
 import type { Launcher, Program } from '../shared/launcher.ts';
@@ -13,11 +14,11 @@ import { isSecretVariable } from '../shared/secrets/index.ts';
 import { type AgentNeeds, CHECK_NEEDS, needsOf } from './agent-needs.ts';
 import { agentFolders, commandLineOf, environmentOf } from './agents.ts';
 import type { AgentEntry, Box, BoxSpec } from './box.ts';
-import { Engine, type Image } from './engine.ts';
-import { isExecutable, madeFolder, placesOf } from './files.ts';
+import { ContainerEngine, type Image } from './engine.ts';
+import { madeFolder } from './files.ts';
 import { localServicePorts } from './local-services.ts';
 import { enterNetwork, PrivateNetwork } from './network.ts';
-import { makeStateFolder, removeStateFolder } from './state.ts';
+import { makeBoxFolder, removeBoxFolder } from './box-folder.ts';
 import { isWithin, kindOf, read, realPath, replace, type Rule, write } from './view.ts';
 
 // The first process reads our pipe, so the container ends with us, even after kill -9.
@@ -30,8 +31,8 @@ const KILL_MARKED = 'for each in /proc/[0-9]*; do grep -qs "$0" "$each/environ" 
 export class Container implements Box {
   launcher!: Launcher;
   readonly #name = `agenttaskflow-${randomUUID()}`;
-  readonly #state = makeStateFolder();
-  readonly #engine: Engine;
+  readonly #state = makeBoxFolder();
+  readonly #engine: ContainerEngine;
   readonly #spec: BoxSpec;
   readonly #options: IsolationOptions;
   readonly #image: Image;
@@ -44,13 +45,13 @@ export class Container implements Box {
   #owner: Container | undefined;
 
   static async open(spec: BoxSpec, options: IsolationOptions): Promise<Container> {
-    const engine = new Engine(options.engine, spec.inheritedEnv);
+    const engine = new ContainerEngine(options.engine, spec.inheritedEnv);
     const image = await engine.image(options);
     if (spec.isNew) await cp(image.content, spec.root, { recursive: true, force: false, verbatimSymlinks: true });
     return new Container(engine, image, spec, options).#start(spec.root);
   }
 
-  private constructor(engine: Engine, image: Image, spec: BoxSpec, options: IsolationOptions) {
+  private constructor(engine: ContainerEngine, image: Image, spec: BoxSpec, options: IsolationOptions) {
     this.#engine = engine;
     this.#image = image;
     this.#spec = spec;
@@ -98,7 +99,7 @@ export class Container implements Box {
     await this.#first?.stop(STOP_MS);
     if (this.#prepared) await this.#engine.try('rmi', this.#prepared);
     this.#needs.close();
-    await removeStateFolder(this.#state);
+    await removeBoxFolder(this.#state);
   }
 
   async #start(folder: string): Promise<this> {

@@ -1,11 +1,13 @@
 // Docker or Podman, and the images that they hold.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { basename, dirname, join } from 'node:path';
 import { type ProgramResult, runProgram } from '../process/index.ts';
+import { isExecutable, placesOf } from '../process/search-path.ts';
 import { ConfigError } from '../shared/errors.ts';
+import { removeTree } from '../shared/files.ts';
 import type { Environment, IsolationOptions } from '../shared/options.ts';
-import { isExecutable, madeFolder, placesOf, textOf } from './files.ts';
-import { makeStateFolder, removeStateFolderNow } from './state.ts';
+import { madeFolder, textOf } from './files.ts';
+import { makeBoxFolder } from './box-folder.ts';
 import { kindOf } from './view.ts';
 
 export interface Image {
@@ -19,7 +21,7 @@ export interface Image {
 const SHOWN_OUTPUT = 2000;
 const images = new Map<string, Promise<Image>>();
 
-export class Engine {
+export class ContainerEngine {
   readonly argv: readonly string[];
   readonly env: Environment;
   readonly isPodman: boolean;
@@ -83,8 +85,8 @@ export class Engine {
     const searchPath =
       config?.Env?.find(entry => entry.startsWith('PATH='))?.slice(5) ?? '/usr/local/bin:/usr/bin:/bin';
 
-    const folder = makeStateFolder();
-    process.once('exit', () => removeStateFolderNow(folder));
+    const folder = makeBoxFolder();
+    process.once('exit', () => removeTree(folder));
     const content = madeFolder(join(folder, 'content'));
     const container = await this.run(
       `isolation: no container can be made of "${name}"`,
@@ -102,7 +104,7 @@ export class Engine {
   async #build(dockerfile: string): Promise<string> {
     if (kindOf(dockerfile) !== 'file')
       throw new ConfigError(`isolation.dockerfile: ${dockerfile} is not a file. Correct the path.`);
-    const tag = `localhost/agenttaskflow:${createHash('sha256').update(dockerfile).digest('hex').slice(0, 16)}`;
+    const tag = `localhost/agenttaskflow:${hash('sha256', dockerfile).slice(0, 16)}`;
     await this.run(
       `isolation.dockerfile: ${dockerfile} could not be built`,
       'build',

@@ -1,15 +1,15 @@
-import { accessSync, constants, mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { delimiter, dirname, join, resolve } from 'node:path';
-import type { Environment } from '../shared/options.ts';
+import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { orUndefined } from '../shared/error-data.ts';
 import { kindOf, realPath } from './view.ts';
 
 /** Empty for a file that is missing or that this user may not read. */
 export function textOf(path: string): string {
-  return kindOf(path) === 'file' && mayAccess(path, constants.R_OK) ? new TextDecoder().decode(readFileSync(path)) : '';
+  return (kindOf(path) === 'file' && orUndefined(() => new TextDecoder().decode(readFileSync(path)))) || '';
 }
 
 export function entriesOf(folder: string): string[] {
-  return kindOf(folder) === 'folder' && mayAccess(folder, constants.R_OK) ? readdirSync(folder) : [];
+  return (kindOf(folder) === 'folder' && orUndefined(() => readdirSync(folder))) || [];
 }
 
 /** People link their skills from a repository of their own. */
@@ -26,16 +26,6 @@ export function madeFolder(path: string): string {
   return path;
 }
 
-export function isExecutable(path: string): boolean {
-  return kindOf(path) === 'file' && mayAccess(path, constants.X_OK);
-}
-
-/** The places where a shell would look for `program`. */
-export function placesOf(program: string, env: Environment, cwd = '/'): string[] {
-  const folders = program.includes('/') ? [''] : (env.PATH ?? '/usr/bin:/bin').split(delimiter);
-  return folders.map(folder => resolve(cwd, folder, program));
-}
-
 /** The absolute paths that a command line, a setting or a message seems to name. */
 export function pathsIn(text: string, home = ''): string[] {
   const expanded = text
@@ -50,13 +40,4 @@ export function pathsIn(text: string, home = ''): string[] {
       .slice(0, 1)
       .map(path => resolve(path));
   });
-}
-
-function mayAccess(path: string, mode: number): boolean {
-  try {
-    accessSync(path, mode);
-    return true;
-  } catch {
-    return false;
-  }
 }

@@ -1,9 +1,10 @@
 // A box's home starts empty. Tools are put back read-only, and their settings as copies without credentials.
 import { writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { isExecutable } from '../process/search-path.ts';
 import type { Environment } from '../shared/options.ts';
 import { createMasker } from '../shared/secrets/index.ts';
-import { entriesOf, isExecutable, linkedEntries, madeFolder, textOf } from './files.ts';
+import { entriesOf, linkedEntries, madeFolder, textOf } from './files.ts';
 import { hide, isWithin, read, type Rule } from './view.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);

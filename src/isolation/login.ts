@@ -1,6 +1,6 @@
 // An agent's own folder in a box. A refreshed login is renamed into that folder, so where there is a login the folder
 // must be the real one: a copy or an overlay would lose the new token, and with it the user's login.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { existsSync, linkSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { Launch } from '../shared/driver.ts';
@@ -109,10 +109,7 @@ const SAVED = '.agenttaskflow';
  * folder is inside the real one and named after the run, so that the conversation survives a crash.
  */
 function openTranscripts(folder: string, name: string, { sessionDir, sessionKey, sessionId }: Launch): OpenedFolder {
-  const key = createHash('sha256')
-    .update(`${sessionDir}\0${sessionKey ?? crypto.randomUUID()}`)
-    .digest('hex')
-    .slice(0, 16);
+  const key = hash('sha256', `${sessionDir}\0${sessionKey ?? crypto.randomUUID()}`).slice(0, 16);
   const [all, own] = [madeFolder(join(folder, name)), madeFolder(join(folder, name, SAVED, key))];
   for (const file of sessionId === undefined
     ? []

@@ -4,10 +4,11 @@ import { once } from 'node:events';
 import { readlinkSync } from 'node:fs';
 import { type AddressInfo, connect, type Server, type Socket } from 'node:net';
 import { proxyVariables } from '../process/env.ts';
+import { isExecutable, placesOf } from '../process/search-path.ts';
 import { ConfigError } from '../shared/errors.ts';
 import type { Launcher } from '../shared/launcher.ts';
 import type { Environment } from '../shared/options.ts';
-import { isExecutable, placesOf } from './files.ts';
+import { Queue } from '../shared/waiting.ts';
 
 // It ends when its channel to us closes, however we end.
 const HOLDER = `
@@ -30,7 +31,7 @@ export class PrivateNetwork {
   readonly #servers: Server[] = [];
   readonly #sockets = new Set<Socket>();
   readonly #forwarded = new Map<number, Promise<unknown>>();
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new Queue();
 
   /** `prefix` is the start of a command line that runs a program in a new network, or in a container's. */
   static async open(prefix: readonly string[]): Promise<PrivateNetwork> {
@@ -88,7 +89,7 @@ export class PrivateNetwork {
   }
 
   #listen(port: number, onSocket: (socket: Socket) => void): Promise<number> {
-    const listening = this.#queue.then(async () => {
+    return this.#queue.add(async () => {
       this.#holder.send(port);
       const [message, server] = (await this.#reply()) as [unknown, Server | undefined];
       if (!server)
@@ -100,8 +101,6 @@ export class PrivateNetwork {
       });
       return (server.address() as AddressInfo).port;
     });
-    this.#queue = listening.catch(() => {});
-    return listening;
   }
 
   #reply(): Promise<unknown[]> {

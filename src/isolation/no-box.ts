@@ -1,6 +1,7 @@
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { directLauncher } from '../process/index.ts';
 import type { Launcher } from '../shared/launcher.ts';
+import { pathWithin } from '../shared/paths.ts';
 import type { Box } from './box.ts';
 
 /** Programs run directly on this machine. */
@@ -16,8 +17,8 @@ export function noBox(root: string, launcher = directLauncher): Box {
 /** Where no folder can take another's place, programs that are meant for `root` start in `copy` instead. */
 export function movedTo(copy: string, root: string, launcher: Launcher): Launcher {
   const localPath = (path: string): string => {
-    const way = relative(root, path);
-    return way.startsWith('..') ? path : join(copy, way);
+    const inside = pathWithin(root, path);
+    return inside === undefined ? path : join(copy, inside);
   };
   return {
     ...launcher,

@@ -2,12 +2,13 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { runProgram } from '../process/index.ts';
+import { isExecutable, placesOf } from '../process/search-path.ts';
 import { messageOf } from '../shared/error-data.ts';
 import type { Environment } from '../shared/options.ts';
 import { bubblewrap } from './bubblewrap.ts';
-import { entriesOf, isExecutable, madeFolder, placesOf, textOf } from './files.ts';
+import { entriesOf, madeFolder, textOf } from './files.ts';
 import { SANDBOX_EXEC, seatbelt } from './seatbelt.ts';
-import { makeStateFolder, removeStateFolder } from './state.ts';
+import { makeBoxFolder, removeBoxFolder } from './box-folder.ts';
 import { hide, realPath, type Rule, View, write } from './view.ts';
 
 export interface Tool {
@@ -74,7 +75,7 @@ function codexBubblewrap(env: Environment): string | undefined {
 
 /** Gives what went wrong, if anything did. */
 async function tryBox(tool: Tool, more: (folder: string) => Rule[] = () => []): Promise<string | undefined> {
-  const folder = makeStateFolder();
+  const folder = makeBoxFolder();
   try {
     const [cwd, hidden] = [madeFolder(join(folder, 'workspace')), madeFolder(join(folder, 'hidden'))];
     writeFileSync(join(hidden, 'key'), 'key\n');
@@ -87,7 +88,7 @@ async function tryBox(tool: Tool, more: (folder: string) => Rule[] = () => []): 
   } catch (error) {
     return messageOf(error);
   } finally {
-    await removeStateFolder(folder);
+    await removeBoxFolder(folder);
   }
 }
 

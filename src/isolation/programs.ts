@@ -1,6 +1,7 @@
 // Programs that lie in a hidden folder go on working: the box shows each one's own files, and nothing around them.
 import { readdirSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
+import { orUndefined } from '../shared/error-data.ts';
 import type { Environment } from '../shared/options.ts';
 import { hide, kindOf, read, realPath, type Rule, type View } from './view.ts';
 
@@ -41,11 +42,7 @@ export function searchPathRules(view: View, { PATH = '' }: Environment): Rule[] 
 }
 
 function linksIn(folder: string): string[] {
-  try {
-    const entries = readdirSync(folder, { withFileTypes: true });
-    return entries.filter(entry => entry.isSymbolicLink()).map(entry => join(folder, entry.name));
-  } catch {
-    // A folder on the PATH need not be readable.
-    return [];
-  }
+  // A folder on the PATH need not be readable.
+  const entries = orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  return entries.filter(entry => entry.isSymbolicLink()).map(entry => join(folder, entry.name));
 }

@@ -1,10 +1,7 @@
 import { dirname, join, resolve } from 'node:path';
+import { ancestorsOf } from '../shared/paths.ts';
 import { entriesOf, textOf } from './files.ts';
 import { isWithin, kindOf, realPath } from './view.ts';
-
-export function ancestorsOf(path: string): string[] {
-  return path === dirname(path) ? [path] : [path, ...ancestorsOf(dirname(path))];
-}
 
 /** The folders that hold a project's files and history: its own, its repository's, and a worktree's main checkout. */
 export function foldersOfProject(dir: string): string[] {

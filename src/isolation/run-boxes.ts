@@ -117,9 +117,9 @@ export class RunBoxes {
   async #enter(spec: BoxSpec, launch: Launch, surroundings: Surroundings): Promise<PlacedAgent> {
     const { launcher, close } = await (await this.#box({ ...spec, agent: launch })).forAgent(launch);
     if (process.platform === 'darwin' && launcher.isolation === 'sandbox') await requireLoginInside(launch, launcher);
-    const fair = launch.provider === 'codex' && launch.approvesAll ? keepingBackgroundJobs(launcher) : launcher;
+    const inBox = launch.provider === 'codex' && launch.approvesAll ? keepingBackgroundJobs(launcher) : launcher;
     const boxed = { ...launch, skipsOwnSandbox: launch.approvesAll, share: false };
-    return new PlacedAgent(boxed, fair, { ...surroundings, onClose: close });
+    return new PlacedAgent(boxed, inBox, { ...surroundings, onClose: close });
   }
 
   #boxSpec(root: string, isolation: Isolation): BoxSpec {

@@ -3,22 +3,24 @@
 import { mkdtempSync, symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { listenersSeenBy } from '../process/ports.ts';
+import { isExecutable, placesOf } from '../process/search-path.ts';
 import type { Launch } from '../shared/driver.ts';
 import type { Launcher, Program } from '../shared/launcher.ts';
 import type { Environment, IsolationOptions } from '../shared/options.ts';
+import { ancestorsOf } from '../shared/paths.ts';
 import { type AgentNeeds, CHECK_NEEDS, needsOf } from './agent-needs.ts';
 import { environmentOf } from './agents.ts';
 import type { AgentEntry, Box, BoxSpec } from './box.ts';
 import { explainHidden } from './explain.ts';
-import { isExecutable, madeFolder, placesOf } from './files.ts';
+import { madeFolder } from './files.ts';
 import { layoutOf } from './layout.ts';
 import { localServicePorts } from './local-services.ts';
 import { enterNetwork, PrivateNetwork } from './network.ts';
 import { movedTo } from './no-box.ts';
 import type { Tool } from './probe.ts';
 import { packageRules, programRules, searchPathRules } from './programs.ts';
-import { ancestorsOf, foldersOfProject, worktreesOf } from './project.ts';
-import { makeStateFolder, removeStateFolder } from './state.ts';
+import { foldersOfProject, worktreesOf } from './project.ts';
+import { makeBoxFolder, removeBoxFolder } from './box-folder.ts';
 import { forBox, isCertificateVariable } from './variables.ts';
 import { hide, isWithin, kindOf, read, realPath, replace, type Rule, View, write } from './view.ts';
 
@@ -48,7 +50,7 @@ export class Sandbox implements Box {
     this.#options = typeof spec.isolation === 'object' ? spec.isolation : {};
     this.#copy = copy;
     this.#project = [...new Set(spec.project.flatMap(foldersOfProject))].sort((a, b) => a.length - b.length);
-    this.state = makeStateFolder(this.#project);
+    this.state = makeBoxFolder(this.#project);
     const links = madeFolder(join(this.state, 'links'));
     for (const [index, folder] of spec.showsProject ? [] : this.#project.entries()) {
       // Such a folder is replaced in any case, and every variable would seem to name it.
@@ -77,7 +79,7 @@ export class Sandbox implements Box {
 
   async close(): Promise<void> {
     if (!this.#copy) await this.#network?.close();
-    await removeStateFolder(this.state);
+    await removeBoxFolder(this.state);
   }
 
   async #start(): Promise<this> {

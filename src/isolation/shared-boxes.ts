@@ -1,11 +1,11 @@
 import { identityKey } from '../options/identity.ts';
 import { isScripted } from '../options/settings.ts';
 import type { Launch } from '../shared/driver.ts';
+import { removeTree } from '../shared/files.ts';
 import type { Launcher } from '../shared/launcher.ts';
 import type { BoxSpec } from './box.ts';
 import type { Tool } from './probe.ts';
 import { Sandbox } from './sandbox.ts';
-import { removeStateFolderNow } from './state.ts';
 
 const launchers = new Map<string, Promise<Launcher>>();
 
@@ -23,7 +23,7 @@ export function sharedLauncher(tool: Tool, spec: BoxSpec, launch: Launch): Promi
     const { launcher, close } = await box.forAgent(launch);
     process.once('exit', () => {
       close();
-      removeStateFolderNow(box.state);
+      removeTree(box.state);
     });
     return launcher;
   };

@@ -1,6 +1,7 @@
 // What a box shows of this machine's files. Everything is readable and nothing is writable, until a rule says otherwise.
-import { lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { statsOf } from '../shared/files.ts';
 
 export interface Rule {
   path: string;
@@ -87,10 +88,6 @@ export function realPath(path: string): string | undefined {
 
 /** `undefined` for a path that leads nowhere, or that this user may not follow. */
 export function kindOf(path: string): 'folder' | 'file' | undefined {
-  try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return stats && (stats.isDirectory() ? 'folder' : 'file');
-  } catch {
-    return undefined;
-  }
+  const stats = statsOf(path);
+  return stats && (stats.isDirectory() ? 'folder' : 'file');
 }

@@ -60,7 +60,7 @@ export function isCandidate({ parents, files }: Commit, subfolder: string): bool
 }
 
 /** Why a candidate can't be a task, where that shows without running its tests. */
-export function objectionTo({ parents, files }: Commit): string | undefined {
+export function obstacleTo({ parents, files }: Commit): string | undefined {
   if (parents.length > 1) return 'it is a merge, whose commits are tried one by one';
   const sources = files.filter(({ path }) => isSource(path));
   return sources.every(file => file.isOnlyMoved) ? 'it only renames source files' : undefined;

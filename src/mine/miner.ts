@@ -4,18 +4,18 @@ import { join } from 'node:path';
 import { privateCacheDir } from '../loader/cache-dir.ts';
 import type { Provider } from '../shared/options.ts';
 import { createMasker } from '../shared/secrets/index.ts';
-import { truncate } from '../shared/text/format.ts';
+import { asciiWords, truncate } from '../shared/text/format.ts';
 import { plainLine } from '../shared/text/plain.ts';
 import { createOnce, namesIn, readIfPresent } from '../store/files.ts';
 import type { Repository } from '../workspace/git.ts';
-import { type Commit, objectionTo } from './commits.ts';
+import { type Commit, obstacleTo } from './commits.ts';
 import { flowSource } from './flow-source.ts';
 import { type Facts, cleanMessage, isThin, readFacts, toPrompt, withoutFix } from './prompt.ts';
 import { type Task, type TestPlan, toTask } from './task.ts';
-import { type TryContext, type Verdict, tryTask } from './try-task.ts';
+import { type TryContext, type TryResult, tryTask } from './try-task.ts';
 
 const SHORT_ID = 8;
-/** Of the saved verdicts. */
+/** Of the saved results. */
 const FORMAT = 1;
 
 export type Outcome =
@@ -38,8 +38,8 @@ export class Miner {
   readonly #repository: Repository;
   readonly #options: MinerOptions;
   readonly #context: TryContext;
-  /** Holds a verdict per commit, so that a run that was stopped can go on. It is outside the checkout. */
-  readonly #verdicts: string | undefined;
+  /** Holds a result per commit, so that a run that was stopped can go on. It is outside the checkout. */
+  readonly #resultsFolder: string | undefined;
 
   constructor(repository: Repository, options: MinerOptions, context: TryContext) {
     this.#repository = repository;
@@ -47,7 +47,7 @@ export class Miner {
     this.#context = context;
     const { test, junit, setup, packages } = options;
     const cache = privateCacheDir();
-    this.#verdicts =
+    this.#resultsFolder =
       cache &&
       join(cache, 'mined', hash('sha256', JSON.stringify([FORMAT, context.cwd, test, junit, setup, packages])));
   }
@@ -57,27 +57,27 @@ export class Miner {
     // By its id alone, since the user may have renamed the rest.
     const existing = namesIn(out).find(name => name.startsWith(`${shortId(commit)}-`));
     if (existing) return { type: 'exists', file: join(out, existing) };
-    const failureOf = objectionTo(commit);
-    if (failureOf) return { type: 'dropped', reason: failureOf };
+    const obstacle = obstacleTo(commit);
+    if (obstacle) return { type: 'dropped', reason: obstacle };
 
     const [task, facts] = await Promise.all([toTask(this.#repository, commit), readFacts(this.#repository, commit)]);
-    const verdict = await this.#verdictOn(task, facts);
-    return 'tests' in verdict ? this.#write(task, facts, verdict.tests) : { type: 'dropped', ...verdict };
+    const result = await this.#try(task, facts);
+    return 'tests' in result ? this.#write(task, facts, result.tests) : { type: 'dropped', ...result };
   }
 
-  async #verdictOn(task: Task, { newTests }: Facts): Promise<Verdict> {
-    const file = this.#verdicts && join(this.#verdicts, `${task.commit.id}.json`);
+  async #try(task: Task, { newTests }: Facts): Promise<TryResult> {
+    const file = this.#resultsFolder && join(this.#resultsFolder, `${task.commit.id}.json`);
     const saved = file && readIfPresent(file);
-    if (saved) return JSON.parse(saved) as Verdict;
+    if (saved) return JSON.parse(saved) as TryResult;
     // A runner puts its suites in front of a test's name, and pytest its parameters behind.
     const isNew = (name: string): boolean =>
       name
         .replace(/\[.*\]$/s, '')
         .split(' > ')
         .some(part => newTests.includes(part));
-    const verdict = await tryTask(task, this.#options, this.#context, isNew);
-    if (file && ('tests' in verdict || verdict.isFinal)) createOnce(file, JSON.stringify(verdict));
-    return verdict;
+    const result = await tryTask(task, this.#options, this.#context, isNew);
+    if (file && ('tests' in result || result.isFinal)) createOnce(file, JSON.stringify(result));
+    return result;
   }
 
   async #write(task: Task, facts: Facts, tests: string[]): Promise<Outcome> {
@@ -100,11 +100,7 @@ export class Miner {
       isThin: isThin(description),
       tests,
     };
-    const words = subject
-      .normalize('NFKD')
-      .replace(/\p{M}/gu, '')
-      .toLowerCase()
-      .match(/[a-z\d]+/g) ?? ['task'];
+    const words = asciiWords(subject) ?? ['task'];
     const file = join(out, `${shortId(commit)}-${words.slice(0, 6).join('-').slice(0, 50)}.flow.ts`);
     mkdirSync(out, { recursive: true });
     if (!createOnce(file, flowSource(task, this.#options, out, text))) return { type: 'exists', file };

@@ -1,8 +1,8 @@
 // The checkout's installed packages, which stand in for a `setup`.
 import { existsSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
+import { destinationOf } from '../shared/files.ts';
 import { readIfPresent } from '../store/files.ts';
-import { destinationOf } from '../workspace/paths.ts';
 
 /** An `overlay`. A `null` leaves out a release of the project itself, which would show the agent later fixes. */
 export type Packages = Record<string, { link: string } | null>;

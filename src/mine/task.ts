@@ -1,4 +1,5 @@
 import type { FileSources } from '../shared/options.ts';
+import { withoutParents } from '../shared/paths.ts';
 import type { Repository } from '../workspace/git.ts';
 import { seenFrom } from '../workspace/paths.ts';
 import type { Commit } from './commits.ts';
@@ -31,9 +32,7 @@ export async function toTask(repository: Repository, commit: Commit): Promise<Ta
   const gone = commit.files.flatMap(({ from }) => from ?? []);
   return {
     commit,
-    hidden: hiddenGlobs(
-      [...present, ...gone].map(path => seenFrom(repository.subfolder, path).replace(/^(?:\.\.\/)+/, '')),
-    ),
+    hidden: hiddenGlobs([...present, ...gone].map(path => withoutParents(seenFrom(repository.subfolder, path)))),
   };
 }
 

@@ -15,7 +15,7 @@ const MIN_LIMIT_BEFORE_MS = 30_000;
 /** Every other test must pass too, so a longer list would only make the flow harder to read. */
 const MAX_NAMED_TESTS = 30;
 
-export type Verdict =
+export type TryResult =
   | { tests: string[] }
   /** With `isFinal`, the cause is the commit itself and not this machine, so another try would end the same. */
   | { reason: string; isFinal?: boolean; output?: string };
@@ -26,7 +26,7 @@ export interface TryContext extends Project {
   signal: AbortSignal;
 }
 
-type Runner = (change: FileSources, limitMs: number) => Promise<TestRun>;
+type RunTests = (change: FileSources, limitMs: number) => Promise<TestRun>;
 
 /** `isNew` tells whether the commit's own tests have a test of that name. */
 export async function tryTask(
@@ -34,7 +34,7 @@ export async function tryTask(
   plan: TestPlan,
   context: TryContext,
   isNew: (name: string) => boolean,
-): Promise<Verdict> {
+): Promise<TryResult> {
   const { top, stateDir, inheritedEnv, signal } = context;
   const workspaces = new Workspaces();
   const cleanUps = [() => workspaces.dispose()];
@@ -57,7 +57,7 @@ export async function tryTask(
       isolation: true,
     });
     cleanUps.push(() => box.close());
-    const run: Runner = (change, limitMs) =>
+    const run: RunTests = (change, limitMs) =>
       withLimit(limitMs, 'the tests', signal, limited => {
         const hidden = { ...change, ...hiddenOf(task) };
         return runTestsInCopy(workspace, box, {
@@ -83,7 +83,7 @@ export async function tryTask(
   }
 }
 
-async function compareRuns(run: Runner, change: FileSources, isNew: (name: string) => boolean): Promise<Verdict> {
+async function compareRuns(run: RunTests, change: FileSources, isNew: (name: string) => boolean): Promise<TryResult> {
   const began = performance.now();
   const after = await run(change, LIMIT_MS);
   const limitBefore = Math.min(LIMIT_MS, Math.max(MIN_LIMIT_BEFORE_MS, 10 * (performance.now() - began)));

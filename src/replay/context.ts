@@ -1,12 +1,12 @@
 import type { ReplayError } from '../shared/errors.ts';
 import type { AgentSpec, AskRequest, RunSpec } from '../shared/host.ts';
+import { pathWithin } from '../shared/paths.ts';
 import type { Mismatch, RecordingSpec } from '../shared/replay.ts';
 import type { Masker } from '../shared/secrets/index.ts';
 import { plainText } from '../shared/text/plain.ts';
 import { cacheFinder } from '../workspace/caches.ts';
 import type { Snapshot, Workspace } from '../workspace/index.ts';
 import { patchProblem } from '../workspace/patch.ts';
-import { pathWithin } from '../workspace/paths.ts';
 import { toChanges, toPatch } from './changes.ts';
 import type { Hashes, Options, RecordedChange, RecordedEvent } from './format.ts';
 import { changedSince, digest, fold, sorted } from './hashes.ts';

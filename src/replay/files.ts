@@ -4,6 +4,7 @@ import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync }
 import { dirname, join } from 'node:path';
 import { folderOf, type RecordingId } from '../shared/replay.ts';
 import { createMasker } from '../shared/secrets/index.ts';
+import { asciiWords } from '../shared/text/format.ts';
 import { patchProblem } from '../workspace/patch.ts';
 import { toPatch } from './changes.ts';
 import { formatRecording, parseRecording, type Recording } from './format.ts';
@@ -14,8 +15,7 @@ const TOO_LARGE = `it is larger than ${MAX_MEGABYTES} MB`;
 
 /** How the file names of one test's recordings begin. The hash keeps tests apart on any file system. */
 export function stemOf(startedBy: string): string {
-  const words = createMasker(process.env).text(startedBy).normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
-  const slug = (words.match(/[a-z\d]+/g) ?? ['flow']).join('-').slice(0, 60);
+  const slug = (asciiWords(createMasker(process.env).text(startedBy)) ?? ['flow']).join('-').slice(0, 60);
   return `${slug}-${hash('sha256', startedBy).slice(0, 8)}`;
 }
 

@@ -1,12 +1,12 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { messageOf, orUndefined } from '../shared/error-data.ts';
+import { unlessGone } from '../shared/files.ts';
 import type { AgentSpec, RecordingSession } from '../shared/host.ts';
 import { relativePath } from '../shared/paths.ts';
 import type { CheckRequest, ClosedRecording, RecordingApi, RecordingId, RecordingSpec } from '../shared/replay.ts';
 import { folderOf, type Mismatch, type ReplayCheck } from '../shared/replay.ts';
 import { plainLine } from '../shared/text/plain.ts';
-import { unlessGone } from '../workspace/paths.ts';
 import { type RecordedRun, RecordingContext } from './context.ts';
 import { compareFingerprints } from './difference.ts';
 import { pathOf, readRecording, writeRecording } from './files.ts';

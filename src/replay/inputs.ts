@@ -2,10 +2,10 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
+import { unlessGone } from '../shared/files.ts';
 import { relativePath, withoutParents } from '../shared/paths.ts';
 import { RECORDINGS_FOLDER, type RecordingSpec } from '../shared/replay.ts';
 import { DEFAULT_STATE_DIR } from '../store/folders.ts';
-import { unlessGone } from '../workspace/paths.ts';
 
 /** What tests write. */
 const OUTPUTS = [

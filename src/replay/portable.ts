@@ -1,5 +1,5 @@
+import { destinationOf } from '../shared/files.ts';
 import { mapStrings } from '../shared/secrets/index.ts';
-import { destinationOf } from '../workspace/paths.ts';
 
 const PLACES = ['workspace', 'judge', 'run', 'project', 'cwd', 'home', 'node'] as const;
 

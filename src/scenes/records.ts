@@ -1,9 +1,11 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
+import { orUndefined } from '../shared/error-data.ts';
+import { tryParseJson } from '../shared/json.ts';
 import type { Masker } from '../shared/secrets/index.ts';
 import { PRIVATE_FILE, readIfPresent } from '../store/files.ts';
-import { deepFreeze, sha256, tryParseJson } from './values/json.ts';
+import { deepFreeze, sha256 } from './values/json.ts';
 import type { Fact, Recorder } from './values/scope.ts';
 import type { Fault } from './values/types.ts';
 
@@ -72,12 +74,8 @@ export function openRecorder({ runId, dir, masker, records = true, onRecord }: R
 }
 
 function openLines<T>(path: string): { earlier: (T | undefined)[]; append(line: T): void } {
-  let text = '';
-  try {
-    text = readIfPresent(path) ?? '';
-  } catch {
-    // The first write fails too, and is reported.
-  }
+  // If it can't be read, the first write fails too, and is reported.
+  const text = orUndefined(() => readIfPresent(path)) ?? '';
   // A crash can leave half a line, which must not swallow the next.
   let gap = text === '' || text.endsWith('\n') ? '' : '\n';
   return {

@@ -1,7 +1,7 @@
 import { inputSchema } from '../answers/index.ts';
 import type { ToolCall, ToolResult } from '../shared/driver.ts';
 import { AgentTaskFlowError, ApprovalError, CheckError, ExecError, ResultValidationError } from '../shared/errors.ts';
-import { messageOf } from '../shared/error-data.ts';
+import { messageOf, orUndefined } from '../shared/error-data.ts';
 import type { Json } from '../shared/steps.ts';
 import type { Interaction, InteractionOps } from './interaction/interaction.ts';
 import type { RoleOps } from './role/types.ts';
@@ -105,11 +105,7 @@ function* findProblems(options: ToolOptions): Iterable<string> {
 }
 
 function takesObject({ input }: Definition): boolean {
-  try {
-    return inputSchema(input).type === 'object';
-  } catch {
-    return false;
-  }
+  return orUndefined(() => inputSchema(input).type) === 'object';
 }
 
 function uses(definition: Definition | undefined, roleName: string): boolean {

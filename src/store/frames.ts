@@ -1,7 +1,7 @@
 import { StateError } from '../shared/errors.ts';
-import { isPlainObject } from '../shared/json.ts';
+import { isPlainObject, tryParseJson } from '../shared/json.ts';
 import type { CheckpointStore } from './frame-stores.ts';
-import { deepFreeze, sha256, tryParseJson } from './json.ts';
+import { deepFreeze, sha256 } from './json.ts';
 import type { Entry } from './scene-entries.ts';
 
 /** Format 2 adds kinds of entry, and a chain may begin in format 1. */

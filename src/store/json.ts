@@ -1,8 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Json } from '../shared/steps.ts';
 
-export { tryParseJson } from '../shared/json.ts';
-
 /** What passes between a scene's calls: JSON, or nothing at all. */
 export type Value = Json | undefined;
 

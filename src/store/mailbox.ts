@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { StateError } from '../shared/errors.ts';
-import { isPlainObject } from '../shared/json.ts';
+import { isPlainObject, tryParseJson } from '../shared/json.ts';
 import { createOnce, namesIn, readIfPresent } from './files.ts';
-import { deepFreeze, sha256, tryParseJson, type Value } from './json.ts';
+import { deepFreeze, sha256, type Value } from './json.ts';
 import type { Fault, SentRequest } from './scene-entries.ts';
 import type { CallHistory, SceneHistory } from './scene-history.ts';
 

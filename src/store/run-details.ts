@@ -1,10 +1,11 @@
 // One run in detail, as `atf runs RUN` shows it.
 import { join } from 'node:path';
+import { tryParseJson } from '../shared/json.ts';
 import { readIfPresent } from './files.ts';
 import { fileStore } from './frame-stores.ts';
 import { decodeFrames } from './frames.ts';
 import { readStep, type RunSummary, type StepSummary } from './inventory.ts';
-import { tryParseJson, type Value } from './json.ts';
+import type { Value } from './json.ts';
 import { Mailbox } from './mailbox.ts';
 import { type CallHistory, SceneHistory } from './scene-history.ts';
 import { readStepIds } from './step-log.ts';

@@ -18,7 +18,8 @@ import {
 import { dirname, resolve } from 'node:path';
 import { errorCode } from '../shared/error-data.ts';
 import { ConfigError } from '../shared/errors.ts';
-import { nativePath, pathWithin } from './paths.ts';
+import { nativePath } from '../shared/files.ts';
+import { pathWithin } from '../shared/paths.ts';
 import { MAX_SAVED_BYTES } from './scan.ts';
 import { type Tree, type TreeItem, walkTree } from './tree.ts';
 

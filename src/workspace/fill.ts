@@ -2,6 +2,7 @@
 import { type Stats, chmodSync, lstatSync } from 'node:fs';
 import { basename, posix } from 'node:path';
 import { crc32 } from 'node:zlib';
+import { nativePath, readNames, removeTree } from '../shared/files.ts';
 import { type Rename, createItem } from './copy.ts';
 import {
   type Entry,
@@ -18,8 +19,7 @@ import {
   toEntry,
   unpack,
 } from './listing.ts';
-import { joinRelative, namesIn, nativePath, requireRoot } from './paths.ts';
-import { removeTree } from './remove.ts';
+import { joinRelative, requireRoot } from './paths.ts';
 import { findTouched, isUntouched } from './scan.ts';
 import { type Tree, type TreeItem, walkTree } from './tree.ts';
 
@@ -52,7 +52,7 @@ export function fill(tree: Tree, root: string, earlier: Earlier = { shares: [] }
   // A finished tree hasn't changed, so only what was just removed needs a look.
   const only = tree.finishedAt === undefined ? undefined : removed;
   const unseen = new Set(only ? [] : listing.keys());
-  const statsOf = (path: string): Stats => lstatSync(nativePath(`${root}/${path}`));
+  const lstatOf = (path: string): Stats => lstatSync(nativePath(`${root}/${path}`));
 
   function remove(path: string): void {
     const entry = listing.get(path);
@@ -76,7 +76,7 @@ export function fill(tree: Tree, root: string, earlier: Earlier = { shares: [] }
   const tracked: Listing = new Map();
   for (const [path, entry] of listing) {
     // Filling a folder has changed its times.
-    if (isFolder(entry)) listing.set(path, toEntry(statsOf(path), entry.saved));
+    if (isFolder(entry)) listing.set(path, toEntry(lstatOf(path), entry.saved));
     if (!isTracked(isFolder(entry) ? `${path}/` : path)) continue;
     tracked.set(path, isLink(entry) ? entry : { ...listing.get(path)!, saved: IN_ORIGIN });
   }
@@ -106,7 +106,7 @@ export function prune(root: string, contents: Snapshot, suspects?: number[]): { 
     const [entry, file] = [listing.get(path)!, `${root}/${path}`];
     if (isFolder(entry) && stats?.isDirectory()) {
       chmodSync(nativePath(file), entry.mode);
-      for (const name of namesIn(file)) if (!listing.has(joinRelative(path, name))) removeTree(`${file}/${name}`);
+      for (const name of readNames(file)) if (!listing.has(joinRelative(path, name))) removeTree(`${file}/${name}`);
     } else {
       if (stats) removeTree(file);
       listing.delete(path);

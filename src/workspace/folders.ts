@@ -3,10 +3,11 @@ import { mkdtemp, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { StateError, WorkspaceError } from '../shared/errors.ts';
+import { destinationOf } from '../shared/files.ts';
 import type { Environment } from '../shared/options.ts';
+import { pathWithin } from '../shared/paths.ts';
 import { PRIVATE_FOLDER } from '../store/files.ts';
 import { durableParents, folderPrefix } from '../store/temp-folders.ts';
-import { destinationOf, pathWithin } from './paths.ts';
 
 /** The names have the same length, so that one folder's name can replace another's inside a binary file. */
 export type FolderKind = 'workspace' | 'temporary';

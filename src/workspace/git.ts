@@ -16,7 +16,7 @@ export interface GitContext {
   signal?: AbortSignal;
 }
 
-interface RunOptions {
+interface GitOptions {
   /** The repository's top folder by default. */
   cwd?: string;
   env?: Environment;
@@ -56,7 +56,7 @@ export class Repository {
     this.#context = context;
   }
 
-  async run(args: string[], { cwd = this.top, env: extra, input }: RunOptions = {}): Promise<Buffer> {
+  async run(args: string[], { cwd = this.top, env: extra, input }: GitOptions = {}): Promise<Buffer> {
     const { inheritedEnv, signal } = this.#context;
     const env = childEnv(inheritedEnv, { GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', ...extra });
     try {
@@ -73,12 +73,12 @@ export class Repository {
     }
   }
 
-  async text(args: string[], options?: RunOptions): Promise<string> {
+  async text(args: string[], options?: GitOptions): Promise<string> {
     return (await this.run(args, options)).toString();
   }
 
   /** For a command with `-z`. */
-  async list(args: string[], options?: RunOptions): Promise<string[]> {
+  async list(args: string[], options?: GitOptions): Promise<string[]> {
     return (await this.text(args, options)).split('\0').slice(0, -1);
   }
 

@@ -1,6 +1,6 @@
+import { pathWithin } from '../shared/paths.ts';
 import { Copies } from './copies.ts';
 import { parentFolder, rootOf } from './folders.ts';
-import { pathWithin } from './paths.ts';
 import { Pool } from './pool.ts';
 import { Sources, type WorkspaceRequest } from './sources.ts';
 import { Workspace } from './workspace.ts';

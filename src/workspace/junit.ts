@@ -59,7 +59,7 @@ export function fullName({ names }: TestCase): string {
 }
 
 /** Each test's own name, or its full name where that of another test is the same. */
-export function shortNames(cases: readonly TestCase[]): string[] {
+function shortNames(cases: readonly TestCase[]): string[] {
   const namesakes = Map.groupBy(cases, ({ names }) => names.at(-1)!);
   return cases.map(test => (namesakes.get(test.names.at(-1)!)!.length > 1 ? fullName(test) : test.names.at(-1)!));
 }

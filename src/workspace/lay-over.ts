@@ -10,13 +10,14 @@ import {
 } from 'node:fs';
 import { basename, extname, join, posix, resolve } from 'node:path';
 import { ConfigError } from '../shared/errors.ts';
+import { destinationOf, nativePath, removeTree, unlessGone } from '../shared/files.ts';
 import { type PathTest, globMatcher } from '../shared/globs.ts';
+import { pathWithin } from '../shared/paths.ts';
 import { cacheFinder } from './caches.ts';
 import { createItem } from './copy.ts';
 import { isInstalled } from './ignored.ts';
 import { type Snapshot, isLink, linksOf, pathsOf } from './listing.ts';
-import { destinationOf, joinRelative, nativePath, pathWithin, requireRoot, seenFrom, unlessGone } from './paths.ts';
-import { removeTree } from './remove.ts';
+import { joinRelative, requireRoot, seenFrom } from './paths.ts';
 import { type TreeItem, staysWithin, walkTree } from './tree.ts';
 
 /** A file, or a link whose content is its target. Its path starts in the agent's folder. */

@@ -2,12 +2,13 @@
 import { lstatSync, readFileSync, readlinkSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { ConfigError } from '../shared/errors.ts';
+import { unlessGone } from '../shared/files.ts';
 import { globMatcher } from '../shared/globs.ts';
 import type { FileSources } from '../shared/options.ts';
 import { listWorkingTree } from './check-out.ts';
 import { type GitContext, Repository, WORKING_TREE } from './git.ts';
 import { type Layer, type LayerFile, isGlob } from './lay-over.ts';
-import { seenFrom, unlessGone } from './paths.ts';
+import { seenFrom } from './paths.ts';
 
 /** Gives the files of one revision whose paths, as seen from `cwd`, pass a test. */
 type Reader = (isWanted: (path: string) => boolean) => Promise<LayerFile[]>;

@@ -2,11 +2,12 @@
 import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { ConfigError } from '../shared/errors.ts';
+import { destinationOf } from '../shared/files.ts';
 import type { FlowFiles } from '../shared/options.ts';
+import { pathWithin } from '../shared/paths.ts';
 import { copyHistory, listWorkingTree } from './check-out.ts';
 import { type Exclusion, FLOW_OR_RECORDING } from './exclusion.ts';
 import { type GitContext, Repository, WORKING_TREE } from './git.ts';
-import { destinationOf, pathWithin } from './paths.ts';
 import type { Pool } from './pool.ts';
 import type { Tree } from './tree.ts';
 
@@ -34,7 +35,7 @@ export function folderTree({ dir, exclude }: { dir: string; exclude?: readonly s
   const root = realpathSync.native(dir);
   const { cwd, flows, stateDir } = project;
   // In a fixture that is no part of the tests' own code, a flow file is something for the agent to work on.
-  const holdsFlows = [cwd, flows?.file].some(path => wayTo(root, path) !== undefined);
+  const holdsFlows = [cwd, flows?.file].some(path => realPathWithin(root, path) !== undefined);
   const exclusion = { ...namedExclusion('', exclude), ...(holdsFlows && flowExclusion(root, project)) };
   return { root, without: [stateDir], exclusion };
 }
@@ -97,12 +98,12 @@ function namedExclusion(from: string, globs: readonly string[] = []): Exclusion 
 }
 
 function flowExclusion(root: string, { flows }: Project): Exclusion {
-  const from = wayTo(root, flows?.root);
-  const file = wayTo(root, flows?.file);
+  const from = realPathWithin(root, flows?.root);
+  const file = realPathWithin(root, flows?.file);
   if (from !== undefined && flows!.globs.length > 0) return { flows: { from, globs: flows!.globs } };
   return { flows: { from: '', globs: file && !FLOW_OR_RECORDING.test(file) ? [file] : [] } };
 }
 
-function wayTo(root: string, path: string | undefined): string | undefined {
+function realPathWithin(root: string, path: string | undefined): string | undefined {
   return path && pathWithin(root, destinationOf(path) ?? path);
 }

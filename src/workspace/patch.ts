@@ -2,6 +2,8 @@ import { hash } from 'node:crypto';
 import { chmodSync, lstatSync, mkdirSync, readFileSync, rmdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, posix, resolve, sep } from 'node:path';
 import { ReplayError, WorkspaceError } from '../shared/errors.ts';
+import { nativePath, readNames, removeTree } from '../shared/files.ts';
+import { pathWithin } from '../shared/paths.ts';
 import {
   type Listing,
   ROOT,
@@ -13,8 +15,7 @@ import {
   isTracked,
   unpack,
 } from './listing.ts';
-import { namesIn, nativePath, pathWithin, requireRoot } from './paths.ts';
-import { removeTree } from './remove.ts';
+import { requireRoot } from './paths.ts';
 import { scan } from './scan.ts';
 import { type Tree, staysWithin, walkTree } from './tree.ts';
 
@@ -126,7 +127,7 @@ function reachFolderOf(root: string, path: string, create: boolean): boolean {
 }
 
 function removeEmptyFolders(root: string, folder: string): void {
-  for (; folder !== root && namesIn(folder).length === 0; folder = dirname(folder)) rmdirSync(nativePath(folder));
+  for (; folder !== root && readNames(folder).length === 0; folder = dirname(folder)) rmdirSync(nativePath(folder));
 }
 
 /** A hash per file, of what git would keep of it: its content, and whether it is executable or a link. */

@@ -3,12 +3,13 @@ import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { Box } from '../isolation/box.ts';
 import { ConfigError } from '../shared/errors.ts';
+import { destinationOf } from '../shared/files.ts';
 import type { VerifyOptions } from '../shared/options.ts';
+import { pathWithin } from '../shared/paths.ts';
 import type { ExecResult } from '../shared/steps.ts';
 import { type ExecSpec, execProgram } from './exec.ts';
 import { type TestCase, readJUnit } from './junit.ts';
 import { makeRoom } from './lay-over.ts';
-import { destinationOf, pathWithin } from './paths.ts';
 import type { Workspace } from './workspace.ts';
 
 const MAX_REPORT_MEGABYTES = 200;

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Stats, accessSync, constants, copyFileSync, lstatSync, readlinkSync, statSync } from 'node:fs';
+import { nativePath, readNames, unlessGone } from '../shared/files.ts';
 import {
   type Entry,
   type Folders,
@@ -16,7 +17,7 @@ import {
   toEntry,
   unpack,
 } from './listing.ts';
-import { joinRelative, namesIn, nativePath, unlessGone } from './paths.ts';
+import { joinRelative } from './paths.ts';
 
 /** The content of a larger or an unreadable file isn't saved, so any write to it counts as a change. */
 export const MAX_SAVED_BYTES = 64 * 1024 * 1024;
@@ -50,9 +51,9 @@ export function scan(
     if (folder || after) listing.set(path, (folder ?? after)!);
     else listing.delete(path);
 
-    for (const name of (folder && unlessGone(() => namesIn(locate(folders.root, path)))) ?? []) {
+    for (const name of (folder && unlessGone(() => readNames(locate(folders.root, path)))) ?? []) {
       const child = joinRelative(path, name);
-      if (!listing.has(child) && !touched.has(child)) update(child, statsOf(folders.root, child));
+      if (!listing.has(child) && !touched.has(child)) update(child, lstatIn(folders.root, child));
     }
   }
 
@@ -68,7 +69,7 @@ export function findSuspects(root: string, snapshot: Snapshot, part: number, par
   const suspects: number[] = [];
   let index = from;
   for (const [path, entry] of entriesOf(snapshot, from, to)) {
-    const stats = statsOf(root, path);
+    const stats = lstatIn(root, path);
     if (!stats || !isUntouched(entry, stats)) suspects.push(index);
     index++;
   }
@@ -88,13 +89,13 @@ export function findTouched(root: string, snapshot: Snapshot, suspects?: number[
     const isLost = namesNow.get(path.slice(0, Math.max(0, slash)))?.has(path.slice(slash + 1)) === false;
     index++;
     if (!isLost && toCheck && !toCheck.has(index)) continue;
-    const stats = isLost ? undefined : statsOf(root, path);
+    const stats = isLost ? undefined : lstatIn(root, path);
     if (stats && isUntouched(entry, stats)) continue;
     touched.set(path, stats);
     if (isFolder(entry))
-      namesNow.set(path, new Set(stats?.isDirectory() ? unlessGone(() => namesIn(locate(root, path))) : []));
+      namesNow.set(path, new Set(stats?.isDirectory() ? unlessGone(() => readNames(locate(root, path))) : []));
   }
-  if (snapshot.numbers.length === 0) touched.set(ROOT, statsOf(root, ROOT));
+  if (snapshot.numbers.length === 0) touched.set(ROOT, lstatIn(root, ROOT));
   return touched;
 }
 
@@ -114,7 +115,7 @@ function locate(root: string, path: string): string {
   return path === ROOT ? root : `${root}/${path}`;
 }
 
-function statsOf(root: string, path: string): Stats | undefined {
+function lstatIn(root: string, path: string): Stats | undefined {
   return unlessGone(() => lstatSync(nativePath(locate(root, path)), { throwIfNoEntry: false }));
 }
 

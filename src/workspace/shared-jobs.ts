@@ -1,4 +1,5 @@
 import { CancelledError } from '../shared/errors.ts';
+import { untilAborted } from '../shared/waiting.ts';
 
 interface Job<T> {
   result: Promise<T>;
@@ -14,17 +15,14 @@ export class SharedJobs<T> {
   async join(key: string, signal: AbortSignal | undefined, start: (signal: AbortSignal) => Promise<T>): Promise<T> {
     signal?.throwIfAborted();
     const job = this.#jobs.get(key) ?? this.#start(key, start);
-    const aborted = Promise.withResolvers<never>();
-    const leave = (): void => aborted.reject(signal?.reason);
-    signal?.addEventListener('abort', leave);
+
     job.waiting++;
     try {
-      return await Promise.race([job.result, aborted.promise]);
+      return await (signal ? untilAborted(job.result, signal) : job.result);
     } catch (error) {
       // Each caller notes its own step and run on the error.
       throw error instanceof Error && !signal?.aborted ? copyOf(error) : error;
     } finally {
-      signal?.removeEventListener('abort', leave);
       if (--job.waiting === 0 && !job.settled) {
         if (this.#jobs.get(key) === job) this.#jobs.delete(key);
         await stop(job);

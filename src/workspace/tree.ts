@@ -1,10 +1,12 @@
 import { type Stats, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { dirname, posix, resolve } from 'node:path';
 import { ConfigError, WorkspaceError } from '../shared/errors.ts';
+import { destinationOf, nativePath, readNames } from '../shared/files.ts';
+import { pathWithin } from '../shared/paths.ts';
 import { cacheFinder } from './caches.ts';
 import { type Exclusion, excludedBy } from './exclusion.ts';
 import { type Snapshot, pathsOf } from './listing.ts';
-import { joinRelative, destinationOf, namesIn, nativePath, pathWithin } from './paths.ts';
+import { joinRelative } from './paths.ts';
 
 /** A folder that workspaces are copied from. */
 export interface Tree {
@@ -61,7 +63,7 @@ export function walkTree(tree: Tree, visit: (item: TreeItem) => void): void {
   const isCache = tree.withoutCachesSince && cacheFinder(root.real, pathsOf(tree.withoutCachesSince));
 
   function walk(folder: Placed, top: Placed): void {
-    for (const name of namesIn(folder.real)) {
+    for (const name of readNames(folder.real)) {
       const source = `${folder.real}/${name}`;
       const path = joinRelative(folder.path, name);
       if (name === '.agenttaskflow' || without.has(source) || (only && top === root && !only.has(comparableName(path))))

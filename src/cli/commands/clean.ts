@@ -1,14 +1,13 @@
 import { lstatSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { nativePath, readNames, removeTree } from '../../shared/files.ts';
 import { plural } from '../../shared/text/format.ts';
 import { plainLine } from '../../shared/text/plain.ts';
 import { DEFAULT_STATE_DIR, isGeneratedId } from '../../store/folders.ts';
 import { findRun, listRuns, listTrash, moveToTrash, type RunSummary } from '../../store/inventory.ts';
 import { findLeftovers, isDurable } from '../../store/temp-folders.ts';
 import { findRoot } from '../../workspace/folders.ts';
-import { namesIn, nativePath } from '../../workspace/paths.ts';
-import { removeTree } from '../../workspace/remove.ts';
 
 interface CleanOptions {
   stateDir: string;
@@ -97,7 +96,7 @@ function rootsOf({ workspaces }: Pick<RunSummary, 'workspaces'>): string[] {
 function diskUsage(path: string): number {
   try {
     const stats = lstatSync(nativePath(path));
-    const inside = stats.isDirectory() ? namesIn(path).map(name => diskUsage(join(path, name))) : [];
+    const inside = stats.isDirectory() ? readNames(path).map(name => diskUsage(join(path, name))) : [];
     return inside.reduce((sum, bytes) => sum + bytes, stats.blocks * BLOCK_BYTES);
   } catch {
     return 0;

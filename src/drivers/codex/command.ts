@@ -1,6 +1,7 @@
-import { accessSync, constants, readdirSync, realpathSync } from 'node:fs';
+import { readdirSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
+import { isExecutable, placesOf } from '../../process/search-path.ts';
 import type { Launch } from '../../shared/driver.ts';
 import { ConfigError } from '../../shared/errors.ts';
 import type { Environment } from '../../shared/options.ts';
@@ -25,8 +26,7 @@ export function appServerArgv({ command = ['codex'], extraArgs, cwd }: Launch, e
 
 /** npm installs Codex behind a Node script, whose start takes as long as Codex's own. */
 function nativeBinary(program: string, cwd: string, env: Environment): string | undefined {
-  const folders = program.includes('/') ? [''] : (env.PATH?.split(delimiter) ?? []);
-  const found = folders.map(folder => resolve(cwd, folder, program)).find(isExecutable);
+  const found = placesOf(program, env, cwd).find(isExecutable);
   const shim = found && realpathSync(found);
   if (!shim?.endsWith('/@openai/codex/bin/codex.js')) return undefined;
   try {
@@ -38,14 +38,5 @@ function nativeBinary(program: string, cwd: string, env: Environment): string | 
   } catch {
     // An unknown package layout. The Node script will find the binary.
     return undefined;
-  }
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return true;
-  } catch {
-    return false;
   }
 }

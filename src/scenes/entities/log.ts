@@ -1,8 +1,8 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readSync, statSync, truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { tryParseJson } from '../../shared/json.ts';
 import { SceneError } from '../values/errors.ts';
 import { flushFolder, PRIVATE_FILE } from '../../store/files.ts';
-import { tryParseJson } from '../values/json.ts';
 
 export interface Expect {
   /** Write only if this is still the version. */

@@ -1,5 +1,5 @@
+import { tryParseJson } from '../../shared/json.ts';
 import { SceneError } from '../values/errors.ts';
-import { tryParseJson } from '../values/json.ts';
 import type { CallScope } from '../values/scope.ts';
 import type { Item } from '../values/types.ts';
 import { assertStrings, createEntity, readFields, resolveFile, type Entity, type EntityOptions } from './entity.ts';

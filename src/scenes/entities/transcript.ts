@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { tryParseJson } from '../../shared/json.ts';
 import { SceneError } from '../values/errors.ts';
-import { tryParseJson } from '../values/json.ts';
 import type { CallScope } from '../values/scope.ts';
 import type { Message } from '../values/types.ts';
 import { assertStrings, createEntity, readFields, resolveFile, type Entity, type EntityOptions } from './entity.ts';

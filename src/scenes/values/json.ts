@@ -5,7 +5,7 @@ import type { Json } from '../../shared/steps.ts';
 import { deepFreeze, type Value } from '../../store/json.ts';
 import { SceneError } from './errors.ts';
 
-export { deepFreeze, sha256, tryParseJson, type Value } from '../../store/json.ts';
+export { deepFreeze, sha256, type Value } from '../../store/json.ts';
 
 /** A frozen copy. `what` names the value in the error for one that JSON would change. */
 export function frozenJson(value: unknown, what: string): Json {

@@ -19,3 +19,12 @@ export function plural(count: number, noun: string): string {
 export function truncate(text: string, max: number): string {
   return text.length <= max ? text : `${text.slice(0, max - 1).toWellFormed()}…`;
 }
+
+/** The words of a text in lower-case ASCII, for a file's name. */
+export function asciiWords(text: string): string[] | null {
+  return text
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .toLowerCase()
+    .match(/[a-z\d]+/g);
+}

@@ -1,0 +1,18 @@
+import { mkdtempSync, realpathSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { removeTree } from '../shared/files.ts';
+import { folderPrefix } from '../store/temp-folders.ts';
+import { isWithin } from './view.ts';
+
+/** A folder for what is private to a box. Programs are told paths in it, so it is never in the project. */
+export function makeBoxFolder(project: readonly string[] = []): string {
+  const parent = realpathSync(tmpdir());
+  const isInProject = project.some(folder => isWithin(folder, parent));
+  return mkdtempSync(join(isInProject ? realpathSync('/tmp') : parent, folderPrefix('box')));
+}
+
+export async function removeBoxFolder(folder: string): Promise<void> {
+  await rm(folder, { recursive: true, force: true }).catch(() => removeTree(folder));
+}
