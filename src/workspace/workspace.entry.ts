@@ -1,4 +1,5 @@
 // The heavy work on workspaces, which a pool's threads do so that the host's own stays free for the agents.
+import { removeTree } from '../shared/files.ts';
 import { globMatcher } from '../shared/globs.ts';
 import type { Change } from '../shared/steps.ts';
 import { cacheFinder } from './caches.ts';
@@ -11,7 +12,7 @@ import { layOver } from './lay-over.ts';
 import { type Folders, type Snapshot, fileSystemTime, pathsOf } from './listing.ts';
 import { applyPatch, hashTree, patchSince } from './patch.ts';
 import { seenFrom } from './paths.ts';
-import { removeTree } from './remove.ts';
+
 import { findSuspects, scan } from './scan.ts';
 
 const tasks = {

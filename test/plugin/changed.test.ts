@@ -41,6 +41,7 @@ test.each([
   ['checks/new.sh', ['copies']],
   ['docs/rules.md', ['checkout']],
   ['src/.claude/skills/new/SKILL.md', ['checkout']],
+  ['GEMINI.md', ['checkout']],
   ['prompts/a.txt', ['inputs']],
 ])('--changed runs only the flows that use %s', async (path, expected) => {
   const project = committed();

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { StateError } from '../../shared/errors.ts';
+import { Queue } from '../../shared/waiting.ts';
 import type { Entry } from '../../store/scene-entries.ts';
 import { SceneError } from '../values/errors.ts';
 import { conform, frozenValue, sameValue, type Value } from '../values/json.ts';
@@ -19,7 +20,6 @@ import { bind } from './bind.ts';
 import { Lifetime } from './lifetime.ts';
 import { ChildNames, escapeId, type ChildName } from './naming.ts';
 import { Operations } from './operations.ts';
-import { Queue } from './queue.ts';
 
 type AnyWork = Work<unknown, Deps, Members, Points>;
 

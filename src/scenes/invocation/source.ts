@@ -1,8 +1,9 @@
 // Names the calls in a user's file by its syntax tree, so that layout, comments and variables' names play no part.
-import { readFileSync } from 'node:fs';
 import type { Node } from '@babel/types';
 import type { Frame } from '../../flow/call-site.ts';
 import { childrenOf, isCall, nameOf, pathTo, readTree } from '../../flow/syntax-tree.ts';
+import { orUndefined } from '../../shared/error-data.ts';
+import { readIfPresent } from '../../store/files.ts';
 import { sha256 } from '../values/json.ts';
 
 export type Place = NonNullable<Frame['place']>;
@@ -178,9 +179,5 @@ function functionName(fn: Node, parent: Node | undefined): string {
 }
 
 function readText(path: string): string {
-  try {
-    return new TextDecoder().decode(readFileSync(path));
-  } catch {
-    return '';
-  }
+  return orUndefined(() => readIfPresent(path)) ?? '';
 }

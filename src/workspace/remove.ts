@@ -1,1 +1,0 @@
-export { removeTree } from '../shared/files.ts';
