@@ -2,7 +2,7 @@
 import { isFixedPort } from '../process/ports.ts';
 import type { Leftovers } from './leftovers.ts';
 
-/** A run with a workspace on this machine's network. */
+/** One run whose agents use this machine's network, and so may meet the servers of other runs. */
 export class NetworkUser {
   static readonly #all = new Set<NetworkUser>();
   /** Its agents that have run a command. */

@@ -20,10 +20,10 @@ export async function withoutBox(
         'Or set isolation: false, which gives the agent all of your own rights.',
     );
   }
-  // Then the CLI's own can't start either, and under 'auto' the agent would be allowed to leave that anyway.
+  // The CLI's own sandbox can't start either. Under 'auto' it protects nothing, since each request to leave it is allowed.
   if (lack && process.platform === 'linux' && launch.approvesAll) return { ...launch, skipsOwnSandbox: true };
 
-  // No check of ours stops a hook or an MCP server, so a read-only agent that would start one gets a copy to spoil.
+  // Without a box, a hook or an MCP server could write to the project, so such an agent works in a throwaway copy.
   if (!isWanted || !readOnly || where.workspace || where.isJudge || launch.provider === 'scripted') return launch;
   const settings = [...settingsOf(launch).values(), ...launch.extraArgs];
   return settings.some(text => HOOK_OR_SERVER.test(text)) ? { ...launch, cwd: await where.privateCopy() } : launch;

@@ -80,7 +80,7 @@ export function tool(name: string, options: ToolOptions): Callable<string, strin
 async function isApproved(request: ToolCall, approval: InteractionOps<ToolCall, boolean>): Promise<boolean> {
   const outcome = await approval.wait(await approval.start(request, { resend: true }));
   if (outcome.status === 'answered') return outcome.reply === true;
-  // Nobody said no, so the role must not be told so.
+  // No decision was made, so the run fails instead of telling the role that its call was refused.
   const cause = outcome.status === 'failed' ? outcome.fault.message : 'no reply came';
   throw new ApprovalError(`The approval of "${request.name}" could not be asked for: ${cause}. A resume asks again.`);
 }

@@ -19,7 +19,7 @@ export interface Copy extends Filled {
   key: string;
 }
 
-/** Makes copies of trees. A large one that is no longer needed is put aside, and later mended in place of a new one. */
+/** Makes copies of trees. A large one that is no longer needed is kept as a spare, and reset for its next user. */
 export class Copies {
   readonly #pool: Pool;
   readonly #spares: { root: string; key: string; contents: Snapshot }[] = [];

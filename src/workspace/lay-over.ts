@@ -96,7 +96,7 @@ function layPath(
   walkTree({ root: source }, item => lay({ ...item, path: joinRelative(path, item.path) }));
 }
 
-/** Putting a file back where it was copied to is fine. Anywhere else, it only seems hidden. */
+/** Refuses a hidden file that the agent could read in its workspace. Restoring a file at its own path is allowed. */
 function requireUnseen(job: LayOverJob, from: string, file: { source: string; path: string }, wasSeen: PathTest): void {
   const source = job.seen!.source!;
   const copiedTo = pathWithin(source, file.source);

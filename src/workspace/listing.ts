@@ -52,7 +52,7 @@ export function isFolder({ mode }: { mode: number }): boolean {
   return (mode & constants.S_IFMT) === constants.S_IFDIR;
 }
 
-/** Git's own records are no changes: a commit shows as the files that it changed. */
+/** Files in `.git` don't count as changes. */
 export function isTracked(path: string): boolean {
   return !path.startsWith('.git/') && !path.includes('/.git/');
 }

@@ -54,7 +54,7 @@ async function withReport(
   if (junit === undefined) return { ...(await run()), cases: [] };
   const path = pathWithin(root, resolve(dir, junit));
   if (!path) throw new ConfigError(`junit: "${junit}" is no file in the workspace. Give a path relative to step.cwd.`);
-  // A report that was there before is not this run's.
+  // Removes an older report, which the agent may have written.
   const place = makeRoom(root, path);
   const result = await run();
 

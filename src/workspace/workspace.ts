@@ -84,7 +84,7 @@ export class Workspace {
     return found;
   }
 
-  /** What changes from now on is work. */
+  /** Notes the present state, for `holdsWork` to compare with. */
   async watchForWork(): Promise<void> {
     this.#beforeWork = {
       snapshot: await this.mark(),
@@ -92,7 +92,7 @@ export class Workspace {
     };
   }
 
-  /** When in doubt it does, as in a workspace that an earlier process made. */
+  /** Whether anything has changed since `watchForWork`. True where that is unknown, as after a restart. */
   async holdsWork(): Promise<boolean> {
     if (!this.#beforeWork) return true;
     const { snapshot, time } = this.#beforeWork;

@@ -94,7 +94,7 @@ export class Permissions {
     return !this.#mustAsk(action, request.tool_name, request.input);
   }
 
-  /** Claude Code asks about files such as `.npmrc`, which in a workspace are files like any other. */
+  /** Claude Code asks before it edits files such as `.npmrc`. In a workspace they need no approval. */
   #isWorkspaceEdit({ kind, paths = [] }: ApprovalRequest, request: PermissionRequest): boolean {
     if (!this.#launch.inWorkspace || this.#launch.access !== 'edit' || kind !== 'edit') return false;
     return (

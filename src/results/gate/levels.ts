@@ -10,7 +10,7 @@ export interface GateOptions {
   ci?: boolean;
 }
 
-/** The level of one flow's test, and of the test of all flows together. */
+/** The significance level of one flow's test, and of the test of all flows together. */
 export interface Level {
   flow: number;
   suite: number;

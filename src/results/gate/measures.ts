@@ -21,7 +21,7 @@ export interface MeasureFinding<Name extends string = string> extends Finding {
   shift: Shift<Name>;
 }
 
-/** A cost that is this many times too high in this many trials is too dear to measure further. */
+/** A cost that is this many times too high in this many trials fails at once, since more trials would be expensive. */
 const RUNAWAY = { factor: 5, trials: 3 };
 
 const COST_FORMATS: Record<CostFigure, (value: number) => string> = {

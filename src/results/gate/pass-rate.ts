@@ -45,7 +45,7 @@ export function testRate(sample: RateSample, looks: Looks, level: number): Findi
   if ((collapsed && room > 0) || needsMore(now)) return doubt(now);
   if (collapsed) return { ...result, state: unknown > 0 ? 'unknown' : 'worse' };
   if (unknown > 0 && isWorse(atWorst)) return { ...result, state: 'unknown' };
-  // Had the inconclusive trials failed, more would have followed. An outage must not spare the flow those.
+  // Failures in place of the inconclusive trials would have called for more trials, so these call for them too.
   if (unknown > 0 && now.counted > 0 && needsMore(atWorst)) return doubt(atWorst);
   return { ...result, state: isLower(before, now) ? 'lower' : 'clear' };
 }

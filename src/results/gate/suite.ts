@@ -59,7 +59,7 @@ function testRates(groups: readonly Group[], level: number): SuiteFindings {
   const before = sumCounts(samples.map(sample => sample.before));
   const now = sumCounts(samples.map(sample => sample.now));
   const suite = { flows: samples.length, before, now, pValue };
-  // A baseline of one flow leaves this test no level: the flow's own says it all.
+  // With one flow in the baseline, its own test gets the whole significance level, and this one is skipped.
   if (level === 0 || now.counted === 0) return { suite, findings: [] };
 
   const isComplete = samples.every(sample => sample.unknown === 0);

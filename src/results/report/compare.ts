@@ -40,7 +40,7 @@ function samplesOf({ trials, stopEarly, planned }: FlowResult): Sample[] {
     .map(trial => ({ passed: Number(trial.outcome === 'passed'), counted: 1, cost: liveCostOf(trial) }));
 }
 
-/** A replay is free, which doesn't make its agent cheap. */
+/** A replay costs nothing, which says nothing of its agent's cost. */
 function liveCostOf(trial: TrialRecord): Cost {
   if (trial.source !== 'replayed') return costOf(trial);
   const { durationMs = trial.durationMs, tokens } = trial.recording ?? {};

@@ -50,7 +50,7 @@ export function discardAttempt(run: RunScope, past: CallHistory, placed: Placed)
   if (open.length > 0 && mayWorkBeforeReply(placed.run)) mark(run, 'overtaken', open);
 }
 
-/** Work that had ended before has now ended anew. */
+/** Call it when work that an earlier process had finished has been done again. */
 export function discardDependents(run: RunScope, work: CallHistory, earlier: Ending | undefined): void {
   if (earlier) mark(run, 'stale', run.resumption.dependentsOf(work, earlier));
 }

@@ -9,7 +9,7 @@ import { type Operation, type OperationSpec, perRun, type RunScope, settle } fro
 import { discardDependents, doubtOvertaken, restoreError, saveError } from './attempts.ts';
 import { type ChildNames, escapeId } from './naming.ts';
 
-/** Such an error is the result of a finished step, where any other is a step that didn't get to one. */
+/** Such an error means that the step finished and failed. Any other means that it broke off. */
 const RESULT_ERRORS = [CheckError, ExecError, ResultValidationError].map(Class => new Class('').name);
 
 /** The operations of earlier processes, by their id without its number. */
@@ -51,7 +51,7 @@ export class Operations {
       else if (run.history.passed.get(past.id) === '') earlier!.delete(past);
       if (likeness !== 'other' && past.returned) break;
     }
-    // A step that broke off and was then tried again stands for one.
+    // A step that broke off and its retry count as one operation.
     const { past, unsure } = matches.find(match => this.#hasResult(match.past)) ?? matches[0] ?? {};
     const saved = past && this.#hasResult(past) ? past : undefined;
     if (past) {

@@ -5,7 +5,7 @@ import { sha256 } from '../values/json.ts';
 import { perRun, type RunScope } from '../values/scope.ts';
 import { descendantsOf, SourceFile, type Place, type Surroundings } from './source.ts';
 
-/** `'unknown'`: the statement of then is no longer in the source as it was, so this one may be it. */
+/** `'unknown'`: the earlier statement was edited or removed, so we can't tell whether this is the same one. */
 export type Likeness = 'same' | 'other' | 'unknown';
 
 const STACK_DEPTH = 50;
