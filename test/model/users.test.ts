@@ -26,18 +26,21 @@ test('the example runs one flow file on four providers', async () => {
   });
 });
 
-test('an ACP agent that edits without asking leaves the checkout as it was', async () => {
+test.each([
+  ['in a box, where its write fails', undefined, /EROFS/],
+  ['without a box, in a copy', false, /Flows +passed/],
+])('an ACP agent that edits without asking leaves the checkout as it was: %s', async (_, isolation, result) => {
   const command = [process.execPath, join(ROOT, 'test/acp/agent.mjs'), '{}'];
   const project = createProject({
-    'vitest.config.ts': config({ agent: { provider: 'acp', command } }),
+    'vitest.config.ts': config({ agent: { provider: 'acp', command, isolation } }),
     'notes.txt': 'original',
     'edit.flow.ts': `import { flow } from 'agenttaskflow';
 flow(step => void step('[{"write":"notes.txt"}]'));`,
   });
 
-  const { exitCode, output } = await project.flows();
+  const { output } = await project.flows();
 
-  expect(exitCode, output).toBe(0);
+  expect(output).toMatch(result);
   expect(project.read('notes.txt')).toBe('original');
 });
 

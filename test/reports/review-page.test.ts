@@ -104,15 +104,24 @@ describe.skipIf(!hasBrowser)("report.html in a reviewer's hands", () => {
     );
   });
 
-  test('keeps opened steps and the theme over a reload', async () => {
+  test('keeps opened steps over a reload', async () => {
     const page = await openFlow('patches', 'claude');
     await page.getByText('Review the patch').click();
-    await page.getByLabel('Switch between light and dark').click();
     await eventually(() => page.url()).toContain('step=2');
     await page.reload();
 
     await eventually(() => openSteps(page)).toEqual([expect.stringContaining('Review the patch')]);
-    expect(await page.evaluate('document.documentElement.style.colorScheme')).toBe('dark');
+  });
+
+  test('starts with the theme that was chosen last', async () => {
+    const page = await open(reviewReport());
+    await page.getByLabel('Switch between light and dark').click();
+    const stored = await page.evaluate('JSON.stringify(localStorage)');
+    // Chromium may lose the storage of a file that is reloaded at once.
+    await page.addInitScript(`Object.assign(localStorage, ${stored})`);
+    await page.reload();
+
+    await eventually(() => page.evaluate('document.documentElement.style.colorScheme')).toBe('dark');
   });
 
   test('says when the address names a cell, a trial or a step that it lacks', async () => {
