@@ -1,8 +1,7 @@
 import { hash } from 'node:crypto';
 import { appendFileSync, mkdirSync, rmSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { removeTree } from '../src/shared/files.ts';
+import { removeTreeAsync } from '../src/shared/files.ts';
 import type { FlowRef } from '../src/shared/host.ts';
 import { PRIVATE_FILE, PRIVATE_FOLDER, readIfPresent } from '../src/store/files.ts';
 import { hideFromGit, isGeneratedId } from '../src/store/folders.ts';
@@ -54,7 +53,7 @@ export class WorkspaceLimit {
     for (const run of runs.map(id => summarize(join(dirname(dirname(list)), id)))) {
       const dirs = run && run.status !== 'locked' ? Object.values(run.workspaces) : [];
       for (const root of dirs.flatMap(dir => findRoot(dir) ?? [])) {
-        this.#inBackground(rm(root, { recursive: true, force: true }).catch(() => removeTree(root)));
+        this.#inBackground(removeTreeAsync(root));
       }
     }
     rmSync(list, { force: true });

@@ -1,8 +1,7 @@
 import { mkdtempSync, realpathSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { removeTree } from '../shared/files.ts';
+import { removeTreeAsync } from '../shared/files.ts';
 import { folderPrefix } from '../store/temp-folders.ts';
 import { isWithin } from './view.ts';
 
@@ -14,5 +13,5 @@ export function makeBoxFolder(project: readonly string[] = []): string {
 }
 
 export async function removeBoxFolder(folder: string): Promise<void> {
-  await rm(folder, { recursive: true, force: true }).catch(() => removeTree(folder));
+  await removeTreeAsync(folder);
 }

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { chmodSync, lstatSync, readdirSync, realpathSync, rmSync, type Stats, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { errorCode, orUndefined } from './error-data.ts';
 
 const ESCAPED_BYTE = 0xdc00;
@@ -62,8 +63,17 @@ export function removeTree(path: string): void {
   }
 }
 
+export async function removeTreeAsync(path: string): Promise<void> {
+  const remove = (): Promise<void> => rm(nativePath(path), { recursive: true, force: true });
+  await remove().catch(() => {
+    // The first try goes on in other folders after its error, so any path may vanish from here on.
+    unlock(path);
+    return remove();
+  });
+}
+
 function unlock(path: string): void {
   if (!lstatSync(nativePath(path), { throwIfNoEntry: false })?.isDirectory()) return;
-  chmodSync(nativePath(path), 0o700);
-  for (const name of readNames(path)) unlock(`${path}/${name}`);
+  unlessGone(() => chmodSync(nativePath(path), 0o700));
+  for (const name of unlessGone(() => readNames(path)) ?? []) unlock(`${path}/${name}`);
 }
