@@ -33,7 +33,15 @@ export class ScriptedSession implements Session {
   }
 
   turn({ input }: Turn, signal: AbortSignal): Promise<Reply> {
-    return (this.#running = this.#play(input as string, AbortSignal.any([signal, this.#closed.signal])));
+    // Not `AbortSignal.any`, whose weak references pile up faster than they are collected when turns are instant.
+    const stopped = new AbortController();
+    const stop = (): void => stopped.abort(signal.reason ?? this.#closed.signal.reason);
+    const causes = [signal, this.#closed.signal];
+    for (const cause of causes) cause.addEventListener('abort', stop);
+    if (causes.some(cause => cause.aborted)) stop();
+    return (this.#running = this.#play(input as string, stopped.signal).finally(() => {
+      for (const cause of causes) cause.removeEventListener('abort', stop);
+    }));
   }
 
   async close(): Promise<void> {
