@@ -116,8 +116,9 @@ console.log(await flow.async({ ...${JSON.stringify(options)}, script: './model.j
 
 test.each([
   [{ provider: 'scripted' }, []],
-  [{ provider: 'model' }, ['ai']],
-  [{ provider: 'acp', command: 'codex-acp' }, ['@agentclientprotocol/sdk']],
+  [{ provider: 'model' }, ['ai', 'zod/v4']],
+  // ACP's library is bundled, and shows by what it imports.
+  [{ provider: 'acp', command: 'codex-acp' }, ['zod/v4']],
 ])('atf with %j loads %j', async (options, libraries) => {
   const project = createProject({
     'model.js': `export default () => 'Hello';`,
@@ -130,7 +131,7 @@ registerHooks({ resolve: (name, context, next) => (console.log('loads', name), n
   const { output } = await project.node(['--import', './watch.js', atf, 'flow.js']);
 
   expect(output).toContain('Hello');
-  expect(['ai', '@agentclientprotocol/sdk'].filter(name => output.includes(`loads ${name}\n`))).toEqual(libraries);
+  expect(['ai', 'zod/v4'].filter(name => output.includes(`loads ${name}\n`))).toEqual(libraries);
 });
 
 test('without ai the package works, and the model provider says what to install', async () => {

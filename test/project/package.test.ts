@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { globSync } from 'tinyglobby';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { cleanEnv, createProject, ROOT, start, tempDir, VITEST_VERSIONS } from '../support/project.ts';
 
@@ -25,6 +26,18 @@ test('the tarball holds only the build, the examples and the docs', () => {
 
   expect(topLevel).toEqual(['CHANGELOG.md', 'dist', 'docs', 'examples', 'LICENSE', 'package.json', 'README.md']);
   expect(files.filter(path => /\.agenttaskflow|node_modules/.test(path))).toEqual([]);
+});
+
+test('an install adds at most 15 packages and 25 MB', () => {
+  const { packages } = JSON.parse(readFileSync(join(ROOT, 'package-lock.json'), 'utf8'));
+  const installed = Object.keys(packages).filter(path => path && !packages[path].dev && existsSync(join(ROOT, path)));
+  const paths = [...files, ...globSync(installed, { cwd: ROOT })];
+  // esbuild's program is in two of its packages, as one file with two names.
+  const sizes = new Map(paths.map(path => statSync(join(ROOT, path))).map(({ ino, size }) => [ino, size]));
+
+  expect(installed).toContain('node_modules/zod');
+  expect(installed.length).toBeLessThan(15);
+  expect([...sizes.values()].reduce((sum, size) => sum + size)).toBeLessThan(25e6);
 });
 
 test.each([
