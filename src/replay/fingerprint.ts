@@ -16,7 +16,7 @@ import { IGNORED, ignoredAmong } from './working-tree.ts';
 /** Call it once, before the flow has done anything. */
 export async function takeFingerprint(context: RecordingContext, agent: AgentSpec): Promise<Fingerprint> {
   const { run, spec } = context;
-  const { runId, setup, fingerprint, inheritedEnv } = run.spec;
+  const { runId, setup, ignoreChanges, fingerprint, inheritedEnv } = run.spec;
   if (runId !== undefined || agent.sessionId !== undefined) {
     throw new Error('"runId" and "sessionId" continue a conversation whose earlier turns no recording holds');
   }
@@ -25,6 +25,7 @@ export async function takeFingerprint(context: RecordingContext, agent: AgentSpe
     ...context.optionsOf(agent),
     cwd: context.portable.store(run.cwd),
     setup: setup?.length ? context.store([...setup]) : undefined,
+    ignoreChanges: ignoreChanges && [...ignoreChanges],
     workflowVersion: fingerprint.workflowVersion as string | number,
     trials: spec.trials?.planned,
     stopEarly: spec.trials?.stopEarly || undefined,

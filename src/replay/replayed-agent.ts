@@ -5,6 +5,7 @@ import type { AskRequest } from '../shared/host.ts';
 import type { RecordingContext } from './context.ts';
 import { compareFiles, compareTexts } from './difference.ts';
 import type { RecordedEvent, RecordedStep, RecordedTurn } from './format.ts';
+import { withoutRunNoise } from './program-output.ts';
 
 /** How much later than in the recording a flow may cancel a step. */
 const CANCEL_GRACE_MS = 2000;
@@ -68,9 +69,10 @@ export class ReplayedAgent implements Session {
     const { name, kind } = step.request;
     const turn = step.recorded.turns[step.turns++];
     const prompt = context.promptOf(input, kind);
-    if (turn?.prompt !== prompt) {
+    const recorded = turn && (kind === 'judge' ? withoutRunNoise(turn.prompt) : turn.prompt);
+    if (!turn || recorded !== prompt) {
       const what = step.turns === 1 ? 'the prompt or schema' : 'a correction';
-      throw context.outdated(`${what} of step "${name}" changed`, compareTexts(turn?.prompt ?? '', prompt));
+      throw context.outdated(`${what} of step "${name}" changed`, compareTexts(recorded ?? '', prompt));
     }
     if (this.#isJudge) return turn;
     const written = await context.sinceLastTurn().catch(this.#workspaceFailed);
