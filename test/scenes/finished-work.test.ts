@@ -54,13 +54,22 @@ test('a loop that goes on from its point takes new turns with the same prompt', 
   expect(output).toEqual(['Verse 1', 'Verse 3']);
 });
 
-test('a changed prompt is a new turn, and the turns after it are taken again', async () => {
+test.each([
+  ['changed', ['Write a sonnet', 'Review it'], true, ['Write a sonnet', 'Review it']],
+  ['added', ['Find a title', 'Write a poem', 'Review it'], 'keep', ['Find a title']],
+])('after a %s prompt, later turns are taken again only if redo says so', async (_, edited, answer, paid) => {
   const stop = crashOnce();
-  const prompts = ['Write a poem', 'Write a sonnet'];
+  let prompts = ['Write a poem', 'Review it'];
   const poet = playedRole('poet', () => 'ok');
-  const run = ({ deps }) => deps.poet.run(prompts.shift()).then(() => deps.poet.run('Review it').finally(stop));
-  await (await crashedRun({ checkpoint, deps: { poet }, run })).resume('run');
-  expect(poet.heard).toEqual(['Write a poem', 'Review it', 'Write a sonnet', 'Review it']);
+  async function run({ deps }) {
+    for (const prompt of prompts) await deps.poet.run(prompt);
+    await stop();
+  }
+  const runner = await crashedRun({ checkpoint, deps: { poet }, run });
+  prompts = edited;
+  await expect(runner.resume('run')).rejects.toThrow(new RegExp(`in doubt.*${edited[1]}`, 's'));
+  await runner.resume('run', { redo: () => answer });
+  expect(poet.heard.slice(2)).toEqual(paid);
 });
 
 test('a failed assert that the call went on from fails again, and an outage that was retried is not paid for', async () => {

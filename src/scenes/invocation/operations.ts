@@ -26,7 +26,6 @@ export class Operations {
   /** The nearest call that the frames follow. */
   readonly #ownerId: string;
   readonly #names: ChildNames;
-  #skippedTurns: CallHistory[] | undefined;
 
   constructor(run: RunScope, callId: string, ownerId: string, names: ChildNames) {
     this.#run = run;
@@ -39,8 +38,7 @@ export class Operations {
   begin(spec: OperationSpec): Operation {
     const run = this.#run;
     const { kind, resource, identity, counts = ({ stale }) => !stale } = spec;
-    const prefix = `${this.#callId}#${escapeId(resource)}:`;
-    const stem = prefix + sha256(canonicalJson(identity)).slice(0, 16);
+    const stem = `${this.#callId}#${escapeId(resource)}:${sha256(canonicalJson(identity)).slice(0, 16)}`;
     const statement = this.#names.statement();
 
     const matches: { past: CallHistory; unsure: boolean }[] = [];
@@ -67,9 +65,10 @@ export class Operations {
       return run.history.calls.get(id)!;
     };
     const finish = (result: Parameters<typeof record>[0]): Promise<void> => {
-      const replaced = past ?? (kind === 'turn' ? this.#firstSkippedTurn(prefix) : undefined);
-      if (replaced) discardDependents(run, replaced, replaced);
-      if (past) run.journal.write({ type: 'stale', ids: [past.id] });
+      if (past) {
+        discardDependents(run, past, past);
+        run.journal.write({ type: 'stale', ids: [past.id] });
+      }
       const finished = record(result);
       if (kind === 'turn' || kind === 'program') doubtOvertaken(run, past ?? finished);
       return run.journal.flush();
@@ -100,17 +99,5 @@ export class Operations {
     if (past.returned) return true;
     const wentOn = this.#run.resumption.dependentsOf(past, past).length > 0;
     return wentOn && RESULT_ERRORS.includes(past.failed!.error!.name);
-  }
-
-  /** A finished turn that the call has not come to is one whose prompt has changed. A new turn takes its place. */
-  #firstSkippedTurn(prefix: string): CallHistory | undefined {
-    const { history, resumption } = this.#run;
-    const { children, point } = history.calls.get(this.#ownerId)!;
-    const since = this.#names.fromTheTop ? 0 : (point?.savedAt ?? 0);
-    this.#skippedTurns = (this.#skippedTurns ?? [...children.values()]).filter(
-      turn =>
-        turn.kind === 'turn' && turn.returned && !turn.stale && turn.startedAt > since && resumption.isAhead(turn),
-    );
-    return this.#skippedTurns.find(turn => turn.id.startsWith(prefix));
   }
 }

@@ -3,6 +3,7 @@ import { StateError } from '../../shared/errors.ts';
 import type { Awaitable } from '../../shared/steps.ts';
 import { type CallHistory, type Ending, type SceneHistory, subtreeOf } from '../../store/scene-history.ts';
 import { bulletList } from './errors.ts';
+import type { Value } from './json.ts';
 import type { CallInfo } from './types.ts';
 
 /** `true` runs a call in doubt again, and `'keep'` takes the output or the error that it ended with. */
@@ -120,9 +121,11 @@ export class Resumption {
     return answer;
   }
 
-  inDoubt(calls: CallInfo[], doubt: Doubt): StateError {
+  inDoubt(calls: CallInfo[], doubt: Doubt, showInput?: (input: Value) => string): StateError {
     const [reason, advice] = DOUBTS[doubt];
-    const names = calls.map(({ name, id }) => `"${name}" (${id})`);
+    const names = calls.map(
+      ({ name, id, input }) => `"${name}" (${id})${showInput && input !== undefined ? `: ${showInput(input)}` : ''}`,
+    );
     return refusal(this.#runId, `these calls are in doubt: ${reason}`, names, advice!);
   }
 }

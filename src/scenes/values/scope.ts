@@ -1,6 +1,7 @@
 // What a run and a call share with the modules that work for them.
 import type { StepEvent } from '../../shared/events.ts';
 import type { Json } from '../../shared/steps.ts';
+import { truncate } from '../../shared/text/format.ts';
 import type { SharedRun } from '../../flow/shared-run.ts';
 import type { Journal } from '../../store/journal.ts';
 import type { Masker } from '../../shared/secrets/index.ts';
@@ -9,6 +10,8 @@ import type { CallHistory, SceneHistory } from '../../store/scene-history.ts';
 import type { Value } from './json.ts';
 import type { Doubt, Resumption } from './resumption.ts';
 import type { CallInfo, Fault } from './types.ts';
+
+const MAX_SHOWN_CHARS = 120;
 
 export interface Fact {
   type: string;
@@ -79,7 +82,9 @@ export interface CallScope {
 /** Gives what `redo` says, or stops the run, so that no `catch` can pass over the doubt. */
 export async function settle(run: RunScope, call: CallInfo, doubt: Doubt): Promise<true | 'keep'> {
   const answer = await run.resumption.ask(call);
-  if (!answer) run.halt(run.resumption.inDoubt([call], doubt));
+  // The id of a turn or a request doesn't tell a person which one it is.
+  const showInput = (input: Value): string => truncate(JSON.stringify(run.masker.value(input)), MAX_SHOWN_CHARS);
+  if (!answer) run.halt(run.resumption.inDoubt([call], doubt, showInput));
   run.signal.throwIfAborted();
   return answer!;
 }
