@@ -1,3 +1,4 @@
+import { unpackRecord } from '../host/packed-record.ts';
 import { fromErrorData } from '../shared/error-data.ts';
 import { AgentTaskFlowError } from '../shared/errors.ts';
 import type { StepEvent } from '../shared/events.ts';
@@ -51,6 +52,7 @@ export function* sendStep<T>(
   }
 
   const { record, source, result, pid, sessionId, info, isolation } = outcome;
+  if (agent) unpackRecord(record);
   if (agent)
     agent.state = { pid: pid ?? agent.state.pid, sessionId, info, isolation: isolation ?? agent.state.isolation };
   const failure = callbacks.end() ?? (outcome.error && { error: fromErrorData(outcome.error) });

@@ -19,6 +19,7 @@ import { copyStep, programStep } from '../engine/workspace-steps.ts';
 import { loadDriver } from '../drivers/index.ts';
 import type { Recordings } from '../replay/index.ts';
 import type { Workspaces } from '../workspace/index.ts';
+import { packRecord } from './packed-record.ts';
 import { remoteDriver } from './remote-driver.ts';
 
 type RequestOf<Method extends keyof HostApi> = Parameters<HostApi[Method]>[0];
@@ -109,7 +110,8 @@ export class Host implements HostApi {
 
   async ask(request: RequestOf<'ask'>, caller: Caller): Promise<StepResult<ToolCall[] | undefined> & AgentState> {
     const { conversation } = found(this.#agents, request.agent);
-    return { ...(await conversation.ask(request, caller)), ...conversation.state };
+    const result = await conversation.ask(request, caller);
+    return { ...result, ...conversation.state, record: packRecord(result.record) };
   }
 
   async runProgram(request: RequestOf<'runProgram'>, caller: Caller): Promise<StepResult> {

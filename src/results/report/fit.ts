@@ -99,13 +99,14 @@ function cutTrial(trial: TrialRecord, bytes: number): number {
   for (const limit of TEXT_LIMITS) {
     const cutter = new Cutter(limit);
     const parts = { steps: trial.steps.map(step => cutter.cut(step)), error: cutter.cut(trial.error) };
-    // A slice keeps the whole of its string in memory, and a clone does not.
-    if (cutter.hasCut) Object.assign(trial, structuredClone(parts), { cut: true });
+    if (cutter.hasCut) Object.assign(trial, parts, { cut: true });
     // No character takes less than a byte, and counting them is much quicker than writing JSON.
     if (cutter.characters > bytes && limit !== TEXT_LIMITS.at(-1)) continue;
     size = sizeOf(trial);
     if (size <= bytes) break;
   }
+  // A slice keeps the whole of its string in memory, and a clone does not.
+  if (trial.cut) Object.assign(trial, structuredClone({ steps: trial.steps, error: trial.error }));
   return size;
 }
 
