@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { appendFileSync, mkdirSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { removeTreeAsync } from '../src/shared/files.ts';
-import type { FlowRef } from '../src/shared/host.ts';
+import { removeTreeAsync } from '../src/common/files.ts';
+import type { FlowRef } from '../src/common/host.ts';
 import { PRIVATE_FILE, PRIVATE_FOLDER, readIfPresent } from '../src/store/files.ts';
 import { hideFromGit, isGeneratedId } from '../src/store/folders.ts';
 import { summarize } from '../src/store/inventory.ts';

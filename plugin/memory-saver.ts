@@ -1,5 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
-import type { StepEvent } from '../src/shared/events.ts';
+import type { StepEvent } from '../src/common/events.ts';
 
 const MUCH_TEXT = 20_000_000;
 const MUCH_MEMORY = 600_000_000;

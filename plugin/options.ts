@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { ConfigError } from '../src/shared/errors.ts';
-import { isPlainObject } from '../src/shared/json.ts';
-import type { AgentOptions, Budget } from '../src/shared/options.ts';
+import { ConfigError } from '../src/common/errors.ts';
+import { isPlainObject } from '../src/common/json.ts';
+import type { AgentOptions, Budget } from '../src/common/options.ts';
 import { OPTIONS } from '../src/options/table.ts';
 import { fromFile, mergeOptions, readOptions } from '../src/options/settings.ts';
 import { budget, flag, object, type Rules, text, texts, validate, validateValue, whole } from '../src/options/rules.ts';

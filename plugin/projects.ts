@@ -2,8 +2,8 @@
 import { basename, dirname, join } from 'node:path';
 import type { TestProjectInlineConfiguration, ViteUserConfig } from 'vitest/config';
 import type { PoolRunnerInitializer, TestProject } from 'vitest/node';
-import { entryPath } from '../src/shared/entries.ts';
-import { ConfigError } from '../src/shared/errors.ts';
+import { entryPath } from '../src/common/entries.ts';
+import { ConfigError } from '../src/common/errors.ts';
 import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
 import type { Cell, Plan } from './options.ts';
 import { excludedByCli, pinPool } from './vitest-internals/config.ts';

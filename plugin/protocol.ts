@@ -1,10 +1,10 @@
 // What Vitest's main thread, which runs the agents, and the threads that run flow files say to each other.
 import type { MessagePort } from 'node:worker_threads';
-import type { ErrorData } from '../src/shared/error-data.ts';
-import type { Caller, HostApi, ReplyOption } from '../src/shared/host.ts';
-import type { AgentOptions, Environment } from '../src/shared/options.ts';
-import type { FileUse, RecordingSpec } from '../src/shared/replay.ts';
-import type { TrialRecord } from '../src/shared/report.ts';
+import type { ErrorData } from '../src/common/error-data.ts';
+import type { Caller, HostApi, ReplyOption } from '../src/common/host.ts';
+import type { AgentOptions, Environment } from '../src/common/options.ts';
+import type { FileUse, RecordingSpec } from '../src/common/replay.ts';
+import type { TrialRecord } from '../src/common/report.ts';
 import type { Demand } from '../src/results/gate/demand.ts';
 import type { FlowId } from '../src/results/report/identity.ts';
 import type { FlowTrials } from '../src/results/report/summarize.ts';

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import type { Recordings } from '../src/replay/index.ts';
-import { plural } from '../src/shared/text/format.ts';
-import { plainText } from '../src/shared/text/plain.ts';
+import { plural } from '../src/common/text/format.ts';
+import { plainText } from '../src/common/text/plain.ts';
 import type { Plan } from './options.ts';
 import type { RecordingNotes } from './protocol.ts';
 

@@ -2,10 +2,10 @@
 import type { JUnitOptions, TestCase, Vitest } from 'vitest/node';
 import { cellOf } from '../reporter/projects.ts';
 import { ANNOUNCE_MS, describeStep, stepPath, stepTitle } from '../reporter/step-line.ts';
-import type { StepEvent } from '../src/shared/events.ts';
-import type { FlowRef } from '../src/shared/host.ts';
-import { relativePath } from '../src/shared/paths.ts';
-import type { FlowRecord } from '../src/shared/report.ts';
+import type { StepEvent } from '../src/common/events.ts';
+import type { FlowRef } from '../src/common/host.ts';
+import { relativePath } from '../src/common/paths.ts';
+import type { FlowRecord } from '../src/common/report.ts';
 import { DEFAULT_CELL } from '../src/results/report/phrases.ts';
 import { annotateRunningTest, replaceAnnotations } from './vitest-internals/annotations.ts';
 

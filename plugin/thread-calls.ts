@@ -1,7 +1,7 @@
 import type { Host } from '../src/host/host.ts';
 import type { Baseline } from '../src/results/gate/baseline.ts';
 import { DEFAULT_MAX_TRIALS, startingTrials } from '../src/results/gate/demand.ts';
-import type { ErrorData } from '../src/shared/error-data.ts';
+import type { ErrorData } from '../src/common/error-data.ts';
 import type { WorkspaceLimit } from './kept-workspaces.ts';
 import type { Thread } from './pool/threads.ts';
 import type { SuiteApi, SuiteCalls } from './protocol.ts';

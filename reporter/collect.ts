@@ -1,13 +1,13 @@
 // Turns Vitest's results into flows and problems.
 import type { SerializedError, TestCase, TestModule } from 'vitest/node';
-import { NO_SPACE } from '../src/shared/faults.ts';
-import type { FlowRecord, SourceLocation } from '../src/shared/report.ts';
+import { NO_SPACE } from '../src/common/faults.ts';
+import type { FlowRecord, SourceLocation } from '../src/common/report.ts';
 import type { FlowId } from '../src/results/report/identity.ts';
 import type { Problem } from '../src/results/report/model.ts';
 import type { RanFlow } from '../src/results/report/summarize.ts';
-import { createMasker } from '../src/shared/secrets/index.ts';
-import { truncate } from '../src/shared/text/format.ts';
-import { plainText } from '../src/shared/text/plain.ts';
+import { createMasker } from '../src/common/secrets/index.ts';
+import { truncate } from '../src/common/text/format.ts';
+import { plainText } from '../src/common/text/plain.ts';
 import { cellOf } from './projects.ts';
 
 const MAX_ERROR_TEXT = 200_000;

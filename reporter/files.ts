@@ -1,6 +1,6 @@
 import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { entryPath } from '../src/shared/entries.ts';
+import { entryPath } from '../src/common/entries.ts';
 import { fitReport, toJson } from '../src/results/report/fit.ts';
 import { toRows } from '../src/results/report/identity.ts';
 import type { FlowSummary, Report } from '../src/results/report/model.ts';

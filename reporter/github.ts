@@ -3,9 +3,9 @@ import { resolve } from 'node:path';
 import { trialToShow } from '../src/results/report/failure.ts';
 import type { FlowResult, Problem, Report } from '../src/results/report/model.ts';
 import { describeFlow } from '../src/results/report/phrases.ts';
-import { relativePath } from '../src/shared/paths.ts';
-import { truncate } from '../src/shared/text/format.ts';
-import { plainLine, plainText } from '../src/shared/text/plain.ts';
+import { relativePath } from '../src/common/paths.ts';
+import { truncate } from '../src/common/text/format.ts';
+import { plainLine, plainText } from '../src/common/text/plain.ts';
 
 interface Annotation extends Problem {
   title: string;

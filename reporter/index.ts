@@ -16,4 +16,4 @@ export type {
   Total,
   Verdict,
 } from '../src/results/report/model.ts';
-export type { Outcome, ReportedStep, TrialRecord } from '../src/shared/report.ts';
+export type { Outcome, ReportedStep, TrialRecord } from '../src/common/report.ts';

@@ -1,10 +1,10 @@
 import stringWidth from 'string-width';
 import type { Vitest } from 'vitest/node';
-import type { StepEvent } from '../src/shared/events.ts';
-import type { FlowRef } from '../src/shared/host.ts';
-import type { Source, StepInfo } from '../src/shared/steps.ts';
-import { formatDuration, truncate } from '../src/shared/text/format.ts';
-import { plainLine } from '../src/shared/text/plain.ts';
+import type { StepEvent } from '../src/common/events.ts';
+import type { FlowRef } from '../src/common/host.ts';
+import type { Source, StepInfo } from '../src/common/steps.ts';
+import { formatDuration, truncate } from '../src/common/text/format.ts';
+import { plainLine } from '../src/common/text/plain.ts';
 import { cutToWidth, pad, paint, type Style } from './columns.ts';
 import { printsData } from './stdout.ts';
 import { ANNOUNCE_MS, stepCost, stepPath, stepResult, stepTitle } from './step-line.ts';

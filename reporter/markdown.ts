@@ -21,8 +21,8 @@ import {
   sourcesToFlag,
 } from '../src/results/report/phrases.ts';
 import { rowsToShow } from '../src/results/report/rows.ts';
-import { plural, truncate } from '../src/shared/text/format.ts';
-import { plainLine, plainText } from '../src/shared/text/plain.ts';
+import { plural, truncate } from '../src/common/text/format.ts';
+import { plainLine, plainText } from '../src/common/text/plain.ts';
 
 // Together these stay under the 65,536 characters of a pull request's comment, and far under a job summary's 1 MiB.
 const ROOM = {

@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import type { Vitest } from 'vitest/node';
-import { messageOf } from '../src/shared/error-data.ts';
+import { messageOf } from '../src/common/error-data.ts';
 import type { SuiteResults } from '../src/results/build.ts';
 import type { Report } from '../src/results/report/model.ts';
 import { REPORT_FILES } from '../src/results/report/read.ts';

@@ -15,7 +15,7 @@ import { buildReport, type SuiteResults } from '../src/results/build.ts';
 import { TrialsInMemory } from '../src/results/report/fit.ts';
 import { type RanFlow, summarizeFlow } from '../src/results/report/summarize.ts';
 import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
-import { plural } from '../src/shared/text/format.ts';
+import { plural } from '../src/common/text/format.ts';
 import { collectFlows, collectProblems, describeError, idOf, recordOf, toOwnProblems, toProblem } from './collect.ts';
 import { cellOf, usesReporter } from './projects.ts';
 import { publish } from './publish.ts';

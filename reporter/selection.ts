@@ -1,8 +1,8 @@
 // Which flow files a run set out to cover. Each shard leaves this in its blob, so that the merge can tell what is missing.
 import type { TestModule, TestSpecification, Vitest } from 'vitest/node';
 import type { Problem } from '../src/results/report/model.ts';
-import { relativePath } from '../src/shared/paths.ts';
-import { plural } from '../src/shared/text/format.ts';
+import { relativePath } from '../src/common/paths.ts';
+import { plural } from '../src/common/text/format.ts';
 import { cellOf } from './projects.ts';
 import { hidesFiles, specificationsOfAllShards } from './vitest-internals/filters.ts';
 

@@ -1,7 +1,7 @@
-import type { ReportedStep } from '../src/shared/report.ts';
-import type { StepInfo } from '../src/shared/steps.ts';
-import { formatDuration, plural, truncate } from '../src/shared/text/format.ts';
-import { plainLine } from '../src/shared/text/plain.ts';
+import type { ReportedStep } from '../src/common/report.ts';
+import type { StepInfo } from '../src/common/steps.ts';
+import { formatDuration, plural, truncate } from '../src/common/text/format.ts';
+import { plainLine } from '../src/common/text/plain.ts';
 
 /** A step that takes longer than this is announced before it ends. */
 export const ANNOUNCE_MS = 1000;

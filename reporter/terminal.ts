@@ -1,5 +1,5 @@
-import { plural, truncate } from '../src/shared/text/format.ts';
-import { plainLine, plainText } from '../src/shared/text/plain.ts';
+import { plural, truncate } from '../src/common/text/format.ts';
+import { plainLine, plainText } from '../src/common/text/plain.ts';
 import {
   describeBaseline,
   describeChange,

@@ -1,6 +1,6 @@
 export { Console, type ConsoleOptions } from './console/console.ts';
-export * from './shared/errors.ts';
-export type { AgentInfo, Display, StepEvent } from './shared/events.ts';
+export * from './common/errors.ts';
+export type { AgentInfo, Display, StepEvent } from './common/events.ts';
 export type {
   AgentOptions,
   Budget,
@@ -14,7 +14,7 @@ export type {
   ReplayMode,
   StepOptions,
   WorkspaceSource,
-} from './shared/options.ts';
+} from './common/options.ts';
 export type {
   ApprovalRequest,
   Change,
@@ -32,7 +32,7 @@ export type {
   StepRecord,
   ToolUse,
   Usage,
-} from './shared/steps.ts';
+} from './common/steps.ts';
 export { Agent, type AsyncAgent, type RunOptions, withAgent, withAsyncAgent } from './flow/agent.ts';
 export { flow } from './flow/flow.ts';
 export type { AsyncStep, Flow, Judgement, JudgeOptions, Schema, Step } from './flow/types.ts';

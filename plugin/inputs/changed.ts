@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { TestSpecification } from 'vitest/node';
 import { gitOutput } from '../../src/process/git.ts';
 import { withImports } from '../../src/replay/named-files.ts';
-import { pathWithin } from '../../src/shared/paths.ts';
+import { pathWithin } from '../../src/common/paths.ts';
 import { isAffected, isInstructionBelow, repositoryOf } from './files.ts';
 import type { Input } from './inputs.ts';
 import { spelledOutIn } from './spelled-out.ts';

@@ -1,6 +1,6 @@
 import type { TestSpecification, Vitest } from 'vitest/node';
 import { cellOf } from '../../reporter/projects.ts';
-import { pathWithin } from '../../src/shared/paths.ts';
+import { pathWithin } from '../../src/common/paths.ts';
 import type { SuiteCalls } from '../protocol.ts';
 import { collectUnseen, extendRelated } from '../vitest-internals/related.ts';
 import type { Input } from './inputs.ts';

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import picomatch from 'picomatch';
 import { importsOf, NOT_CONTENT, TEST_FILES } from '../../src/replay/inputs.ts';
 import { projectPathsIn, withImports } from '../../src/replay/named-files.ts';
-import { isFile } from '../../src/shared/files.ts';
-import { globMatcher } from '../../src/shared/globs.ts';
-import { ancestorsOf, pathWithin, relativePath } from '../../src/shared/paths.ts';
+import { isFile } from '../../src/common/files.ts';
+import { globMatcher } from '../../src/common/globs.ts';
+import { ancestorsOf, pathWithin, relativePath } from '../../src/common/paths.ts';
 import type { Input } from './inputs.ts';
 
 const INSTRUCTIONS = [

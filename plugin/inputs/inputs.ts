@@ -1,7 +1,7 @@
 // What a flow depends on. Watch mode, `--changed` and resuming all go by this.
 import { isAbsolute, resolve } from 'node:path';
-import type { AgentOptions, FileSources } from '../../src/shared/options.ts';
-import { pathWithin } from '../../src/shared/paths.ts';
+import type { AgentOptions, FileSources } from '../../src/common/options.ts';
+import { pathWithin } from '../../src/common/paths.ts';
 
 /** Each `path` is absolute. */
 export type Input =

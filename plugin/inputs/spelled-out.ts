@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { pathWithin } from '../../src/shared/paths.ts';
+import { pathWithin } from '../../src/common/paths.ts';
 import picomatch from 'picomatch';
 
 const STRING_LITERAL = /'([^'\n]+)'|"([^"\n]+)"|`([^`\n]+)`/g;

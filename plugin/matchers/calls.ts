@@ -1,8 +1,8 @@
 import { inspect } from 'node:util';
 import type { MatcherState } from 'vitest';
-import { isPlainObject } from '../../src/shared/json.ts';
-import type { Command, EvidenceGap, StepEvidence, ToolUse } from '../../src/shared/steps.ts';
-import { truncate } from '../../src/shared/text/format.ts';
+import { isPlainObject } from '../../src/common/json.ts';
+import type { Command, EvidenceGap, StepEvidence, ToolUse } from '../../src/common/steps.ts';
+import { truncate } from '../../src/common/text/format.ts';
 import { mayRun, runs } from './mentions.ts';
 import { list, show, stepsOf, type MatcherResult, resultOf } from './result.ts';
 

@@ -1,8 +1,8 @@
 import { relativeGlobs } from '../../src/options/files.ts';
-import { globMatcher } from '../../src/shared/globs.ts';
-import type { Change, StepEvidence } from '../../src/shared/steps.ts';
-import { truncate } from '../../src/shared/text/format.ts';
-import { plainLine, plainText } from '../../src/shared/text/plain.ts';
+import { globMatcher } from '../../src/common/globs.ts';
+import type { Change, StepEvidence } from '../../src/common/steps.ts';
+import { truncate } from '../../src/common/text/format.ts';
+import { plainLine, plainText } from '../../src/common/text/plain.ts';
 import { list, MAX_LISTED, show, stepsOf, type MatcherResult, resultOf } from './result.ts';
 
 export type Globs = string | readonly string[];

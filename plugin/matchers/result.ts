@@ -1,6 +1,6 @@
-import type { StepEvidence } from '../../src/shared/steps.ts';
-import { plural, truncate } from '../../src/shared/text/format.ts';
-import { plainLine } from '../../src/shared/text/plain.ts';
+import type { StepEvidence } from '../../src/common/steps.ts';
+import { plural, truncate } from '../../src/common/text/format.ts';
+import { plainLine } from '../../src/common/text/plain.ts';
 
 export interface MatcherResult {
   pass: boolean;

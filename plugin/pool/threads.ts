@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
 import type { PoolOptions, TestProject, WorkerRequest } from 'vitest/node';
-import { entryPath } from '../../src/shared/entries.ts';
+import { entryPath } from '../../src/common/entries.ts';
 import { sharedInteger } from '../../src/host/client.ts';
 import { privateCacheDir } from '../../src/loader/cache-dir.ts';
 import type { SuiteSetup, ThreadData } from '../protocol.ts';

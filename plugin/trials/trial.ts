@@ -1,6 +1,6 @@
-import type { TrialRecord } from '../../src/shared/report.ts';
-import { createMasker } from '../../src/shared/secrets/index.ts';
-import { truncate } from '../../src/shared/text/format.ts';
+import type { TrialRecord } from '../../src/common/report.ts';
+import { createMasker } from '../../src/common/secrets/index.ts';
+import { truncate } from '../../src/common/text/format.ts';
 import { FlowWorker } from '../pool/flow-worker.ts';
 import type { Threads, ThreadUser } from '../pool/threads.ts';
 import type { TestError, TrialResult, TrialsRequest } from '../protocol.ts';

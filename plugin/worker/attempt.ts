@@ -1,9 +1,9 @@
 // Imported, because fake timers replace the global one.
 import { performance } from 'node:perf_hooks';
 import type { RunnerTask, RunnerTestCase } from 'vitest';
-import type { FlowRef } from '../../src/shared/host.ts';
-import type { Environment } from '../../src/shared/options.ts';
-import type { FlowRecord, TrialRecord } from '../../src/shared/report.ts';
+import type { FlowRef } from '../../src/common/host.ts';
+import type { Environment } from '../../src/common/options.ts';
+import type { FlowRecord, TrialRecord } from '../../src/common/report.ts';
 import type { AgentHandle, RunHandle } from '../../src/flow/handles.ts';
 import type { Settings } from '../../src/options/settings.ts';
 import type { TakenStep, TestScope } from '../../src/flow/runtime.ts';

@@ -2,9 +2,9 @@
 import { statfsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import type { TakenStep } from '../../src/flow/runtime.ts';
-import { NO_SPACE } from '../../src/shared/faults.ts';
-import type { Outcome } from '../../src/shared/report.ts';
-import { isProgramStep, type StepRecord } from '../../src/shared/steps.ts';
+import { NO_SPACE } from '../../src/common/faults.ts';
+import type { Outcome } from '../../src/common/report.ts';
+import { isProgramStep, type StepRecord } from '../../src/common/steps.ts';
 import type { Attempt } from './attempt.ts';
 import { isAfterClose, isFatal, isOutage, isPlayable } from './faults.ts';
 

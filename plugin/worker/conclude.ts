@@ -1,9 +1,9 @@
 // The end of a try at a test: its verdict, where Vitest's own would be wrong, and the record that reports read.
-import { toErrorData } from '../../src/shared/error-data.ts';
-import { StateError } from '../../src/shared/errors.ts';
+import { toErrorData } from '../../src/common/error-data.ts';
+import { StateError } from '../../src/common/errors.ts';
 import type { TestError } from '../protocol.ts';
-import type { TrialRecord } from '../../src/shared/report.ts';
-import { createMasker } from '../../src/shared/secrets/index.ts';
+import type { TrialRecord } from '../../src/common/report.ts';
+import { createMasker } from '../../src/common/secrets/index.ts';
 import { failTest, skipTest } from '../vitest-internals/results.ts';
 import { willBeRetried } from '../vitest-internals/tasks.ts';
 import type { Attempt } from './attempt.ts';

@@ -1,4 +1,4 @@
-import { ReplayError } from '../../src/shared/errors.ts';
+import { ReplayError } from '../../src/common/errors.ts';
 import { beginFile, type HeldResults, holdResults } from '../vitest-internals/held-results.ts';
 import { thread } from './thread.ts';
 

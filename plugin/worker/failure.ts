@@ -1,11 +1,11 @@
 // What a failed test's errors show.
-import { relativePath } from '../../src/shared/paths.ts';
-import type { SourceLocation } from '../../src/shared/report.ts';
-import type { StepRecord } from '../../src/shared/steps.ts';
+import { relativePath } from '../../src/common/paths.ts';
+import type { SourceLocation } from '../../src/common/report.ts';
+import type { StepRecord } from '../../src/common/steps.ts';
 import { parseStack, withoutOwnFrames } from '../../src/flow/call-site.ts';
-import type { Masker } from '../../src/shared/secrets/index.ts';
-import { truncate } from '../../src/shared/text/format.ts';
-import { plainText } from '../../src/shared/text/plain.ts';
+import type { Masker } from '../../src/common/secrets/index.ts';
+import { truncate } from '../../src/common/text/format.ts';
+import { plainText } from '../../src/common/text/plain.ts';
 import type { TestError } from '../protocol.ts';
 
 /** Fields of our own errors that Vitest would print a second time. */

@@ -1,6 +1,6 @@
 // What an error means for a trial. It is read from fields, since Vitest has serialised the error by now.
-import { isAgentFault, NO_SPACE } from '../../src/shared/faults.ts';
-import type { TrialRecord } from '../../src/shared/report.ts';
+import { isAgentFault, NO_SPACE } from '../../src/common/faults.ts';
+import type { TrialRecord } from '../../src/common/report.ts';
 import type { TestError } from '../protocol.ts';
 import { isMissingSnapshot } from '../vitest-internals/tasks.ts';
 

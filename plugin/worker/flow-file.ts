@@ -10,18 +10,18 @@ import {
   TestRunner,
 } from 'vitest';
 import type { RunHandle } from '../../src/flow/handles.ts';
-import type { HostApi, KeptWorkspaces } from '../../src/shared/host.ts';
-import type { AgentOptions, Environment, FlowFiles } from '../../src/shared/options.ts';
+import type { HostApi, KeptWorkspaces } from '../../src/common/host.ts';
+import type { AgentOptions, Environment, FlowFiles } from '../../src/common/options.ts';
 import type { CallSite } from '../../src/flow/call-site.ts';
 import type { FlowDefinition, Runtime } from '../../src/flow/runtime.ts';
 import type { RecordedConversation } from '../../src/replay/policy.ts';
 import type { Task } from '../../src/flow/task.ts';
 import { fromFile, mergeOptions } from '../../src/options/settings.ts';
-import { ConfigError } from '../../src/shared/errors.ts';
-import type { Source } from '../../src/shared/steps.ts';
+import { ConfigError } from '../../src/common/errors.ts';
+import type { Source } from '../../src/common/steps.ts';
 import type { Link } from '../../src/host/client.ts';
-import { createMasker, type Masker } from '../../src/shared/secrets/index.ts';
-import type { TrialRecord } from '../../src/shared/report.ts';
+import { createMasker, type Masker } from '../../src/common/secrets/index.ts';
+import type { TrialRecord } from '../../src/common/report.ts';
 import { inputsOf } from '../inputs/inputs.ts';
 import type { CellSetup } from '../protocol.ts';
 import { failFile } from '../vitest-internals/results.ts';

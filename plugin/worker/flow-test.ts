@@ -7,7 +7,7 @@ import { identityKey } from '../../src/options/identity.ts';
 import { validateValue } from '../../src/options/rules.ts';
 import type { Settings } from '../../src/options/settings.ts';
 import { AGENT_RULES } from '../../src/options/table.ts';
-import { ConfigError } from '../../src/shared/errors.ts';
+import { ConfigError } from '../../src/common/errors.ts';
 import type { Attempt, FlowPlan } from './attempt.ts';
 import type { FlowAgents } from './flow-agents.ts';
 import { settingsIn } from './pinning.ts';

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import { inspect } from 'node:util';
 import type { FlowDefinition } from '../../src/flow/runtime.ts';
-import { truncate } from '../../src/shared/text/format.ts';
-import { plainLine } from '../../src/shared/text/plain.ts';
+import { truncate } from '../../src/common/text/format.ts';
+import { plainLine } from '../../src/common/text/plain.ts';
 
 const PLACEHOLDER = /%[s#]|\$([a-z_]\w*)/gi;
 

@@ -1,5 +1,5 @@
 // A flow that names a provider or a command runs only in the cells of that provider.
-import { ConfigError } from '../../src/shared/errors.ts';
+import { ConfigError } from '../../src/common/errors.ts';
 import { namedProvider, providerOf, type Settings, toSettings } from '../../src/options/settings.ts';
 import type { FlowDefinition, Runtime } from '../../src/flow/runtime.ts';
 import type { CellSetup } from '../protocol.ts';

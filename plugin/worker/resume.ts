@@ -1,7 +1,7 @@
 // Which of a file's saved trials `ATF_RESUME=1` may use.
 import { inspect } from 'node:util';
 import type { RunnerTestCase } from 'vitest';
-import { type AgentOptions, modelName } from '../../src/shared/options.ts';
+import { type AgentOptions, modelName } from '../../src/common/options.ts';
 import type { KeptTrials, TrialKey } from '../protocol.ts';
 import { type FlowPlan, fullName } from './attempt.ts';
 import { thread } from './thread.ts';

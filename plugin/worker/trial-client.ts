@@ -1,6 +1,6 @@
 import type { RunnerTestCase } from 'vitest';
 import { identityKey } from '../../src/options/identity.ts';
-import type { AgentOptions } from '../../src/shared/options.ts';
+import type { AgentOptions } from '../../src/common/options.ts';
 import type { KeptTrials, TestError, TrialKey, TrialResult, TrialsOutcome, TrialsRequest } from '../protocol.ts';
 import { failTest } from '../vitest-internals/results.ts';
 import { dropSnapshotsOf } from '../vitest-internals/snapshot-state.ts';

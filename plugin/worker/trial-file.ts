@@ -1,8 +1,8 @@
 import type { RunnerTestFile } from 'vitest';
 import type { FlowDefinition } from '../../src/flow/runtime.ts';
 import { type Task, wait } from '../../src/flow/task.ts';
-import { fromErrorData } from '../../src/shared/error-data.ts';
-import type { TrialRecord } from '../../src/shared/report.ts';
+import { fromErrorData } from '../../src/common/error-data.ts';
+import type { TrialRecord } from '../../src/common/report.ts';
 import { interceptSnapshots } from '../vitest-internals/snapshot-state.ts';
 import type { Attempt, FlowPlan } from './attempt.ts';
 import { FlowFile, testsOf } from './flow-file.ts';

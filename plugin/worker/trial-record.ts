@@ -1,9 +1,9 @@
 import { join, relative } from 'node:path';
-import type { Outcome, TrialRecord } from '../../src/shared/report.ts';
-import type { Source, StepRecord } from '../../src/shared/steps.ts';
+import type { Outcome, TrialRecord } from '../../src/common/report.ts';
+import type { Source, StepRecord } from '../../src/common/steps.ts';
 import { isScripted } from '../../src/options/settings.ts';
 import type { TakenStep } from '../../src/flow/runtime.ts';
-import type { Masker } from '../../src/shared/secrets/index.ts';
+import type { Masker } from '../../src/common/secrets/index.ts';
 import { isAgentTurn } from '../../src/results/report/failure.ts';
 import { fitTrial } from '../../src/results/report/fit.ts';
 import { scoreOf } from '../../src/results/report/samples.ts';

@@ -1,8 +1,8 @@
-import { ReplayError } from '../../src/shared/errors.ts';
-import type { Outcome } from '../../src/shared/report.ts';
+import { ReplayError } from '../../src/common/errors.ts';
+import type { Outcome } from '../../src/common/report.ts';
 import { fitFlow } from '../../src/results/report/fit.ts';
 import { settle, tallyOf, type TrialTally } from '../../src/results/verdict.ts';
-import { plural } from '../../src/shared/text/format.ts';
+import { plural } from '../../src/common/text/format.ts';
 import type { TrialResult, TrialsOutcome, TrialsRequest } from '../protocol.ts';
 import type { Attempt } from './attempt.ts';
 import { stopsSameLogin, failedBeforeAnyStep } from './faults.ts';

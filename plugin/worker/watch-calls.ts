@@ -1,6 +1,6 @@
 import type { Link } from '../../src/host/client.ts';
-import type { HostApi } from '../../src/shared/host.ts';
-import type { AgentOptions } from '../../src/shared/options.ts';
+import type { HostApi } from '../../src/common/host.ts';
+import type { AgentOptions } from '../../src/common/options.ts';
 import { type Input, inputsOf, namedInputs } from '../inputs/inputs.ts';
 import type { Attempt } from './attempt.ts';
 import { thread } from './thread.ts';

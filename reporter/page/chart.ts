@@ -1,6 +1,6 @@
 import type { Cost, Rate, Total } from '../../src/results/report/model.ts';
 import { formatCost, formatPercent, formatRate, formatUsd } from '../../src/results/report/phrases.ts';
-import { formatDuration, formatTokens, truncate } from '../../src/shared/text/format.ts';
+import { formatDuration, formatTokens, truncate } from '../../src/common/text/format.ts';
 import { report } from './data.ts';
 import { type Child, html, select, setChildren, svg } from './dom.ts';
 import { quiet } from './parts.ts';

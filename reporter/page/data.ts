@@ -1,4 +1,4 @@
-import type { TrialRecord } from '../../src/shared/report.ts';
+import type { TrialRecord } from '../../src/common/report.ts';
 import { type Row, toRows } from '../../src/results/report/identity.ts';
 import type { FlowSummary, Report } from '../../src/results/report/model.ts';
 import { byUrgency } from '../../src/results/report/rows.ts';

@@ -1,7 +1,7 @@
 // What an agent did in a step, and what a check found.
-import type { ReportedStep } from '../../src/shared/report.ts';
-import type { CallDetails, Change, CommandRecord, TestResults, ToolRecord } from '../../src/shared/steps.ts';
-import { formatDuration, plural } from '../../src/shared/text/format.ts';
+import type { ReportedStep } from '../../src/common/report.ts';
+import type { CallDetails, Change, CommandRecord, TestResults, ToolRecord } from '../../src/common/steps.ts';
+import { formatDuration, plural } from '../../src/common/text/format.ts';
 import { type Child, disclosure, html } from './dom.ts';
 import { block, json, part, quiet, tag } from './parts.ts';
 import { isFound, marked } from './search.ts';

@@ -1,6 +1,6 @@
 // The top of a flow's pane: its result, and the facts of the trial that is shown.
-import type { TrialRecord } from '../../src/shared/report.ts';
-import { plural, truncate } from '../../src/shared/text/format.ts';
+import type { TrialRecord } from '../../src/common/report.ts';
+import { plural, truncate } from '../../src/common/text/format.ts';
 import { COST_FORMATS, formatGrowth } from '../../src/results/report/baseline-phrases.ts';
 import { costOf } from '../../src/results/report/cost.ts';
 import { isAgentTurn } from '../../src/results/report/failure.ts';

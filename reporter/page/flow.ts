@@ -1,6 +1,6 @@
 // One flow: a cell's trials, and beside them those of another cell.
-import type { TrialRecord } from '../../src/shared/report.ts';
-import { plural } from '../../src/shared/text/format.ts';
+import type { TrialRecord } from '../../src/common/report.ts';
+import { plural } from '../../src/common/text/format.ts';
 import { trialToShow } from '../../src/results/report/failure.ts';
 import type { FlowSummary } from '../../src/results/report/model.ts';
 import { markOf } from '../../src/results/report/phrases.ts';

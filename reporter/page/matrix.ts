@@ -1,4 +1,4 @@
-import { truncate } from '../../src/shared/text/format.ts';
+import { truncate } from '../../src/common/text/format.ts';
 import { describeBaseline, describeMeasures } from '../../src/results/report/baseline-phrases.ts';
 import type { CellSummary, FlowSummary } from '../../src/results/report/model.ts';
 import {

@@ -1,5 +1,5 @@
 // Small pieces that several views show.
-import type { Source } from '../../src/shared/steps.ts';
+import type { Source } from '../../src/common/steps.ts';
 import type { Problem, Rate } from '../../src/results/report/model.ts';
 import { formatInterval, formatPercent, sourcesToFlag, SYMBOLS } from '../../src/results/report/phrases.ts';
 import type { Counts } from '../../src/results/stats/rate.ts';

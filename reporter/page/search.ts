@@ -1,4 +1,4 @@
-import type { TrialRecord } from '../../src/shared/report.ts';
+import type { TrialRecord } from '../../src/common/report.ts';
 import type { FlowSummary } from '../../src/results/report/model.ts';
 import { trialsOf } from './data.ts';
 import { type Child, html } from './dom.ts';

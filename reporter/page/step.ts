@@ -1,6 +1,6 @@
-import type { ReportedStep, TrialRecord } from '../../src/shared/report.ts';
-import { type Attempt, isProgramStep, type Usage } from '../../src/shared/steps.ts';
-import { formatTokens } from '../../src/shared/text/format.ts';
+import type { ReportedStep, TrialRecord } from '../../src/common/report.ts';
+import { type Attempt, isProgramStep, type Usage } from '../../src/common/steps.ts';
+import { formatTokens } from '../../src/common/text/format.ts';
 import { asProblem } from '../../src/results/report/failure.ts';
 import { describeAgent, formatUsd, join } from '../../src/results/report/phrases.ts';
 import { type Child, disclosure, html } from './dom.ts';

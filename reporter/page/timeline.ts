@@ -1,5 +1,5 @@
-import type { ReportedStep, TrialRecord } from '../../src/shared/report.ts';
-import { formatDuration, plural, truncate } from '../../src/shared/text/format.ts';
+import type { ReportedStep, TrialRecord } from '../../src/common/report.ts';
+import { formatDuration, plural, truncate } from '../../src/common/text/format.ts';
 import { asProblem, failingStep, isAgentTurn } from '../../src/results/report/failure.ts';
 import { formatScore } from '../../src/results/report/phrases.ts';
 import { scoreOf } from '../../src/results/report/samples.ts';

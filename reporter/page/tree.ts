@@ -1,4 +1,4 @@
-import type { ReportedStep } from '../../src/shared/report.ts';
+import type { ReportedStep } from '../../src/common/report.ts';
 
 export interface Group {
   name: string;

@@ -1,5 +1,5 @@
 // The top of the first screen: why the run has its outcome, what to do, and the flows to look at.
-import { truncate } from '../../src/shared/text/format.ts';
+import { truncate } from '../../src/common/text/format.ts';
 import { describeChange } from '../../src/results/report/baseline-phrases.ts';
 import type { FlowSummary } from '../../src/results/report/model.ts';
 import { markOf, notesOn } from '../../src/results/report/phrases.ts';

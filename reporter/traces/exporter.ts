@@ -1,8 +1,8 @@
-import { messageOf } from '../../src/shared/error-data.ts';
-import type { Environment } from '../../src/shared/options.ts';
-import type { TrialRecord } from '../../src/shared/report.ts';
-import { createMasker, type Masker } from '../../src/shared/secrets/index.ts';
-import { plural } from '../../src/shared/text/format.ts';
+import { messageOf } from '../../src/common/error-data.ts';
+import type { Environment } from '../../src/common/options.ts';
+import type { TrialRecord } from '../../src/common/report.ts';
+import { createMasker, type Masker } from '../../src/common/secrets/index.ts';
+import { plural } from '../../src/common/text/format.ts';
 import type { FlowId } from '../../src/results/report/identity.ts';
 import { encodeTraces, readReceiver, type Receiver } from './otlp.ts';
 import { type TracedTrial, trialSpan } from './spans.ts';

@@ -1,7 +1,7 @@
 // The JSON encoding of OTLP over HTTP, and the standard variables that configure it.
 import { randomBytes } from 'node:crypto';
 import { unescape } from 'node:querystring';
-import type { Environment } from '../../src/shared/options.ts';
+import type { Environment } from '../../src/common/options.ts';
 
 export type Attributes = Record<string, string | number | boolean | undefined>;
 

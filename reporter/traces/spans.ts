@@ -1,6 +1,6 @@
 // A trial as spans, by OpenTelemetry's conventions for generative AI. Its record has its secrets masked already.
-import type { ReportedStep, TrialRecord } from '../../src/shared/report.ts';
-import { isProgramStep, type ToolRecord } from '../../src/shared/steps.ts';
+import type { ReportedStep, TrialRecord } from '../../src/common/report.ts';
+import { isProgramStep, type ToolRecord } from '../../src/common/steps.ts';
 import type { FlowId } from '../../src/results/report/identity.ts';
 import { modelOfAgent } from '../../src/results/report/phrases.ts';
 import { scoreOf } from '../../src/results/report/samples.ts';

@@ -1,10 +1,10 @@
 // The gate decides after the last test has passed. Vitest has no public way to change a result then, so this writes to
 // its tasks.
 import type { TestCase, TestModule } from 'vitest/node';
-import type { Outcome } from '../../src/shared/report.ts';
+import type { Outcome } from '../../src/common/report.ts';
 import { flowKey } from '../../src/results/report/identity.ts';
 import type { FlowResult } from '../../src/results/report/model.ts';
-import { plainText } from '../../src/shared/text/plain.ts';
+import { plainText } from '../../src/common/text/plain.ts';
 import { idOf } from '../collect.ts';
 import { withFields } from './unsupported.ts';
 

@@ -1,4 +1,4 @@
-import { ConfigError } from '../../src/shared/errors.ts';
+import { ConfigError } from '../../src/common/errors.ts';
 
 const TESTED_VERSIONS = '4.1.12 and 5.1.2';
 

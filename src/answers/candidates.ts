@@ -1,5 +1,5 @@
-import { canonicalJson, isPlainObject } from '../shared/json.ts';
-import type { Json, JsonSchema } from '../shared/steps.ts';
+import { canonicalJson, isPlainObject } from '../common/json.ts';
+import type { Json, JsonSchema } from '../common/steps.ts';
 import { type Parsed, parseExactly } from './parse.ts';
 import { scan } from './scan.ts';
 import { branchesOf, propertyNames } from './schema.ts';

@@ -1,5 +1,5 @@
-import type { Awaitable, Json, JsonSchema, Reading } from '../shared/steps.ts';
-import { truncate } from '../shared/text/format.ts';
+import type { Awaitable, Json, JsonSchema, Reading } from '../common/steps.ts';
+import { truncate } from '../common/text/format.ts';
 import { type Candidate, candidateFinder, type Findings, type Shape } from './candidates.ts';
 
 /** How a typed answer is asked for and read. */

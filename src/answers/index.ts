@@ -1,7 +1,7 @@
-import { ConfigError } from '../shared/errors.ts';
-import { isPlainObject } from '../shared/json.ts';
-import type { Schema } from '../shared/schema.ts';
-import type { Json, JsonSchema, Judgement } from '../shared/steps.ts';
+import { ConfigError } from '../common/errors.ts';
+import { isPlainObject } from '../common/json.ts';
+import type { Schema } from '../common/schema.ts';
+import type { Json, JsonSchema, Judgement } from '../common/steps.ts';
 import { type AnswerFormat, defineFormat, type Issue, type Validation } from './format.ts';
 import { objectOf, referenced, wrap } from './schema.ts';
 import { assertSchema, describeInput, validate, validateAsync } from './standard-schema.ts';

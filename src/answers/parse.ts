@@ -1,5 +1,5 @@
-import type { Json } from '../shared/steps.ts';
-import { truncate } from '../shared/text/format.ts';
+import type { Json } from '../common/steps.ts';
+import { truncate } from '../common/text/format.ts';
 
 const MAX_DEPTH = 256;
 

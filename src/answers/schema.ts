@@ -1,4 +1,4 @@
-import type { JsonSchema } from '../shared/steps.ts';
+import type { JsonSchema } from '../common/steps.ts';
 
 export function propertyNames(schema: JsonSchema): string[] {
   return Object.keys(schema.properties ?? {});

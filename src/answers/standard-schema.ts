@@ -1,8 +1,8 @@
 // Any library's schema, through the Standard Schema interface. Zod's have more to offer, which `zod.ts` uses.
-import { messageOf } from '../shared/error-data.ts';
-import { ConfigError } from '../shared/errors.ts';
-import { isSchema, type Schema } from '../shared/schema.ts';
-import type { Awaitable, JsonSchema } from '../shared/steps.ts';
+import { messageOf } from '../common/error-data.ts';
+import { ConfigError } from '../common/errors.ts';
+import { isSchema, type Schema } from '../common/schema.ts';
+import type { Awaitable, JsonSchema } from '../common/steps.ts';
 import type { Validation } from './format.ts';
 import * as zod from './zod.ts';
 

@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import type * as core from 'zod/v4/core';
-import { ConfigError } from '../shared/errors.ts';
-import { isPlainObject } from '../shared/json.ts';
-import type { JsonSchema } from '../shared/steps.ts';
+import { ConfigError } from '../common/errors.ts';
+import { isPlainObject } from '../common/json.ts';
+import type { JsonSchema } from '../common/steps.ts';
 import { formatPath, type Validation } from './format.ts';
 
 /** A schema of `zod` or `zod/mini`. It brings its own methods, so we needn't load Zod. */

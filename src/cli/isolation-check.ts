@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os';
 import { ContainerEngine } from '../isolation/engine.ts';
 import { findTool, openBox } from '../isolation/index.ts';
-import { messageOf } from '../shared/error-data.ts';
+import { messageOf } from '../common/error-data.ts';
 import type { Finding } from './table.ts';
 
 /** What `atf doctor` says of boxes and containers. */

@@ -8,10 +8,10 @@ import { flow } from '../flow/flow.ts';
 import { activeRuntime, setRuntime } from '../flow/script-runtime.ts';
 import type { AsyncStep } from '../flow/types.ts';
 import { findTool } from '../isolation/index.ts';
-import { messageOf } from '../shared/error-data.ts';
-import { ProviderError } from '../shared/errors.ts';
-import type { AgentOptions, Provider } from '../shared/options.ts';
-import { formatDuration, truncate } from '../shared/text/format.ts';
+import { messageOf } from '../common/error-data.ts';
+import { ProviderError } from '../common/errors.ts';
+import type { AgentOptions, Provider } from '../common/options.ts';
+import { formatDuration, truncate } from '../common/text/format.ts';
 import { folderPrefix } from '../store/temp-folders.ts';
 import type { Finding } from './table.ts';
 

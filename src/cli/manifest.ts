@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { orUndefined } from '../shared/error-data.ts';
+import { orUndefined } from '../common/error-data.ts';
 
 interface Manifest {
   version: string;

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { plainText } from '../shared/text/plain.ts';
+import { plainText } from '../common/text/plain.ts';
 import { addBaselineCommand } from './commands/baseline.ts';
 import { addCleanCommand } from './commands/clean.ts';
 import { addDoctorCommand } from './commands/doctor.ts';

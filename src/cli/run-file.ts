@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { AgentTaskFlowError } from '../shared/errors.ts';
+import type { AgentTaskFlowError } from '../common/errors.ts';
 import { makeStdoutBlocking } from '../console/stdout.ts';
 import { CompileError } from '../loader/compile.ts';
 import { registerLoader } from '../loader/index.ts';
-import { plainText } from '../shared/text/plain.ts';
+import { plainText } from '../common/text/plain.ts';
 
 interface FlowModule {
   main?: unknown;

@@ -1,4 +1,4 @@
-import { plainLine } from '../shared/text/plain.ts';
+import { plainLine } from '../common/text/plain.ts';
 
 /** `✓` is fine, `!` needs a look, and `✗` doesn't work. */
 export type Finding = [mark: '✓' | '!' | '✗', subject: string, text: string];

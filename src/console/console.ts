@@ -1,8 +1,8 @@
-import type { Display, StepEvent } from '../shared/events.ts';
-import { type CommandRecord, type ExecResult, type StepRecord, isProgramStep } from '../shared/steps.ts';
-import { totalTokens } from '../shared/usage.ts';
-import { formatDuration, formatTokens, plural, truncate } from '../shared/text/format.ts';
-import { plainLine, plainText } from '../shared/text/plain.ts';
+import type { Display, StepEvent } from '../common/events.ts';
+import { type CommandRecord, type ExecResult, type StepRecord, isProgramStep } from '../common/steps.ts';
+import { totalTokens } from '../common/usage.ts';
+import { formatDuration, formatTokens, plural, truncate } from '../common/text/format.ts';
+import { plainLine, plainText } from '../common/text/plain.ts';
 import { Screen, type Style } from './screen.ts';
 import { makeStdoutBlocking, stdoutHasColor, writeStdout } from './stdout.ts';
 

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { plainText } from '../shared/text/plain.ts';
+import { plainText } from '../common/text/plain.ts';
 
 export type Style = Parameters<typeof styleText>[0];
 

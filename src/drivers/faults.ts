@@ -1,4 +1,4 @@
-import { ProviderError, type ProviderFault } from '../shared/errors.ts';
+import { ProviderError, type ProviderFault } from '../common/errors.ts';
 
 const CONTEXT_WINDOW = /prompt is too long|context[ _](?:window|length|limit)|maximum context|request too large/i;
 const QUOTA = /quota|credit balance|billing|usage limit|spend limit|hit your [\w -]*limit/i;

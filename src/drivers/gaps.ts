@@ -1,7 +1,7 @@
 // What both CLIs' drivers say about evidence that is missing.
-import type { DriverEvent } from '../shared/events.ts';
-import type { EvidenceGap } from '../shared/steps.ts';
-import { plainLine } from '../shared/text/plain.ts';
+import type { DriverEvent } from '../common/events.ts';
+import type { EvidenceGap } from '../common/steps.ts';
+import { plainLine } from '../common/text/plain.ts';
 
 export const SUB_AGENT_GAPS = callGaps('A sub-agent was still at work when the step ended.');
 

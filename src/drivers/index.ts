@@ -1,5 +1,5 @@
-import type { Driver } from '../shared/driver.ts';
-import type { Provider } from '../shared/options.ts';
+import type { Driver } from '../common/driver.ts';
+import type { Provider } from '../common/options.ts';
 
 const DRIVERS: Record<Provider, () => Promise<{ driver: Driver }>> = {
   codex: () => import('./codex/index.ts'),

@@ -1,6 +1,6 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
-import { orUndefined } from '../shared/error-data.ts';
+import { orUndefined } from '../common/error-data.ts';
 
 /** Whether writing to `path`, which need not exist, writes inside `folder`, wherever links lead. */
 export function leadsInside(path: string, folder: string): boolean {

@@ -1,4 +1,4 @@
-import { ConfigError } from '../shared/errors.ts';
+import { ConfigError } from '../common/errors.ts';
 
 /** The oldest version of each CLI on which the evidence, the approvals and the usage are right. */
 export const OLDEST_VERSIONS = {

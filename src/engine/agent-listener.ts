@@ -1,9 +1,9 @@
-import type { Capabilities } from '../shared/driver.ts';
-import { ApprovalError } from '../shared/errors.ts';
-import type { DriverEvent } from '../shared/events.ts';
-import type { AskRequest, Caller } from '../shared/host.ts';
-import type { ApprovalRequest, Decision, Question } from '../shared/steps.ts';
-import { addUsage, NO_USAGE } from '../shared/usage.ts';
+import type { Capabilities } from '../common/driver.ts';
+import { ApprovalError } from '../common/errors.ts';
+import type { DriverEvent } from '../common/events.ts';
+import type { AskRequest, Caller } from '../common/host.ts';
+import type { ApprovalRequest, Decision, Question } from '../common/steps.ts';
+import { addUsage, NO_USAGE } from '../common/usage.ts';
 import { type BudgetTracker, priced } from './budget.ts';
 import { EvidenceLog } from './evidence-log.ts';
 import type { Step } from './step.ts';

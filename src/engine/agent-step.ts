@@ -1,9 +1,9 @@
 import { correctionPrompt } from '../answers/index.ts';
-import type { Capabilities, Reply, ToolCall, Turn } from '../shared/driver.ts';
-import { CheckError, ResultValidationError } from '../shared/errors.ts';
-import type { AskRequest, Caller } from '../shared/host.ts';
-import type { Attempt } from '../shared/steps.ts';
-import { plural, truncate } from '../shared/text/format.ts';
+import type { Capabilities, Reply, ToolCall, Turn } from '../common/driver.ts';
+import { CheckError, ResultValidationError } from '../common/errors.ts';
+import type { AskRequest, Caller } from '../common/host.ts';
+import type { Attempt } from '../common/steps.ts';
+import { plural, truncate } from '../common/text/format.ts';
 import type { Workspace } from '../workspace/index.ts';
 import { AgentListener } from './agent-listener.ts';
 import type { BudgetTracker } from './budget.ts';

@@ -1,7 +1,7 @@
-import { BudgetError, ConfigError } from '../shared/errors.ts';
-import type { Budget, Prices } from '../shared/options.ts';
-import type { Usage } from '../shared/steps.ts';
-import { NO_USAGE, type Spent, totalTokens } from '../shared/usage.ts';
+import { BudgetError, ConfigError } from '../common/errors.ts';
+import type { Budget, Prices } from '../common/options.ts';
+import type { Usage } from '../common/steps.ts';
+import { NO_USAGE, type Spent, totalTokens } from '../common/usage.ts';
 
 /** What a flow or a whole run has spent of its budget. */
 export class BudgetTracker {

@@ -1,5 +1,5 @@
-import type { DriverEvent, EvidenceEvent } from '../shared/events.ts';
-import type { CommandRecord, StepRecord, ToolRecord } from '../shared/steps.ts';
+import type { DriverEvent, EvidenceEvent } from '../common/events.ts';
+import type { CommandRecord, StepRecord, ToolRecord } from '../common/steps.ts';
 
 type EventOf<Type> = EvidenceEvent & { type: Type };
 

@@ -1,6 +1,6 @@
-import { type ErrorData, toErrorData } from '../shared/error-data.ts';
-import type { Masker } from '../shared/secrets/index.ts';
-import { plainText } from '../shared/text/plain.ts';
+import { type ErrorData, toErrorData } from '../common/error-data.ts';
+import type { Masker } from '../common/secrets/index.ts';
+import { plainText } from '../common/text/plain.ts';
 
 const STACK_LINE = /^([^\S\n]*)(?=at .*:\d+)/gm;
 

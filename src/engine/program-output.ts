@@ -1,5 +1,5 @@
-import type { Launcher } from '../shared/launcher.ts';
-import type { ExecResult } from '../shared/steps.ts';
+import type { Launcher } from '../common/launcher.ts';
+import type { ExecResult } from '../common/steps.ts';
 import type { Step } from './step.ts';
 
 const RECORDED_OUTPUT = 64 * 1024;

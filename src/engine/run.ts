@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
-import { fromErrorData } from '../shared/error-data.ts';
-import { CancelledError, ConfigError, WorkspaceError } from '../shared/errors.ts';
-import type { StepEvent } from '../shared/events.ts';
+import { fromErrorData } from '../common/error-data.ts';
+import { CancelledError, ConfigError, WorkspaceError } from '../common/errors.ts';
+import type { StepEvent } from '../common/events.ts';
 import type {
   AskRequest,
   Caller,
@@ -11,13 +11,13 @@ import type {
   RunSpec,
   StepResult,
   RecordingSession,
-} from '../shared/host.ts';
-import type { Environment } from '../shared/options.ts';
-import type { Source } from '../shared/steps.ts';
+} from '../common/host.ts';
+import type { Environment } from '../common/options.ts';
+import type { Source } from '../common/steps.ts';
 import { openRunStore, type RunStore } from '../store/store.ts';
-import { createMasker, type Masker, rememberSecrets } from '../shared/secrets/index.ts';
+import { createMasker, type Masker, rememberSecrets } from '../common/secrets/index.ts';
 import type { Workspace, Workspaces } from '../workspace/index.ts';
-import { dotenvSecrets } from '../shared/secrets/dotenv.ts';
+import { dotenvSecrets } from '../common/secrets/dotenv.ts';
 import type { Box } from '../isolation/box.ts';
 import type { RunBoxes } from '../isolation/run-boxes.ts';
 import { BudgetTracker } from './budget.ts';

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
-import { ExecError } from '../shared/errors.ts';
-import type { ServeRequest } from '../shared/host.ts';
-import type { Server } from '../shared/steps.ts';
+import { ExecError } from '../common/errors.ts';
+import type { ServeRequest } from '../common/host.ts';
+import type { Server } from '../common/steps.ts';
 import { execProgram } from '../workspace/exec.ts';
 import { recordOutput } from './program-output.ts';
 import type { Run } from './run.ts';

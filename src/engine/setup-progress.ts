@@ -1,5 +1,5 @@
-import { fromErrorData } from '../shared/error-data.ts';
-import type { RunSpec } from '../shared/host.ts';
+import { fromErrorData } from '../common/error-data.ts';
+import type { RunSpec } from '../common/host.ts';
 import { LONGEST_TIMEOUT_MS } from '../options/rules.ts';
 import type { SetupWatcher } from '../workspace/setup.ts';
 import { Step, type StepContext } from './step.ts';

@@ -1,11 +1,11 @@
-import { untilAborted } from '../shared/waiting.ts';
-import type { ErrorData } from '../shared/error-data.ts';
-import { AgentTimeoutError, CancelledError, ProviderError } from '../shared/errors.ts';
-import type { DriverEvent, EngineEvent, StepEvent } from '../shared/events.ts';
-import type { Caller, StepHeader, StepResult } from '../shared/host.ts';
-import type { JsonSchema, Source, StepInfo, StepKind, StepRecord } from '../shared/steps.ts';
-import type { Masker } from '../shared/secrets/index.ts';
-import { formatDuration } from '../shared/text/format.ts';
+import { untilAborted } from '../common/waiting.ts';
+import type { ErrorData } from '../common/error-data.ts';
+import { AgentTimeoutError, CancelledError, ProviderError } from '../common/errors.ts';
+import type { DriverEvent, EngineEvent, StepEvent } from '../common/events.ts';
+import type { Caller, StepHeader, StepResult } from '../common/host.ts';
+import type { JsonSchema, Source, StepInfo, StepKind, StepRecord } from '../common/steps.ts';
+import type { Masker } from '../common/secrets/index.ts';
+import { formatDuration } from '../common/text/format.ts';
 import { printableError } from './printable-error.ts';
 import { watchSuspension } from './suspension.ts';
 

@@ -1,8 +1,8 @@
-import { ConfigError, ExecError } from '../shared/errors.ts';
-import type { VerifyRequest } from '../shared/host.ts';
-import type { VerifyResult } from '../shared/steps.ts';
-import { plural, truncate } from '../shared/text/format.ts';
-import { plainLine } from '../shared/text/plain.ts';
+import { ConfigError, ExecError } from '../common/errors.ts';
+import type { VerifyRequest } from '../common/host.ts';
+import type { VerifyResult } from '../common/steps.ts';
+import { plural, truncate } from '../common/text/format.ts';
+import { plainLine } from '../common/text/plain.ts';
 import type { Workspace } from '../workspace/index.ts';
 import { assessTests } from '../workspace/junit.ts';
 import { runTestsInCopy } from '../workspace/run-tests.ts';

@@ -1,6 +1,6 @@
-import { ConfigError, ExecError } from '../shared/errors.ts';
-import type { Caller, CopyRequest, ExecRequest, ProgramRequest, StepResult } from '../shared/host.ts';
-import type { ExecResult } from '../shared/steps.ts';
+import { ConfigError, ExecError } from '../common/errors.ts';
+import type { Caller, CopyRequest, ExecRequest, ProgramRequest, StepResult } from '../common/host.ts';
+import type { ExecResult } from '../common/steps.ts';
 import { recordOutput } from './program-output.ts';
 import type { Run } from './run.ts';
 import type { Step } from './step.ts';

@@ -1,8 +1,8 @@
-import { ConfigError } from '../shared/errors.ts';
-import { findNonJson } from '../shared/json.ts';
-import type { Output } from '../shared/schema.ts';
-import type { AgentOptions, StepOptions } from '../shared/options.ts';
-import type { Awaitable, Json } from '../shared/steps.ts';
+import { ConfigError } from '../common/errors.ts';
+import { findNonJson } from '../common/json.ts';
+import type { Output } from '../common/schema.ts';
+import type { AgentOptions, StepOptions } from '../common/options.ts';
+import type { Awaitable, Json } from '../common/steps.ts';
 import { ask } from './ask.ts';
 import { callerDir, CallSite } from './call-site.ts';
 import { Connection } from './connection.ts';

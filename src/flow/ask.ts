@@ -1,9 +1,9 @@
 import type { AnswerFormat } from '../answers/index.ts';
 import { LONGEST_TIMEOUT_MS, oneOf, type Rule, validateValue } from '../options/rules.ts';
-import type { ToolCall, ToolResult, ToolSpec } from '../shared/driver.ts';
-import { type AskRequest, type Caller, type CheckedAnswer, REPLY_OPTIONS, type ReplyOption } from '../shared/host.ts';
-import type { AgentOptions, StepOptions } from '../shared/options.ts';
-import type { Awaitable, Reading, StepRecord } from '../shared/steps.ts';
+import type { ToolCall, ToolResult, ToolSpec } from '../common/driver.ts';
+import { type AskRequest, type Caller, type CheckedAnswer, REPLY_OPTIONS, type ReplyOption } from '../common/host.ts';
+import type { AgentOptions, StepOptions } from '../common/options.ts';
+import type { Awaitable, Reading, StepRecord } from '../common/steps.ts';
 import type { Callbacks } from './callbacks.ts';
 import type { Connection } from './connection.ts';
 import type { AgentHandle } from './handles.ts';

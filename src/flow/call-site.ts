@@ -1,8 +1,8 @@
 import { dirname, isAbsolute } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { getCallSites } from 'node:util';
-import { AgentTaskFlowError } from '../shared/errors.ts';
-import type { Awaitable } from '../shared/steps.ts';
+import { AgentTaskFlowError } from '../common/errors.ts';
+import type { Awaitable } from '../common/steps.ts';
 import { drive, type Task } from './task.ts';
 
 const OWN_FOLDER = fileURLToPath(new URL('..', import.meta.url));

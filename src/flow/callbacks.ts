@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { ConfigError, StateError } from '../shared/errors.ts';
-import type { Awaitable } from '../shared/steps.ts';
+import { ConfigError, StateError } from '../common/errors.ts';
+import type { Awaitable } from '../common/steps.ts';
 import { call, drive, isThenable, type Task } from './task.ts';
 
 const running = new AsyncLocalStorage<Callbacks>();

@@ -1,5 +1,5 @@
-import { StateError } from '../shared/errors.ts';
-import type { StepEvidence, StepRecord } from '../shared/steps.ts';
+import { StateError } from '../common/errors.ts';
+import type { StepEvidence, StepRecord } from '../common/steps.ts';
 
 const NO_WORKSPACE = 'only a workspace is watched for changes. Set the workspace option';
 const NOT_REPORTED = 'the provider did not report it, or the recording is older than this field';

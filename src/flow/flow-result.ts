@@ -1,5 +1,5 @@
-import { CheckError } from '../shared/errors.ts';
-import { isPlainObject } from '../shared/json.ts';
+import { CheckError } from '../common/errors.ts';
+import { isPlainObject } from '../common/json.ts';
 
 /** The error for a flow that returned `false`, a failed judgement or a failed `step.verify` to a caller that ignores it. */
 export function failureIn(result: unknown, lastFailedCheck: Error | undefined): Error | undefined {

@@ -1,5 +1,5 @@
-import { ConfigError } from '../shared/errors.ts';
-import type { AgentOptions } from '../shared/options.ts';
+import { ConfigError } from '../common/errors.ts';
+import type { AgentOptions } from '../common/options.ts';
 import { callerDir, CallSite } from './call-site.ts';
 import { Connection } from './connection.ts';
 import { useOwnAgent } from './own-agent.ts';

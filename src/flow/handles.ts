@@ -1,7 +1,7 @@
 // What a flow's thread holds of the things that live in the host.
-import type { Capabilities } from '../shared/driver.ts';
-import type { AgentState, RunInfo } from '../shared/host.ts';
-import type { Environment } from '../shared/options.ts';
+import type { Capabilities } from '../common/driver.ts';
+import type { AgentState, RunInfo } from '../common/host.ts';
+import type { Environment } from '../common/options.ts';
 import type { RecordedConversation } from '../replay/policy.ts';
 
 export interface RunHandle extends RunInfo {

@@ -1,5 +1,5 @@
-import type { StepRecord } from '../shared/steps.ts';
-import { plural } from '../shared/text/format.ts';
+import type { StepRecord } from '../common/steps.ts';
+import { plural } from '../common/text/format.ts';
 
 /** About 75,000 tokens of English, which leaves room in the smallest common context window. */
 export const MAX_TRANSCRIPT_LENGTH = 300_000;

@@ -1,8 +1,8 @@
 import { judgeFormat } from '../answers/index.ts';
-import { ConfigError } from '../shared/errors.ts';
-import type { AgentOptions } from '../shared/options.ts';
-import type { StepRecord } from '../shared/steps.ts';
-import { createMasker } from '../shared/secrets/index.ts';
+import { ConfigError } from '../common/errors.ts';
+import type { AgentOptions } from '../common/options.ts';
+import type { StepRecord } from '../common/steps.ts';
+import { createMasker } from '../common/secrets/index.ts';
 import { ask } from './ask.ts';
 import type { Connection } from './connection.ts';
 import type { RunHandle } from './handles.ts';

@@ -1,5 +1,5 @@
-import { WatchedPromise } from '../shared/waiting.ts';
-import { StateError } from '../shared/errors.ts';
+import { WatchedPromise } from '../common/waiting.ts';
+import { StateError } from '../common/errors.ts';
 import type { CallSite } from './call-site.ts';
 
 interface PendingStep {

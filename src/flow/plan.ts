@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { identityOf } from '../options/identity.ts';
 import { LONGEST_TIMEOUT_MS } from '../options/rules.ts';
 import { driverOptions, type Settings, workspaceOptions } from '../options/settings.ts';
-import { ConfigError } from '../shared/errors.ts';
-import type { AgentSpec, RunSpec } from '../shared/host.ts';
+import { ConfigError } from '../common/errors.ts';
+import type { AgentSpec, RunSpec } from '../common/host.ts';
 import { DEFAULT_STATE_DIR } from '../store/folders.ts';
 import type { Runtime } from './runtime.ts';
 

@@ -1,7 +1,7 @@
 // What each kind of typed step asks, for flows, agents and scenes alike.
 import { assertSynchronous, type AnswerFormat, dataFormat } from '../answers/index.ts';
-import { ConfigError } from '../shared/errors.ts';
-import type { Reading } from '../shared/steps.ts';
+import { ConfigError } from '../common/errors.ts';
+import type { Reading } from '../common/steps.ts';
 import type { Schema } from './types.ts';
 
 /** Far above any context window. */

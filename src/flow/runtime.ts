@@ -1,8 +1,8 @@
 // What differs between a script and a test run. `script-runtime.ts` implements it for the one, and the plugin for the other.
 import type { PathBases, Settings } from '../options/settings.ts';
-import type { FlowRef, HostApi, KeptWorkspaces } from '../shared/host.ts';
-import type { AgentOptions, FlowFiles } from '../shared/options.ts';
-import type { Source, StepRecord } from '../shared/steps.ts';
+import type { FlowRef, HostApi, KeptWorkspaces } from '../common/host.ts';
+import type { AgentOptions, FlowFiles } from '../common/options.ts';
+import type { Source, StepRecord } from '../common/steps.ts';
 import type { Link } from '../host/client.ts';
 import type { CallSite } from './call-site.ts';
 import type { AgentHandle, RunHandle } from './handles.ts';

@@ -5,10 +5,10 @@ import { basename } from 'node:path';
 import type { Link } from '../host/client.ts';
 import type { Settings } from '../options/settings.ts';
 import { type Circumstances, type ReplayDecision, decide, type RecordedConversation } from '../replay/policy.ts';
-import { CancelledError, ConfigError, ReplayError } from '../shared/errors.ts';
-import { isFile } from '../shared/files.ts';
-import type { HostApi } from '../shared/host.ts';
-import type { RecordingSpec } from '../shared/replay.ts';
+import { CancelledError, ConfigError, ReplayError } from '../common/errors.ts';
+import { isFile } from '../common/files.ts';
+import type { HostApi } from '../common/host.ts';
+import type { RecordingSpec } from '../common/replay.ts';
 import { callerFile } from './call-site.ts';
 import { drive, type Task, wait } from './task.ts';
 

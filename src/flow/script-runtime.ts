@@ -1,6 +1,6 @@
 import { localLink, threadLink } from '../host/script-links.ts';
-import type { KeptWorkspaces } from '../shared/host.ts';
-import { plainLine } from '../shared/text/plain.ts';
+import type { KeptWorkspaces } from '../common/host.ts';
+import { plainLine } from '../common/text/plain.ts';
 import type { RunHandle } from './handles.ts';
 import type { Runtime } from './runtime.ts';
 import { recordUntilExit, runRecorded } from './script-replay.ts';

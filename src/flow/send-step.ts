@@ -1,10 +1,10 @@
 import { unpackRecord } from '../host/packed-record.ts';
-import { fromErrorData } from '../shared/error-data.ts';
-import { AgentTaskFlowError } from '../shared/errors.ts';
-import type { StepEvent } from '../shared/events.ts';
-import type { AgentState, Caller, StepResult } from '../shared/host.ts';
-import type { StepOptions } from '../shared/options.ts';
-import type { Awaitable, StepInfo, StepRecord } from '../shared/steps.ts';
+import { fromErrorData } from '../common/error-data.ts';
+import { AgentTaskFlowError } from '../common/errors.ts';
+import type { StepEvent } from '../common/events.ts';
+import type { AgentState, Caller, StepResult } from '../common/host.ts';
+import type { StepOptions } from '../common/options.ts';
+import type { Awaitable, StepInfo, StepRecord } from '../common/steps.ts';
 import type { CallSite } from './call-site.ts';
 import { Callbacks } from './callbacks.ts';
 import type { Connection } from './connection.ts';

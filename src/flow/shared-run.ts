@@ -1,9 +1,9 @@
 // One run that several agents share, as scenes need it.
-import { ReplayError } from '../shared/errors.ts';
-import type { AgentOptions, Budget, Environment, WorkspaceSource } from '../shared/options.ts';
-import { createMasker } from '../shared/secrets/index.ts';
-import type { Spent } from '../shared/usage.ts';
-import type { KeptWorkspaces, SceneBudget } from '../shared/host.ts';
+import { ReplayError } from '../common/errors.ts';
+import type { AgentOptions, Budget, Environment, WorkspaceSource } from '../common/options.ts';
+import { createMasker } from '../common/secrets/index.ts';
+import type { Spent } from '../common/usage.ts';
+import type { KeptWorkspaces, SceneBudget } from '../common/host.ts';
 import { type Answer, ask, type AskCall } from './ask.ts';
 import { CallSite } from './call-site.ts';
 import { Connection } from './connection.ts';

@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { type AnswerFormat, checkFormat, chooseFormat } from '../answers/index.ts';
-import { CheckError, ConfigError, StateError } from '../shared/errors.ts';
-import type { StepOptions } from '../shared/options.ts';
-import type { AgentStepKind, StepEvidence, StepRecord } from '../shared/steps.ts';
+import { CheckError, ConfigError, StateError } from '../common/errors.ts';
+import type { StepOptions } from '../common/options.ts';
+import type { AgentStepKind, StepEvidence, StepRecord } from '../common/steps.ts';
 import { ask, type AskCall } from './ask.ts';
 import { callerDir, CallSite } from './call-site.ts';
 import type { Connection } from './connection.ts';

@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Node } from '@babel/types';
-import { entryPath } from '../shared/entries.ts';
-import { orUndefined } from '../shared/error-data.ts';
+import { entryPath } from '../common/entries.ts';
+import { orUndefined } from '../common/error-data.ts';
 import type * as Syntax from './syntax.entry.ts';
 
 export type CallNode = Node & { type: 'CallExpression' | 'OptionalCallExpression' };

@@ -1,4 +1,4 @@
-import type { Awaitable } from '../shared/steps.ts';
+import type { Awaitable } from '../common/steps.ts';
 
 /** Logic that is written once for synchronous and asynchronous callers: `yield* wait(x)` stands for `await x`. */
 export type Task<T> = Generator<unknown, T, unknown>;

@@ -1,6 +1,6 @@
-import type { AgentOptions, ExecOptions, ServeOptions, StepOptions, VerifyOptions } from '../shared/options.ts';
-import type { Output, Schema } from '../shared/schema.ts';
-import type { ExecResult, Judgement, Server, StepEvidence, VerifyResult } from '../shared/steps.ts';
+import type { AgentOptions, ExecOptions, ServeOptions, StepOptions, VerifyOptions } from '../common/options.ts';
+import type { Output, Schema } from '../common/schema.ts';
+import type { ExecResult, Judgement, Server, StepEvidence, VerifyResult } from '../common/steps.ts';
 
 export type { Judgement, Schema };
 

@@ -1,6 +1,6 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import type { Node } from '@babel/types';
-import { isFile } from '../shared/files.ts';
+import { isFile } from '../common/files.ts';
 import type { CallSite, Frame } from './call-site.ts';
 import { readTree } from './syntax-tree.ts';
 import { type Use, useAt } from './value-use.ts';

@@ -1,8 +1,8 @@
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
-import { type ErrorData, fromErrorData, toErrorData } from '../shared/error-data.ts';
-import { AgentTimeoutError } from '../shared/errors.ts';
-import type { Caller } from '../shared/host.ts';
-import type { Awaitable } from '../shared/steps.ts';
+import { type ErrorData, fromErrorData, toErrorData } from '../common/error-data.ts';
+import { AgentTimeoutError } from '../common/errors.ts';
+import type { Caller } from '../common/host.ts';
+import type { Awaitable } from '../common/steps.ts';
 import {
   type CallbackName,
   type ClientMessage,

@@ -1,7 +1,7 @@
 // The thread that runs a synchronous script's agents, while the script's own thread is blocked.
 import { type MessagePort, workerData } from 'node:worker_threads';
-import { messageOf } from '../shared/error-data.ts';
-import { StateError } from '../shared/errors.ts';
+import { messageOf } from '../common/error-data.ts';
+import { StateError } from '../common/errors.ts';
 import { Host } from './host.ts';
 import { Server } from './server.ts';
 

@@ -1,5 +1,5 @@
-import { dotenvSecrets } from '../shared/secrets/dotenv.ts';
-import type { ToolCall } from '../shared/driver.ts';
+import { dotenvSecrets } from '../common/secrets/dotenv.ts';
+import type { ToolCall } from '../common/driver.ts';
 import type {
   AgentState,
   Caller,
@@ -9,9 +9,9 @@ import type {
   RunInfo,
   RunSpec,
   StepResult,
-} from '../shared/host.ts';
-import type { ClosedRecording, ReplayCheck } from '../shared/replay.ts';
-import type { Json } from '../shared/steps.ts';
+} from '../common/host.ts';
+import type { ClosedRecording, ReplayCheck } from '../common/replay.ts';
+import type { Json } from '../common/steps.ts';
 import { agentClosedError } from '../engine/closed.ts';
 import { Conversation } from '../engine/conversation.ts';
 import { Run, type Services } from '../engine/run.ts';

@@ -1,6 +1,6 @@
 import { type BroadcastChannel, MessagePort } from 'node:worker_threads';
-import type { ErrorData } from '../shared/error-data.ts';
-import type { Caller } from '../shared/host.ts';
+import type { ErrorData } from '../common/error-data.ts';
+import type { Caller } from '../common/host.ts';
 
 export type Port = MessagePort | BroadcastChannel;
 

@@ -1,5 +1,5 @@
 // A record names its answer and its commands' output twice. Within a thread that is free, but a message copies each.
-import type { StepRecord } from '../shared/steps.ts';
+import type { StepRecord } from '../common/steps.ts';
 
 /** A record of an agent's step without the texts that it repeats. `unpackRecord` puts them back. */
 export function packRecord(record: StepRecord): StepRecord {

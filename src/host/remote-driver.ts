@@ -1,11 +1,11 @@
 // A model object can't cross threads. So its driver runs on the flow's thread, and the host calls it there.
 import { randomUUID } from 'node:crypto';
 import { BroadcastChannel } from 'node:worker_threads';
-import type { Capabilities, Driver, DriverHost, Launch, Reply, Session, Turn } from '../shared/driver.ts';
-import { ConfigError } from '../shared/errors.ts';
-import type { DriverEvent, StepEvent } from '../shared/events.ts';
-import type { Caller } from '../shared/host.ts';
-import type { LanguageModel, Provider } from '../shared/options.ts';
+import type { Capabilities, Driver, DriverHost, Launch, Reply, Session, Turn } from '../common/driver.ts';
+import { ConfigError } from '../common/errors.ts';
+import type { DriverEvent, StepEvent } from '../common/events.ts';
+import type { Caller } from '../common/host.ts';
+import type { LanguageModel, Provider } from '../common/options.ts';
 import { loadDriver } from '../drivers/index.ts';
 import { directLauncher } from '../process/direct.ts';
 import { Client } from './client.ts';

@@ -1,6 +1,6 @@
 import { MessageChannel, Worker } from 'node:worker_threads';
-import { entryPath } from '../shared/entries.ts';
-import type { Caller, HostApi } from '../shared/host.ts';
+import { entryPath } from '../common/entries.ts';
+import type { Caller, HostApi } from '../common/host.ts';
 import { Client, type Link, sharedInteger } from './client.ts';
 import type { Host } from './host.ts';
 

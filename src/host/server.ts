@@ -1,5 +1,5 @@
-import { fromErrorData, toErrorData } from '../shared/error-data.ts';
-import type { Caller } from '../shared/host.ts';
+import { fromErrorData, toErrorData } from '../common/error-data.ts';
+import type { Caller } from '../common/host.ts';
 import {
   type ClientMessage,
   LISTENERS,

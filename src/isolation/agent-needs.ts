@@ -1,7 +1,7 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import { placesOf } from '../process/search-path.ts';
-import type { Launch } from '../shared/driver.ts';
-import type { Environment } from '../shared/options.ts';
+import type { Launch } from '../common/driver.ts';
+import type { Environment } from '../common/options.ts';
 import {
   agentFolders,
   commandLineOf,

@@ -1,9 +1,9 @@
 // Where each agent keeps its login, its settings and its conversations.
 import { dirname, join, resolve } from 'node:path';
-import type { Launch } from '../shared/driver.ts';
-import { isPlainObject, tryParseJson } from '../shared/json.ts';
-import type { Environment } from '../shared/options.ts';
-import { ancestorsOf } from '../shared/paths.ts';
+import type { Launch } from '../common/driver.ts';
+import { isPlainObject, tryParseJson } from '../common/json.ts';
+import type { Environment } from '../common/options.ts';
+import { ancestorsOf } from '../common/paths.ts';
 import { entriesOf, pathsIn, textOf } from './files.ts';
 import { isWithin, kindOf } from './view.ts';
 

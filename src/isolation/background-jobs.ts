@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Launcher } from '../shared/launcher.ts';
+import type { Launcher } from '../common/launcher.ts';
 import { textOf } from './files.ts';
 import { kindOf, type Rule } from './view.ts';
 

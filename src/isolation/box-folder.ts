@@ -1,7 +1,7 @@
 import { mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { removeTreeAsync } from '../shared/files.ts';
+import { removeTreeAsync } from '../common/files.ts';
 import { folderPrefix } from '../store/temp-folders.ts';
 import { isWithin } from './view.ts';
 

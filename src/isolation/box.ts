@@ -1,6 +1,6 @@
-import type { Launch } from '../shared/driver.ts';
-import type { Launcher } from '../shared/launcher.ts';
-import type { Environment, Isolation } from '../shared/options.ts';
+import type { Launch } from '../common/driver.ts';
+import type { Launcher } from '../common/launcher.ts';
+import type { Environment, Isolation } from '../common/options.ts';
 
 export interface BoxSpec {
   /** The folder that programs work in. */

@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { orUndefined } from '../shared/error-data.ts';
+import { orUndefined } from '../common/error-data.ts';
 import { kindOf, realPath } from './view.ts';
 
 /** Empty for a file that is missing or that this user may not read. */

@@ -2,8 +2,8 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { isExecutable } from '../process/search-path.ts';
-import type { Environment } from '../shared/options.ts';
-import { createMasker } from '../shared/secrets/index.ts';
+import type { Environment } from '../common/options.ts';
+import { createMasker } from '../common/secrets/index.ts';
 import { entriesOf, linkedEntries, madeFolder, textOf } from './files.ts';
 import { hide, isWithin, read, type Rule } from './view.ts';
 

@@ -1,6 +1,6 @@
-import { ConfigError } from '../shared/errors.ts';
-import { usesContainer } from '../shared/launcher.ts';
-import type { Isolation } from '../shared/options.ts';
+import { ConfigError } from '../common/errors.ts';
+import { usesContainer } from '../common/launcher.ts';
+import type { Isolation } from '../common/options.ts';
 import type { Box, BoxSpec } from './box.ts';
 import { noBox } from './no-box.ts';
 import { findTool, type NoTool, type Tool } from './probe.ts';

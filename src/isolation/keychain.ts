@@ -1,7 +1,7 @@
 import { childEnv, directLauncher, runProgram } from '../process/index.ts';
-import type { Launch } from '../shared/driver.ts';
-import { ConfigError } from '../shared/errors.ts';
-import type { Launcher } from '../shared/launcher.ts';
+import type { Launch } from '../common/driver.ts';
+import { ConfigError } from '../common/errors.ts';
+import type { Launcher } from '../common/launcher.ts';
 
 const LOGIN_STATUS: Partial<Record<Launch['provider'], string[]>> = {
   codex: ['login', 'status'],

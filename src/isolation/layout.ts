@@ -2,7 +2,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
-import type { Environment } from '../shared/options.ts';
+import type { Environment } from '../common/options.ts';
 import { durableParents } from '../store/temp-folders.ts';
 import { agentFolders } from './agents.ts';
 import { madeFolder } from './files.ts';

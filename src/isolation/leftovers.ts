@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { listeningPorts } from '../process/ports.ts';
 import type { ProcessEntry } from '../process/table.ts';
 import { newMark, ProcessTree, signal } from '../process/tree.ts';
-import type { Launcher } from '../shared/launcher.ts';
+import type { Launcher } from '../common/launcher.ts';
 
 /** How long a busy process gets to start listening. An agent may answer right after `npm start &`. */
 const STARTING_MS = 5000;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { isFixedPort } from '../process/ports.ts';
-import type { Launch } from '../shared/driver.ts';
-import type { Environment } from '../shared/options.ts';
+import type { Launch } from '../common/driver.ts';
+import type { Environment } from '../common/options.ts';
 import { environmentOf, serviceSettingsOf } from './agents.ts';
 import type { BoxSpec } from './box.ts';
 import { textOf } from './files.ts';

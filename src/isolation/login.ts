@@ -3,8 +3,8 @@
 import { hash } from 'node:crypto';
 import { existsSync, linkSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import type { Launch } from '../shared/driver.ts';
-import { ConfigError } from '../shared/errors.ts';
+import type { Launch } from '../common/driver.ts';
+import { ConfigError } from '../common/errors.ts';
 import { type AgentFolder, environmentOf } from './agents.ts';
 import { entriesOf, linkedEntries, madeFolder, textOf } from './files.ts';
 import { hide, isWithin, kindOf, read, realPath, replace, type Rule, write } from './view.ts';

@@ -5,10 +5,10 @@ import { readlinkSync } from 'node:fs';
 import { type AddressInfo, connect, type Server, type Socket } from 'node:net';
 import { proxyVariables } from '../process/env.ts';
 import { isExecutable, placesOf } from '../process/search-path.ts';
-import { ConfigError } from '../shared/errors.ts';
-import type { Launcher } from '../shared/launcher.ts';
-import type { Environment } from '../shared/options.ts';
-import { Queue } from '../shared/waiting.ts';
+import { ConfigError } from '../common/errors.ts';
+import type { Launcher } from '../common/launcher.ts';
+import type { Environment } from '../common/options.ts';
+import { Queue } from '../common/waiting.ts';
 
 // It ends when its channel to us closes, however we end.
 const HOLDER = `

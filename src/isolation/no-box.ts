@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { directLauncher } from '../process/index.ts';
-import type { Launcher } from '../shared/launcher.ts';
-import { pathWithin } from '../shared/paths.ts';
+import type { Launcher } from '../common/launcher.ts';
+import { pathWithin } from '../common/paths.ts';
 import type { Box } from './box.ts';
 
 /** Programs run directly on this machine. */

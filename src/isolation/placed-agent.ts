@@ -1,7 +1,7 @@
-import type { Launch } from '../shared/driver.ts';
-import { ConfigError } from '../shared/errors.ts';
-import type { DriverEvent } from '../shared/events.ts';
-import type { Launcher } from '../shared/launcher.ts';
+import type { Launch } from '../common/driver.ts';
+import { ConfigError } from '../common/errors.ts';
+import type { DriverEvent } from '../common/events.ts';
+import type { Launcher } from '../common/launcher.ts';
 import { serviceSettingsOf } from './agents.ts';
 import { Leftovers } from './leftovers.ts';
 import { NetworkUser } from './shared-ports.ts';

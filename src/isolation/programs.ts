@@ -1,8 +1,8 @@
 // Programs that lie in a hidden folder go on working: the box shows each one's own files, and nothing around them.
 import { readdirSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import { orUndefined } from '../shared/error-data.ts';
-import type { Environment } from '../shared/options.ts';
+import { orUndefined } from '../common/error-data.ts';
+import type { Environment } from '../common/options.ts';
 import { hide, kindOf, read, realPath, type Rule, type View } from './view.ts';
 
 const BESIDE_BIN = ['bin', 'lib', 'lib64', 'libexec', 'include', 'versions', 'pyvenv.cfg'];

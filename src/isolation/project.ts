@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from 'node:path';
-import { ancestorsOf } from '../shared/paths.ts';
+import { ancestorsOf } from '../common/paths.ts';
 import { entriesOf, textOf } from './files.ts';
 import { isWithin, kindOf, realPath } from './view.ts';
 

@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, request, type RequestOptions, type 
 import { request as secureRequest } from 'node:https';
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { Environment } from '../shared/options.ts';
+import type { Environment } from '../common/options.ts';
 
 export function splice(a: Duplex, b: Duplex): void {
   a.on('error', () => b.destroy())

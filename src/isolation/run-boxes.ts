@@ -1,11 +1,11 @@
 // Which box each agent and each check of a run gets.
 import { directLauncher } from '../process/index.ts';
-import type { Launch } from '../shared/driver.ts';
-import type { RunSpec } from '../shared/host.ts';
-import { type Launcher, usesContainer } from '../shared/launcher.ts';
-import type { Isolation } from '../shared/options.ts';
-import { rememberSecrets } from '../shared/secrets/index.ts';
-import { secretsOf } from '../shared/secrets/variables.ts';
+import type { Launch } from '../common/driver.ts';
+import type { RunSpec } from '../common/host.ts';
+import { type Launcher, usesContainer } from '../common/launcher.ts';
+import type { Isolation } from '../common/options.ts';
+import { rememberSecrets } from '../common/secrets/index.ts';
+import { secretsOf } from '../common/secrets/variables.ts';
 import { keepingBackgroundJobs } from './background-jobs.ts';
 import type { Box, BoxSpec } from './box.ts';
 import { checkOptions, findTool, openBox } from './index.ts';

@@ -1,8 +1,8 @@
 import { identityKey } from '../options/identity.ts';
 import { isScripted } from '../options/settings.ts';
-import type { Launch } from '../shared/driver.ts';
-import { removeTree } from '../shared/files.ts';
-import type { Launcher } from '../shared/launcher.ts';
+import type { Launch } from '../common/driver.ts';
+import { removeTree } from '../common/files.ts';
+import type { Launcher } from '../common/launcher.ts';
 import type { BoxSpec } from './box.ts';
 import type { Tool } from './probe.ts';
 import { Sandbox } from './sandbox.ts';

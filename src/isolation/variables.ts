@@ -1,8 +1,8 @@
 // Which of the flow's variables a program inherits.
 import { basename, delimiter, dirname, join } from 'node:path';
-import type { Launch } from '../shared/driver.ts';
-import type { Environment } from '../shared/options.ts';
-import { isSecretVariable } from '../shared/secrets/index.ts';
+import type { Launch } from '../common/driver.ts';
+import type { Environment } from '../common/options.ts';
+import { isSecretVariable } from '../common/secrets/index.ts';
 import { environmentOf, serviceSettingsOf } from './agents.ts';
 import { isWithin, realPath } from './view.ts';
 

@@ -1,7 +1,7 @@
 // What a box shows of this machine's files. Everything is readable and nothing is writable, until a rule says otherwise.
 import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { statsOf } from '../shared/files.ts';
+import { statsOf } from '../common/files.ts';
 
 export interface Rule {
   path: string;

@@ -1,6 +1,6 @@
 import { isScripted } from '../options/settings.ts';
-import type { Launch } from '../shared/driver.ts';
-import { ConfigError } from '../shared/errors.ts';
+import type { Launch } from '../common/driver.ts';
+import { ConfigError } from '../common/errors.ts';
 import { settingsOf } from './agents.ts';
 import type { AgentPlace } from './placed-agent.ts';
 import type { NoTool } from './probe.ts';

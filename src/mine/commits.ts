@@ -1,4 +1,4 @@
-import { ConfigError, WorkspaceError } from '../shared/errors.ts';
+import { ConfigError, WorkspaceError } from '../common/errors.ts';
 import type { Repository } from '../workspace/git.ts';
 import { isSource, isTest } from './test-files.ts';
 

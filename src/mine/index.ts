@@ -2,12 +2,12 @@
 import { availableParallelism } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { findTool } from '../isolation/index.ts';
-import { ConfigError } from '../shared/errors.ts';
-import { pathWithin } from '../shared/paths.ts';
-import { createMasker } from '../shared/secrets/index.ts';
-import { formatDuration, plural, truncate } from '../shared/text/format.ts';
-import { plainLine, plainText } from '../shared/text/plain.ts';
-import { splitWords } from '../shared/text/words.ts';
+import { ConfigError } from '../common/errors.ts';
+import { pathWithin } from '../common/paths.ts';
+import { createMasker } from '../common/secrets/index.ts';
+import { formatDuration, plural, truncate } from '../common/text/format.ts';
+import { plainLine, plainText } from '../common/text/plain.ts';
+import { splitWords } from '../common/text/words.ts';
 import { DEFAULT_STATE_DIR } from '../store/folders.ts';
 import { Repository } from '../workspace/git.ts';
 import { type Commit, isCandidate, readCommits } from './commits.ts';

@@ -1,7 +1,7 @@
 // The checkout's installed packages, which stand in for a `setup`.
 import { existsSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
-import { destinationOf } from '../shared/files.ts';
+import { destinationOf } from '../common/files.ts';
 import { readIfPresent } from '../store/files.ts';
 
 /** An `overlay`. A `null` leaves out a release of the project itself, which would show the agent later fixes. */

@@ -1,5 +1,5 @@
-import type { FileSources } from '../shared/options.ts';
-import { withoutParents } from '../shared/paths.ts';
+import type { FileSources } from '../common/options.ts';
+import { withoutParents } from '../common/paths.ts';
 import type { Repository } from '../workspace/git.ts';
 import { seenFrom } from '../workspace/paths.ts';
 import type { Commit } from './commits.ts';

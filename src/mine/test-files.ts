@@ -1,5 +1,5 @@
 // Which files of a repository are tests, their configuration, or source.
-import { globMatcher } from '../shared/globs.ts';
+import { globMatcher } from '../common/globs.ts';
 import { FLOW_OR_RECORDING } from '../workspace/exclusion.ts';
 
 const TEST_FOLDERS = ['test', 'tests', '__tests__', 'spec', 'testdata', '__snapshots__', '__mocks__', '__fixtures__'];

@@ -1,7 +1,7 @@
 // Finds out whether a commit's tests fail before its change and pass after it.
-import { ConfigError, ExecError, WorkspaceError } from '../shared/errors.ts';
-import type { FileSources } from '../shared/options.ts';
-import { formatDuration, plural, truncate } from '../shared/text/format.ts';
+import { ConfigError, ExecError, WorkspaceError } from '../common/errors.ts';
+import type { FileSources } from '../common/options.ts';
+import { formatDuration, plural, truncate } from '../common/text/format.ts';
 import { openBox } from '../isolation/index.ts';
 import { Workspaces } from '../workspace/index.ts';
 import { type TestCase, assessTests, fullName } from '../workspace/junit.ts';

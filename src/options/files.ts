@@ -1,6 +1,6 @@
 // The options that name a workspace's files.
-import { isPlainObject } from '../shared/json.ts';
-import type { FileSource, FileSources, WorkspaceSource } from '../shared/options.ts';
+import { isPlainObject } from '../common/json.ts';
+import type { FileSource, FileSources, WorkspaceSource } from '../common/options.ts';
 import { type Rule, text } from './rules.ts';
 
 const isRelative = (path: unknown): boolean => text.accepts(path) && !/^!?(?:$|\/|\w:[/\\])/.test(path as string);

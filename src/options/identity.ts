@@ -1,7 +1,7 @@
 import { threadId } from 'node:worker_threads';
-import { canonicalJson } from '../shared/json.ts';
-import type { AgentOptions } from '../shared/options.ts';
-import type { Json } from '../shared/steps.ts';
+import { canonicalJson } from '../common/json.ts';
+import type { AgentOptions } from '../common/options.ts';
+import type { Json } from '../common/steps.ts';
 import { type Identity, ROWS } from './table.ts';
 
 const modelIds = new WeakMap<object, string>();

@@ -1,7 +1,7 @@
 // Checked by hand, not with Zod, because loading Zod would add a tenth to the start-up of every run.
 import { inspect } from 'node:util';
-import { ConfigError } from '../shared/errors.ts';
-import { isPlainObject } from '../shared/json.ts';
+import { ConfigError } from '../common/errors.ts';
+import { isPlainObject } from '../common/json.ts';
 
 /** Node's timers fire at once when given more. */
 export const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;

@@ -1,6 +1,6 @@
 // From the layers of options that a user wrote to one agent's settings.
 import { isAbsolute, resolve } from 'node:path';
-import type { AgentOptions, LaunchOptions, Provider, WorkspaceOptions } from '../shared/options.ts';
+import type { AgentOptions, LaunchOptions, Provider, WorkspaceOptions } from '../common/options.ts';
 import { validate, validateValue } from './rules.ts';
 import { AGENT_RULES, type Defaulted, ROWS } from './table.ts';
 

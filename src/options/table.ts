@@ -11,7 +11,7 @@ import {
   REPLAY_MODES,
   type StepOptions,
   type WorkspaceOptions,
-} from '../shared/options.ts';
+} from '../common/options.ts';
 import * as files from './files.ts';
 import * as is from './rules.ts';
 

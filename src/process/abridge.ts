@@ -1,4 +1,4 @@
-import { isPlainObject } from '../shared/json.ts';
+import { isPlainObject } from '../common/json.ts';
 import { MAX_LOGGED_CHARS } from './limits.ts';
 
 /**

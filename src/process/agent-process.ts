@@ -1,8 +1,8 @@
-import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../shared/errors.ts';
-import type { DriverEvent } from '../shared/events.ts';
-import { isPlainObject, tryParseJson } from '../shared/json.ts';
-import type { Launcher, Program } from '../shared/launcher.ts';
-import { plainText } from '../shared/text/plain.ts';
+import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../common/errors.ts';
+import type { DriverEvent } from '../common/events.ts';
+import { isPlainObject, tryParseJson } from '../common/json.ts';
+import type { Launcher, Program } from '../common/launcher.ts';
+import { plainText } from '../common/text/plain.ts';
 import { abridge } from './abridge.ts';
 import { Child, type ChildEnd } from './child.ts';
 import { directLauncher } from './direct.ts';

@@ -2,9 +2,9 @@ import { type ChildProcessWithoutNullStreams, execFile } from 'node:child_proces
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { spawn } from 'cross-spawn';
-import { isFolder } from '../shared/files.ts';
-import { within } from '../shared/waiting.ts';
-import type { Launcher, Program } from '../shared/launcher.ts';
+import { isFolder } from '../common/files.ts';
+import { within } from '../common/waiting.ts';
+import type { Launcher, Program } from '../common/launcher.ts';
 import { KILL_GRACE_MS } from './limits.ts';
 import { newMark, ProcessTree, type Root } from './tree.ts';
 import { unwatch, watch } from './watchdog.ts';

@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os';
-import type { Launcher } from '../shared/launcher.ts';
+import type { Launcher } from '../common/launcher.ts';
 
 /** Runs programs on this machine, with the user's own rights. */
 export const directLauncher: Launcher = {

@@ -1,4 +1,4 @@
-import type { Environment } from '../shared/options.ts';
+import type { Environment } from '../common/options.ts';
 
 /** Set to `1` for an agent, and so for the commands that it runs. */
 export const AGENT_VARIABLE = 'ATF_AGENT';

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import type { Environment } from '../shared/options.ts';
+import type { Environment } from '../common/options.ts';
 import { childEnv } from './env.ts';
 
 /** Runs a git command that only reads, and gives its output in the parts that `-z` separates. */

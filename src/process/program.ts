@@ -1,9 +1,9 @@
 import { constants } from 'node:os';
 import { basename, delimiter, resolve } from 'node:path';
-import { ExecError } from '../shared/errors.ts';
-import type { Launcher } from '../shared/launcher.ts';
-import type { Environment } from '../shared/options.ts';
-import type { ExecResult } from '../shared/steps.ts';
+import { ExecError } from '../common/errors.ts';
+import type { Launcher } from '../common/launcher.ts';
+import type { Environment } from '../common/options.ts';
+import type { ExecResult } from '../common/steps.ts';
 import { Child, type ChildOptions } from './child.ts';
 import { directLauncher } from './direct.ts';
 import { MAX_OUTPUT_BYTES } from './limits.ts';

@@ -1,7 +1,7 @@
 import { accessSync, constants } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
-import { isFile } from '../shared/files.ts';
-import type { Environment } from '../shared/options.ts';
+import { isFile } from '../common/files.ts';
+import type { Environment } from '../common/options.ts';
 
 /** The places where a shell would look for `program`. */
 export function placesOf(program: string, env: Environment, cwd = '/'): string[] {

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
-import { orUndefined } from '../shared/error-data.ts';
+import { orUndefined } from '../common/error-data.ts';
 
 export interface ProcessEntry {
   pid: number;

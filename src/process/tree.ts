@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { within } from '../shared/waiting.ts';
+import { within } from '../common/waiting.ts';
 import { KILL_GRACE_MS, TERM_GRACE_MS } from './limits.ts';
 import { listProcesses, type ProcessEntry } from './table.ts';
 

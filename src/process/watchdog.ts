@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
-import { entryPath } from '../shared/entries.ts';
+import { entryPath } from '../common/entries.ts';
 import type { Root } from './tree.ts';
 
 // Each line lists the children that live. The pipe closes however this thread ends, and only if some are left then

@@ -1,9 +1,9 @@
-import type { ReplayError } from '../shared/errors.ts';
-import type { AgentSpec, AskRequest, RunSpec } from '../shared/host.ts';
-import { pathWithin } from '../shared/paths.ts';
-import type { Mismatch, RecordingSpec } from '../shared/replay.ts';
-import type { Masker } from '../shared/secrets/index.ts';
-import { plainText } from '../shared/text/plain.ts';
+import type { ReplayError } from '../common/errors.ts';
+import type { AgentSpec, AskRequest, RunSpec } from '../common/host.ts';
+import { pathWithin } from '../common/paths.ts';
+import type { Mismatch, RecordingSpec } from '../common/replay.ts';
+import type { Masker } from '../common/secrets/index.ts';
+import { plainText } from '../common/text/plain.ts';
 import { cacheFinder } from '../workspace/caches.ts';
 import type { Snapshot, Workspace } from '../workspace/index.ts';
 import { patchProblem } from '../workspace/patch.ts';

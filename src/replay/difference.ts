@@ -1,6 +1,6 @@
 // Says, line by line, how what happens now differs from what was recorded. No lines means no difference.
 import { diffArrays } from 'diff';
-import { plural, truncate } from '../shared/text/format.ts';
+import { plural, truncate } from '../common/text/format.ts';
 import type { Fingerprint, Hashes, Options } from './format.ts';
 
 const MAX_LINES = 20;

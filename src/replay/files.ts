@@ -2,9 +2,9 @@
 import { hash, randomUUID } from 'node:crypto';
 import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { folderOf, type RecordingId } from '../shared/replay.ts';
-import { createMasker } from '../shared/secrets/index.ts';
-import { asciiWords } from '../shared/text/format.ts';
+import { folderOf, type RecordingId } from '../common/replay.ts';
+import { createMasker } from '../common/secrets/index.ts';
+import { asciiWords } from '../common/text/format.ts';
 import { patchProblem } from '../workspace/patch.ts';
 import { toPatch } from './changes.ts';
 import { formatRecording, parseRecording, type Recording } from './format.ts';

@@ -2,9 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { unlessGone } from '../shared/files.ts';
-import type { AgentSpec } from '../shared/host.ts';
-import { pathWithin, relativePath } from '../shared/paths.ts';
+import { unlessGone } from '../common/files.ts';
+import type { AgentSpec } from '../common/host.ts';
+import { pathWithin, relativePath } from '../common/paths.ts';
 import type { RecordingContext } from './context.ts';
 import type { Fingerprint, Hashes } from './format.ts';
 import { digest, fold, sorted } from './hashes.ts';

@@ -1,6 +1,6 @@
 // A recording as it is stored. It may come from anyone's pull request, so every field is checked.
 import { z } from 'zod';
-import { PROVIDER_FAULTS } from '../shared/faults.ts';
+import { PROVIDER_FAULTS } from '../common/faults.ts';
 
 export const FORMAT = 1;
 

@@ -2,9 +2,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
-import { unlessGone } from '../shared/files.ts';
-import { relativePath, withoutParents } from '../shared/paths.ts';
-import { RECORDINGS_FOLDER, type RecordingSpec } from '../shared/replay.ts';
+import { unlessGone } from '../common/files.ts';
+import { relativePath, withoutParents } from '../common/paths.ts';
+import { RECORDINGS_FOLDER, type RecordingSpec } from '../common/replay.ts';
 import { DEFAULT_STATE_DIR } from '../store/folders.ts';
 
 /** What tests write. */

@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { globSync } from 'tinyglobby';
-import { isFile, statsOf } from '../shared/files.ts';
-import { pathWithin, relativePath } from '../shared/paths.ts';
+import { isFile, statsOf } from '../common/files.ts';
+import { pathWithin, relativePath } from '../common/paths.ts';
 import { cacheFinder } from '../workspace/caches.ts';
 import { digest, digestAnyLineEndings } from './hashes.ts';
 import { INSTALLED, NOT_CONTENT, TEST_FILES } from './inputs.ts';

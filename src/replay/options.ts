@@ -1,9 +1,9 @@
 // The options of an agent that can change what it does, in a form that is the same on every machine.
 import { homedir } from 'node:os';
 import { identityOf } from '../options/identity.ts';
-import type { AgentSpec } from '../shared/host.ts';
-import { type Environment, modelName } from '../shared/options.ts';
-import { isSecretVariable, type Masker } from '../shared/secrets/index.ts';
+import type { AgentSpec } from '../common/host.ts';
+import { type Environment, modelName } from '../common/options.ts';
+import { isSecretVariable, type Masker } from '../common/secrets/index.ts';
 import type { Hashes, Options } from './format.ts';
 import { digest, sorted } from './hashes.ts';
 import { digestNamedFiles, digestWithImports } from './named-files.ts';

@@ -1,8 +1,8 @@
-import type { Driver } from '../shared/driver.ts';
-import type { AgentSpec, AskRequest, RecordingSession, WrappedDriver } from '../shared/host.ts';
-import type { CheckRequest, ReplayCheck } from '../shared/replay.ts';
-import { formatDuration, plural } from '../shared/text/format.ts';
-import { totalTokens } from '../shared/usage.ts';
+import type { Driver } from '../common/driver.ts';
+import type { AgentSpec, AskRequest, RecordingSession, WrappedDriver } from '../common/host.ts';
+import type { CheckRequest, ReplayCheck } from '../common/replay.ts';
+import { formatDuration, plural } from '../common/text/format.ts';
+import { totalTokens } from '../common/usage.ts';
 import type { RecordingContext } from './context.ts';
 import { compareLocal, compareOptions } from './difference.ts';
 import type { RecordedStep, RecordedTrial, Recording } from './format.ts';

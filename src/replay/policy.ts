@@ -1,6 +1,6 @@
 // What happens to a conversation that was recorded or replayed. Scripts and Vitest both follow it.
-import { ReplayError } from '../shared/errors.ts';
-import type { ClosedRecording, Mismatch, RecordingSpec } from '../shared/replay.ts';
+import { ReplayError } from '../common/errors.ts';
+import type { ClosedRecording, Mismatch, RecordingSpec } from '../common/replay.ts';
 
 /** The flow's side of a conversation that is being recorded or replayed. */
 export interface RecordedConversation {

@@ -1,5 +1,5 @@
-import { destinationOf } from '../shared/files.ts';
-import { mapStrings } from '../shared/secrets/index.ts';
+import { destinationOf } from '../common/files.ts';
+import { mapStrings } from '../common/secrets/index.ts';
 
 const PLACES = ['workspace', 'judge', 'run', 'project', 'cwd', 'home', 'node'] as const;
 

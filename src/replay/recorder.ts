@@ -1,9 +1,9 @@
-import type { Driver, DriverHost, Reply, Session, Turn } from '../shared/driver.ts';
-import { messageOf } from '../shared/error-data.ts';
-import { AgentTimeoutError, ProviderError } from '../shared/errors.ts';
-import type { AgentInfo, DriverEvent, EvidenceEvent } from '../shared/events.ts';
-import type { AgentSpec, AskRequest, RecordingSession, WrappedDriver } from '../shared/host.ts';
-import { addUsage, NO_USAGE } from '../shared/usage.ts';
+import type { Driver, DriverHost, Reply, Session, Turn } from '../common/driver.ts';
+import { messageOf } from '../common/error-data.ts';
+import { AgentTimeoutError, ProviderError } from '../common/errors.ts';
+import type { AgentInfo, DriverEvent, EvidenceEvent } from '../common/events.ts';
+import type { AgentSpec, AskRequest, RecordingSession, WrappedDriver } from '../common/host.ts';
+import { addUsage, NO_USAGE } from '../common/usage.ts';
 import type { RecordingContext } from './context.ts';
 import type { Fingerprint, RecordedEvent, RecordedStep, RecordedTrial, RecordedTurn } from './format.ts';
 import { isRecordedError } from './format.ts';

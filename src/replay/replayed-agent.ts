@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DriverHost, Reply, Session, Turn } from '../shared/driver.ts';
-import { fromErrorData, messageOf } from '../shared/error-data.ts';
-import type { AskRequest } from '../shared/host.ts';
+import type { DriverHost, Reply, Session, Turn } from '../common/driver.ts';
+import { fromErrorData, messageOf } from '../common/error-data.ts';
+import type { AskRequest } from '../common/host.ts';
 import type { RecordingContext } from './context.ts';
 import { compareFiles, compareTexts } from './difference.ts';
 import type { RecordedEvent, RecordedStep, RecordedTurn } from './format.ts';

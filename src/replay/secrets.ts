@@ -1,4 +1,4 @@
-import type { Masker } from '../shared/secrets/index.ts';
+import type { Masker } from '../common/secrets/index.ts';
 import type { RecordedChange, RecordedStep } from './format.ts';
 
 /** Says where a secret is in what a replay gives back to the flow, which a mask would change. */

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
-import { unlessGone } from '../shared/files.ts';
-import { type FileUse, folderOf, RECORDINGS_FOLDER } from '../shared/replay.ts';
+import { unlessGone } from '../common/files.ts';
+import { type FileUse, folderOf, RECORDINGS_FOLDER } from '../common/replay.ts';
 import { foldersAbove, isBehindLink, stemOf } from './files.ts';
 
 /** Only a file that is named as we name them is ever listed or removed. */

@@ -1,4 +1,4 @@
-import type { Outcome } from '../shared/report.ts';
+import type { Outcome } from '../common/report.ts';
 
 export interface TrialTally {
   planned: number;

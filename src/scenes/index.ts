@@ -10,8 +10,8 @@ export { tool, type ToolOptions } from './tool.ts';
 export { SceneError, type SceneErrorCode } from './values/errors.ts';
 export { view, type ViewOps } from './view.ts';
 
-export type { ToolCall, ToolResult } from '../shared/driver.ts';
-export type { Awaitable, Json } from '../shared/steps.ts';
+export type { ToolCall, ToolResult } from '../common/driver.ts';
+export type { Awaitable, Json } from '../common/steps.ts';
 export type { CheckpointStore } from '../store/frame-stores.ts';
 export type { Entity, EntityOptions } from './entities/entity.ts';
 export type { Expect } from './entities/log.ts';

@@ -1,9 +1,9 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
-import { orUndefined } from '../shared/error-data.ts';
-import { tryParseJson } from '../shared/json.ts';
-import type { Masker } from '../shared/secrets/index.ts';
+import { orUndefined } from '../common/error-data.ts';
+import { tryParseJson } from '../common/json.ts';
+import type { Masker } from '../common/secrets/index.ts';
 import { PRIVATE_FILE, readIfPresent } from '../store/files.ts';
 import { deepFreeze, sha256 } from './values/json.ts';
 import type { Fact, Recorder } from './values/scope.ts';

@@ -1,4 +1,4 @@
-import type { Awaitable } from '../shared/steps.ts';
+import type { Awaitable } from '../common/steps.ts';
 import { SUPPLIER, type Request, type Supplier } from './values/parts.ts';
 import type { Need, Resource, Window } from './values/types.ts';
 

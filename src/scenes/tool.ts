@@ -1,8 +1,8 @@
 import { inputSchema } from '../answers/index.ts';
-import type { ToolCall, ToolResult } from '../shared/driver.ts';
-import { AgentTaskFlowError, ApprovalError, CheckError, ExecError, ResultValidationError } from '../shared/errors.ts';
-import { messageOf, orUndefined } from '../shared/error-data.ts';
-import type { Json } from '../shared/steps.ts';
+import type { ToolCall, ToolResult } from '../common/driver.ts';
+import { AgentTaskFlowError, ApprovalError, CheckError, ExecError, ResultValidationError } from '../common/errors.ts';
+import { messageOf, orUndefined } from '../common/error-data.ts';
+import type { Json } from '../common/steps.ts';
 import type { Interaction, InteractionOps } from './interaction/interaction.ts';
 import type { RoleOps } from './role/types.ts';
 import { define, unknownKeys } from './structure/define.ts';

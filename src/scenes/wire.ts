@@ -1,4 +1,4 @@
-import { isSchema } from '../shared/schema.ts';
+import { isSchema } from '../common/schema.ts';
 import { bulletList, SceneError } from './values/errors.ts';
 import { definitionOf, supplierOf } from './values/parts.ts';
 import type { Binding, Definition, Placed, Supplier, Wiring } from './values/parts.ts';

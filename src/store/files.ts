@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { errorCode } from '../shared/error-data.ts';
+import { errorCode } from '../common/error-data.ts';
 
 export const PRIVATE_FOLDER = { mode: 0o700 };
 export const PRIVATE_FILE = { mode: 0o600, encoding: 'utf8' } as const;

@@ -1,6 +1,6 @@
 import { constants, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { StateError } from '../shared/errors.ts';
+import { StateError } from '../common/errors.ts';
 import { createOnce, namesIn, PRIVATE_FILE, readIfPresent } from './files.ts';
 
 /** Keeps each run's frames, which count from 0. */

@@ -1,5 +1,5 @@
-import { StateError } from '../shared/errors.ts';
-import { isPlainObject, tryParseJson } from '../shared/json.ts';
+import { StateError } from '../common/errors.ts';
+import { isPlainObject, tryParseJson } from '../common/json.ts';
 import type { CheckpointStore } from './frame-stores.ts';
 import { deepFreeze, sha256 } from './json.ts';
 import type { Entry } from './scene-entries.ts';

@@ -1,6 +1,6 @@
 import { utimes } from 'node:fs';
 import { Worker } from 'node:worker_threads';
-import { entryPath } from '../shared/entries.ts';
+import { entryPath } from '../common/entries.ts';
 
 const INTERVAL_MS = 5000;
 

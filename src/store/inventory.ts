@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { orUndefined } from '../shared/error-data.ts';
+import { orUndefined } from '../common/error-data.ts';
 import { isGeneratedId } from './folders.ts';
 import { isInUse, RunLock } from './lock.ts';
 import { readSceneStatus } from './scene-status.ts';

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Json } from '../shared/steps.ts';
+import type { Json } from '../common/steps.ts';
 
 /** What passes between a scene's calls: JSON, or nothing at all. */
 export type Value = Json | undefined;

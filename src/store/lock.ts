@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { hostname, uptime } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
-import { errorCode } from '../shared/error-data.ts';
+import { errorCode } from '../common/error-data.ts';
 import { ifPresent, namesIn, PRIVATE_FILE, PRIVATE_FOLDER } from './files.ts';
 import { beat, beatInThread } from './heartbeat.ts';
 

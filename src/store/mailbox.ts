@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { StateError } from '../shared/errors.ts';
-import { isPlainObject, tryParseJson } from '../shared/json.ts';
+import { StateError } from '../common/errors.ts';
+import { isPlainObject, tryParseJson } from '../common/json.ts';
 import { createOnce, namesIn, readIfPresent } from './files.ts';
 import { deepFreeze, sha256, type Value } from './json.ts';
 import type { Fault, SentRequest } from './scene-entries.ts';

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { mkdirSync, readdirSync } from 'node:fs';
-import { StateError } from '../shared/errors.ts';
-import { canonicalJson } from '../shared/json.ts';
-import type { Json } from '../shared/steps.ts';
+import { StateError } from '../common/errors.ts';
+import { canonicalJson } from '../common/json.ts';
+import type { Json } from '../common/steps.ts';
 import { PRIVATE_FOLDER } from './files.ts';
 import { lockOwner, RunLock, STALE_MS } from './lock.ts';
 import { readState, type RunState, STATE_FILE } from './state.ts';

@@ -1,6 +1,6 @@
 // One run in detail, as `atf runs RUN` shows it.
 import { join } from 'node:path';
-import { tryParseJson } from '../shared/json.ts';
+import { tryParseJson } from '../common/json.ts';
 import { readIfPresent } from './files.ts';
 import { fileStore } from './frame-stores.ts';
 import { decodeFrames } from './frames.ts';

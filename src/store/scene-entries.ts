@@ -1,6 +1,6 @@
 // What a scene's frames hold. Values are as they were given, before their schemas.
-import type { ErrorData } from '../shared/error-data.ts';
-import type { Spent } from '../shared/usage.ts';
+import type { ErrorData } from '../common/error-data.ts';
+import type { Spent } from '../common/usage.ts';
 import type { Value } from './json.ts';
 
 /** What a call did with a resource, and must not do again when the run resumes. */

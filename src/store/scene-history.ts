@@ -1,5 +1,5 @@
-import type { ErrorData } from '../shared/error-data.ts';
-import { addUsage, NO_USAGE, type Spent } from '../shared/usage.ts';
+import type { ErrorData } from '../common/error-data.ts';
+import { addUsage, NO_USAGE, type Spent } from '../common/usage.ts';
 import type { Value } from './json.ts';
 import type { Entry, MadeBy, OperationKind, SentRequest } from './scene-entries.ts';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { StateError } from '../shared/errors.ts';
-import { isPlainObject } from '../shared/json.ts';
-import type { Json } from '../shared/steps.ts';
+import { StateError } from '../common/errors.ts';
+import { isPlainObject } from '../common/json.ts';
+import type { Json } from '../common/steps.ts';
 import { readIfPresent } from './files.ts';
 
 const FORMAT = 1;

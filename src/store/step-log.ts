@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import type { StepEvent } from '../shared/events.ts';
-import type { StepInfo, StepRecord } from '../shared/steps.ts';
+import type { StepEvent } from '../common/events.ts';
+import type { StepInfo, StepRecord } from '../common/steps.ts';
 import { ifPresent } from './files.ts';
 import type { WriteBehind } from './write-behind.ts';
 

@@ -1,8 +1,8 @@
 import { mkdirSync } from 'node:fs';
-import { StateError } from '../shared/errors.ts';
-import type { StepEvent } from '../shared/events.ts';
-import type { RunSpec } from '../shared/host.ts';
-import type { Json } from '../shared/steps.ts';
+import { StateError } from '../common/errors.ts';
+import type { StepEvent } from '../common/events.ts';
+import type { RunSpec } from '../common/host.ts';
+import type { Json } from '../common/steps.ts';
 import { PRIVATE_FOLDER } from './files.ts';
 import { hideFromGit, newRunId, prepareStateDir, runFolder } from './folders.ts';
 import { Journal } from './journal.ts';

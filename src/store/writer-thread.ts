@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import { entryPath } from '../shared/entries.ts';
+import { entryPath } from '../common/entries.ts';
 import type { Batch } from './batch.ts';
 
 type Failures = (string | undefined)[];

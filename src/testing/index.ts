@@ -1,4 +1,4 @@
-export type { Script, ScriptReply, ScriptRequest } from '../shared/script.ts';
+export type { Script, ScriptReply, ScriptRequest } from '../common/script.ts';
 export {
   type ModelServer,
   type ServedRequest,

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
-import type { PathTest } from '../shared/globs.ts';
+import type { PathTest } from '../common/globs.ts';
 
 const CACHE_FOLDER =
   /(?:^|\/)(?:node_modules\/\.(?:vite[^/]*|cache)|__pycache__|\.next\/cache|\.(?:vitest|turbo|gradle|nyc_output|hypothesis|parcel-cache|(?:pytest|mypy|ruff)_cache))\//;

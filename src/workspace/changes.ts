@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Change } from '../shared/steps.ts';
+import type { Change } from '../common/steps.ts';
 import { type Entry, type Folders, contentOf, isLink } from './listing.ts';
 import { seenFrom } from './paths.ts';
 import { type Difference, MAX_SAVED_BYTES } from './scan.ts';

@@ -1,6 +1,6 @@
 import { rename, rmdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { within } from '../shared/waiting.ts';
+import { within } from '../common/waiting.ts';
 import type { Filled } from './fill.ts';
 import { type FolderKind, makeFolder } from './folders.ts';
 import { type Snapshot, countOf } from './listing.ts';

@@ -16,10 +16,10 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { errorCode } from '../shared/error-data.ts';
-import { ConfigError } from '../shared/errors.ts';
-import { nativePath } from '../shared/files.ts';
-import { pathWithin } from '../shared/paths.ts';
+import { errorCode } from '../common/error-data.ts';
+import { ConfigError } from '../common/errors.ts';
+import { nativePath } from '../common/files.ts';
+import { pathWithin } from '../common/paths.ts';
 import { MAX_SAVED_BYTES } from './scan.ts';
 import { type Tree, type TreeItem, walkTree } from './tree.ts';
 

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { plural } from '../shared/text/format.ts';
+import { plural } from '../common/text/format.ts';
 import type { Edit } from './changes.ts';
 import { renderHunks } from './hunks.ts';
 import { ignoredFinder, isInstalled } from './ignored.ts';

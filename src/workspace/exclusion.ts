@@ -1,4 +1,4 @@
-import { type PathTest, globMatcher } from '../shared/globs.ts';
+import { type PathTest, globMatcher } from '../common/globs.ts';
 import { seenFrom } from './paths.ts';
 
 /** What a copy leaves out, as data that can cross threads. Each `from` is the folder that its globs start in. */

@@ -1,10 +1,10 @@
-import { ConfigError } from '../shared/errors.ts';
-import type { Launcher } from '../shared/launcher.ts';
-import type { Environment } from '../shared/options.ts';
-import type { ExecResult } from '../shared/steps.ts';
-import { splitWords } from '../shared/text/words.ts';
+import { ConfigError } from '../common/errors.ts';
+import type { Launcher } from '../common/launcher.ts';
+import type { Environment } from '../common/options.ts';
+import type { ExecResult } from '../common/steps.ts';
+import { splitWords } from '../common/text/words.ts';
 import { AGENT_VARIABLE, childEnv, runProgram } from '../process/index.ts';
-import { isSecretVariable } from '../shared/secrets/index.ts';
+import { isSecretVariable } from '../common/secrets/index.ts';
 
 export interface ExecSpec {
   /** Without `args`, a command line that is split into words. */

@@ -2,7 +2,7 @@
 import { type Stats, chmodSync, lstatSync } from 'node:fs';
 import { basename, posix } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { nativePath, readNames, removeTree } from '../shared/files.ts';
+import { nativePath, readNames, removeTree } from '../common/files.ts';
 import { type Rename, createItem } from './copy.ts';
 import {
   type Entry,

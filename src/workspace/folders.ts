@@ -2,10 +2,10 @@ import { accessSync, constants, existsSync, lstatSync, mkdirSync } from 'node:fs
 import { mkdtemp, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import { StateError, WorkspaceError } from '../shared/errors.ts';
-import { destinationOf } from '../shared/files.ts';
-import type { Environment } from '../shared/options.ts';
-import { pathWithin } from '../shared/paths.ts';
+import { StateError, WorkspaceError } from '../common/errors.ts';
+import { destinationOf } from '../common/files.ts';
+import type { Environment } from '../common/options.ts';
+import { pathWithin } from '../common/paths.ts';
 import { PRIVATE_FOLDER } from '../store/files.ts';
 import { durableParents, folderPrefix } from '../store/temp-folders.ts';
 

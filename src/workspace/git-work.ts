@@ -1,5 +1,5 @@
 import { lstatSync } from 'node:fs';
-import { readNames } from '../shared/files.ts';
+import { readNames } from '../common/files.ts';
 
 /** Whether a commit, branch, tag, hook or setting was made or removed in the repository at `root` after `since`. */
 export function hasGitChanged(root: string, since: number): boolean {

@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { promisify } from 'node:util';
 import { childEnv } from '../process/index.ts';
-import { errorCode } from '../shared/error-data.ts';
-import { ConfigError, WorkspaceError } from '../shared/errors.ts';
-import type { Environment } from '../shared/options.ts';
+import { errorCode } from '../common/error-data.ts';
+import { ConfigError, WorkspaceError } from '../common/errors.ts';
+import type { Environment } from '../common/options.ts';
 
 export const WORKING_TREE = 'working-tree';
 const NO_HOOKS = ['-c', `core.hooksPath=${devNull}`, '-c', 'core.fsmonitor=', '-c', 'core.logAllRefUpdates=false'];

@@ -1,4 +1,4 @@
-import type { PathTest } from '../shared/globs.ts';
+import type { PathTest } from '../common/globs.ts';
 
 /** Runs git in the repository, with `input` as its standard input. */
 type InRepository = (args: string[], input?: Buffer) => Promise<Buffer>;

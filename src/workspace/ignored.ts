@@ -1,7 +1,7 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import ignore, { type Ignore } from 'ignore';
-import { unlessGone } from '../shared/files.ts';
-import type { PathTest } from '../shared/globs.ts';
+import { unlessGone } from '../common/files.ts';
+import type { PathTest } from '../common/globs.ts';
 
 const MAX_RULES_BYTES = 1024 * 1024;
 const INSTALLED = /(?:^|\/)(?:node_modules|site-packages)(?:\/|$)/;

@@ -1,4 +1,4 @@
-import { pathWithin } from '../shared/paths.ts';
+import { pathWithin } from '../common/paths.ts';
 import { Copies } from './copies.ts';
 import { parentFolder, rootOf } from './folders.ts';
 import { Pool } from './pool.ts';

@@ -1,5 +1,5 @@
 import { XmlElement, parseXml } from '@rgrove/parse-xml';
-import type { TestResults } from '../shared/steps.ts';
+import type { TestResults } from '../common/steps.ts';
 
 export interface TestCase {
   /** Its own name, after those of its suites and its class or file. */

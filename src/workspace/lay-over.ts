@@ -9,10 +9,10 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, extname, join, posix, resolve } from 'node:path';
-import { ConfigError } from '../shared/errors.ts';
-import { destinationOf, nativePath, removeTree, unlessGone } from '../shared/files.ts';
-import { type PathTest, globMatcher } from '../shared/globs.ts';
-import { pathWithin } from '../shared/paths.ts';
+import { ConfigError } from '../common/errors.ts';
+import { destinationOf, nativePath, removeTree, unlessGone } from '../common/files.ts';
+import { type PathTest, globMatcher } from '../common/globs.ts';
+import { pathWithin } from '../common/paths.ts';
 import { cacheFinder } from './caches.ts';
 import { createItem } from './copy.ts';
 import { isInstalled } from './ignored.ts';

@@ -1,10 +1,10 @@
 // From `{ target: source }`, as `overlay` and `hidden` take it, to what a file thread can lay over a folder.
 import { lstatSync, readFileSync, readlinkSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { ConfigError } from '../shared/errors.ts';
-import { unlessGone } from '../shared/files.ts';
-import { globMatcher } from '../shared/globs.ts';
-import type { FileSources } from '../shared/options.ts';
+import { ConfigError } from '../common/errors.ts';
+import { unlessGone } from '../common/files.ts';
+import { globMatcher } from '../common/globs.ts';
+import type { FileSources } from '../common/options.ts';
 import { listWorkingTree } from './check-out.ts';
 import { type GitContext, Repository, WORKING_TREE } from './git.ts';
 import { type Layer, type LayerFile, isGlob } from './lay-over.ts';

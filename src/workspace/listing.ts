@@ -1,6 +1,6 @@
 import { type Stats, constants, fstatSync, closeSync, openSync, readFileSync, statSync, unlinkSync } from 'node:fs';
 import { randomUUID } from 'node:crypto';
-import { nativePath, unlessGone } from '../shared/files.ts';
+import { nativePath, unlessGone } from '../common/files.ts';
 
 /** A file, link or folder of a workspace at one moment. */
 export interface Entry {

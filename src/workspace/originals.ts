@@ -1,10 +1,10 @@
 // Each kind of `workspace` as a folder, before `setup`.
 import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { ConfigError } from '../shared/errors.ts';
-import { destinationOf } from '../shared/files.ts';
-import type { FlowFiles } from '../shared/options.ts';
-import { pathWithin } from '../shared/paths.ts';
+import { ConfigError } from '../common/errors.ts';
+import { destinationOf } from '../common/files.ts';
+import type { FlowFiles } from '../common/options.ts';
+import { pathWithin } from '../common/paths.ts';
 import { copyHistory, listWorkingTree } from './check-out.ts';
 import { type Exclusion, FLOW_OR_RECORDING } from './exclusion.ts';
 import { type GitContext, Repository, WORKING_TREE } from './git.ts';

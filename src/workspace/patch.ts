@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
 import { chmodSync, lstatSync, mkdirSync, readFileSync, rmdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, posix, resolve, sep } from 'node:path';
-import { ReplayError, WorkspaceError } from '../shared/errors.ts';
-import { nativePath, readNames, removeTree } from '../shared/files.ts';
-import { pathWithin } from '../shared/paths.ts';
+import { ReplayError, WorkspaceError } from '../common/errors.ts';
+import { nativePath, readNames, removeTree } from '../common/files.ts';
+import { pathWithin } from '../common/paths.ts';
 import {
   type Listing,
   ROOT,

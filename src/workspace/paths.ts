@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { WorkspaceError } from '../shared/errors.ts';
-import { destinationOf } from '../shared/files.ts';
+import { WorkspaceError } from '../common/errors.ts';
+import { destinationOf } from '../common/files.ts';
 
 /** A path as seen from the agent's folder, which is `subfolder` of the workspace's root. */
 export function seenFrom(subfolder: string, path: string): string {

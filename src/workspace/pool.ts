@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { Tinypool } from 'tinypool';
-import { entryPath } from '../shared/entries.ts';
-import { ConfigError, ReplayError, WorkspaceError } from '../shared/errors.ts';
+import { entryPath } from '../common/entries.ts';
+import { ConfigError, ReplayError, WorkspaceError } from '../common/errors.ts';
 import { type Snapshot, countOf } from './listing.ts';
 import type { Outcome, Tasks } from './workspace.entry.ts';
 

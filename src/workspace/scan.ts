@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Stats, accessSync, constants, copyFileSync, lstatSync, readlinkSync, statSync } from 'node:fs';
-import { nativePath, readNames, unlessGone } from '../shared/files.ts';
+import { nativePath, readNames, unlessGone } from '../common/files.ts';
 import {
   type Entry,
   type Folders,

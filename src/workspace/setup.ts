@@ -1,5 +1,5 @@
-import { ExecError, WorkspaceError } from '../shared/errors.ts';
-import { splitWords } from '../shared/text/words.ts';
+import { ExecError, WorkspaceError } from '../common/errors.ts';
+import { splitWords } from '../common/text/words.ts';
 import { type ExecSpec, execProgram } from './exec.ts';
 
 const SHOWN_OUTPUT = 4000;

@@ -1,5 +1,5 @@
-import { CancelledError } from '../shared/errors.ts';
-import { untilAborted } from '../shared/waiting.ts';
+import { CancelledError } from '../common/errors.ts';
+import { untilAborted } from '../common/waiting.ts';
 
 interface Job<T> {
   result: Promise<T>;

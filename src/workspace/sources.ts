@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Environment, WorkspaceOptions, WorkspaceSource } from '../shared/options.ts';
+import type { Environment, WorkspaceOptions, WorkspaceSource } from '../common/options.ts';
 import { makeFolder, parentFolder } from './folders.ts';
 import {
   type Place,

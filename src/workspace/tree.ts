@@ -1,8 +1,8 @@
 import { type Stats, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { dirname, posix, resolve } from 'node:path';
-import { ConfigError, WorkspaceError } from '../shared/errors.ts';
-import { destinationOf, nativePath, readNames } from '../shared/files.ts';
-import { pathWithin } from '../shared/paths.ts';
+import { ConfigError, WorkspaceError } from '../common/errors.ts';
+import { destinationOf, nativePath, readNames } from '../common/files.ts';
+import { pathWithin } from '../common/paths.ts';
 import { cacheFinder } from './caches.ts';
 import { type Exclusion, excludedBy } from './exclusion.ts';
 import { type Snapshot, pathsOf } from './listing.ts';

@@ -1,7 +1,7 @@
 // The heavy work on workspaces, which a pool's threads do so that the host's own stays free for the agents.
-import { removeTree } from '../shared/files.ts';
-import { globMatcher } from '../shared/globs.ts';
-import type { Change } from '../shared/steps.ts';
+import { removeTree } from '../common/files.ts';
+import { globMatcher } from '../common/globs.ts';
+import type { Change } from '../common/steps.ts';
 import { cacheFinder } from './caches.ts';
 import { findRenames, toChange } from './changes.ts';
 import { copyTree, writeFiles } from './copy.ts';

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
-import type { FileSources } from '../shared/options.ts';
-import type { Change } from '../shared/steps.ts';
+import type { FileSources } from '../common/options.ts';
+import type { Change } from '../common/steps.ts';
 import type { Copies, Copy } from './copies.ts';
 import type { GitContext } from './git.ts';
 import type { Laid, Layer } from './lay-over.ts';

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import * as mini from 'zod/mini';
 import { assertSynchronous, chooseFormat, correctionPrompt, dataFormat } from '../../src/answers/index.ts';
-import { ConfigError } from '../../src/shared/errors.ts';
+import { ConfigError } from '../../src/common/errors.ts';
 
 test('describes the input side, and gives both sides', () => {
   const format = dataFormat(z.object({ tags: z.string().transform(text => text.split(',')), n: z.int().default(1) }));

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addUsage, NO_USAGE } from '../../src/shared/usage.ts';
+import { addUsage, NO_USAGE } from '../../src/common/usage.ts';
 import { play, seen } from '../conformance/tools.ts';
 import { tempDir, writeFiles } from '../support/project.ts';
 import { openClaude } from '../conformance/rig.ts';

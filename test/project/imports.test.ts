@@ -6,7 +6,7 @@ import { ROOT } from '../support/project.ts';
 
 // As in docs/contributing/architecture.md. A folder imports only from the layers above its own.
 const LAYERS = [
-  ['shared'],
+  ['common'],
   ['options', 'answers', 'process', 'store', 'loader', 'console', 'results'],
   ['isolation'],
   ['workspace'],

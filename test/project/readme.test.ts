@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { splitWords } from '../../src/shared/text/words.ts';
+import { splitWords } from '../../src/common/text/words.ts';
 import { ROOT, createProject, writeFiles } from '../support/project.ts';
 import { COMMIT, INIT, sh } from '../workspace/support.ts';
 

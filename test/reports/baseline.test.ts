@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { ConfigError } from '../../src/shared/errors.ts';
+import { ConfigError } from '../../src/common/errors.ts';
 import { Baseline, formatBaseline, readBaseline } from '../../src/results/gate/baseline.ts';
 import { updateBaseline } from '../../src/results/gate/update.ts';
 import { tempDir } from '../support/project.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { CancelledError, StateError } from '../../src/shared/errors.ts';
+import { CancelledError, StateError } from '../../src/common/errors.ts';
 import { group, node, resource, scene } from '../../src/scenes/index.ts';
 import { failureOf, gate, openStore, play, runnerOf } from './support.ts';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { CancelledError, StateError } from '../../src/shared/errors.ts';
+import { CancelledError, StateError } from '../../src/common/errors.ts';
 import { interaction, node, scene } from '../../src/scenes/index.ts';
 import { createProject } from '../support/project.ts';
 import { failureOf, filesIn, gate, play, runnerOf } from './support.ts';

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { StateError } from '../../src/shared/errors.ts';
+import { StateError } from '../../src/common/errors.ts';
 import { fileStore, memoryStore } from '../../src/store/frame-stores.ts';
 import { group, memory, node, role, scene } from '../../src/scenes/index.ts';
 import { tempDir } from '../support/project.ts';

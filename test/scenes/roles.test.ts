@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { CheckError, ConfigError } from '../../src/shared/errors.ts';
+import { CheckError, ConfigError } from '../../src/common/errors.ts';
 import { group, memory, node, role, scene, transcript, view } from '../../src/scenes/index.ts';
 import { failureOf, gate, play, playedRole, readLines, runnerOf } from './support.ts';
 

@@ -1,7 +1,7 @@
 import { MockLanguageModelV4, simulateReadableStream } from 'ai/test';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { BudgetError, ProviderError } from '../../src/shared/errors.ts';
+import { BudgetError, ProviderError } from '../../src/common/errors.ts';
 import { group, interaction, node, role, tool } from '../../src/scenes/index.ts';
 import { failureOf, play, playedRole } from './support.ts';
 

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { createMasker, isSecretVariable } from '../../src/shared/secrets/index.ts';
+import { createMasker, isSecretVariable } from '../../src/common/secrets/index.ts';
 
 const PASSWORD = 'p@ss "wörd"/\\ 42';
 const env = { DB_PASSWORD: PASSWORD, SERVICE_TOKEN: 'abcdef123456', OTHER_KEY: '123456-and-more' };

@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statS
 import { dirname, join } from 'node:path';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { StateError } from '../../src/shared/errors.ts';
+import { StateError } from '../../src/common/errors.ts';
 import { runFolder } from '../../src/store/folders.ts';
 import { StepLog } from '../../src/store/step-log.ts';
 import { openRunStore } from '../../src/store/store.ts';

@@ -3,7 +3,7 @@ import { existsSync, lstatSync, readFileSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ConfigError } from '../../src/shared/errors.ts';
+import { ConfigError } from '../../src/common/errors.ts';
 import { MIN_REUSED_FILES } from '../../src/workspace/copies.ts';
 import { MIN_FILES_PER_THREAD } from '../../src/workspace/pool.ts';
 import { COMMIT, INIT, changesOf, folder, sh, stateOf, useWorkspaces } from './support.ts';

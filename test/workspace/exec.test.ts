@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { ConfigError, ExecError } from '../../src/shared/errors.ts';
-import { splitWords } from '../../src/shared/text/words.ts';
+import { ConfigError, ExecError } from '../../src/common/errors.ts';
+import { splitWords } from '../../src/common/text/words.ts';
 import { execProgram } from '../../src/workspace/exec.ts';
 import { cleanEnv, tempDir } from '../support/project.ts';
 

@@ -6,7 +6,7 @@ import { ROOT } from '../support/project.ts';
 test('an ordinary user removes a wide tree with the locked folders that an overlay mount leaves', () => {
   const program = `
     import { chmodSync, existsSync, mkdirSync, mkdtempSync } from 'node:fs';
-    import { removeTreeAsync } from ${JSON.stringify(join(ROOT, 'src/shared/files.ts'))};
+    import { removeTreeAsync } from ${JSON.stringify(join(ROOT, 'src/common/files.ts'))};
     if (process.getuid() === 0) process.setuid(65534);
     const dir = mkdtempSync('/tmp/locked-');
     for (let n = 0; n < 100; n++) mkdirSync(dir + '/' + n + '/work/inner', { recursive: true });

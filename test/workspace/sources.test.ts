@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { ConfigError, StateError, WorkspaceError } from '../../src/shared/errors.ts';
+import { ConfigError, StateError, WorkspaceError } from '../../src/common/errors.ts';
 import { Workspaces } from '../../src/workspace/index.ts';
 import { cleanEnv, tempDir } from '../support/project.ts';
 import { COMMIT, INIT, changesOf, folder, sh, stateOf, useWorkspaces } from './support.ts';

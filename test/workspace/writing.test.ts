@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { ConfigError, ReplayError } from '../../src/shared/errors.ts';
+import { ConfigError, ReplayError } from '../../src/common/errors.ts';
 import { changesOf, folder, sh, stateOf, useWorkspaces } from './support.ts';
 
 const create = useWorkspaces();

@@ -2,14 +2,14 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
 import writeFileAtomic from 'write-file-atomic';
-import { StateError } from '../../shared/errors.ts';
+import { StateError } from '../../common/errors.ts';
 import { Baseline, formatBaseline, readBaseline } from '../../results/gate/baseline.ts';
 import { type BaselineUpdate, updateBaseline, type UpdateOptions } from '../../results/gate/update.ts';
 import { describeFlow, listFlows } from '../../results/report/phrases.ts';
 import { readReport } from '../../results/report/read.ts';
 import { DEFAULT_STATE_DIR } from '../../store/folders.ts';
-import { plural } from '../../shared/text/format.ts';
-import { plainLine } from '../../shared/text/plain.ts';
+import { plural } from '../../common/text/format.ts';
+import { plainLine } from '../../common/text/plain.ts';
 
 /** With fewer trials in its entry, the gate seldom tells a flow's halved pass rate from chance. */
 const THIN = 20;

@@ -1,9 +1,9 @@
 import { lstatSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { nativePath, readNames, removeTree } from '../../shared/files.ts';
-import { plural } from '../../shared/text/format.ts';
-import { plainLine } from '../../shared/text/plain.ts';
+import { nativePath, readNames, removeTree } from '../../common/files.ts';
+import { plural } from '../../common/text/format.ts';
+import { plainLine } from '../../common/text/plain.ts';
 import { DEFAULT_STATE_DIR, isGeneratedId } from '../../store/folders.ts';
 import { findRun, listRuns, listTrash, moveToTrash, type RunSummary } from '../../store/inventory.ts';
 import { findLeftovers, isDurable } from '../../store/temp-folders.ts';

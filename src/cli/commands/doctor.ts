@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { isTooOld, OLDEST_VERSIONS } from '../../drivers/versions.ts';
 import { childEnv, type ProgramResult, runProgram } from '../../process/index.ts';
-import { truncate } from '../../shared/text/format.ts';
+import { truncate } from '../../common/text/format.ts';
 import { installedVersion, OWN_MANIFEST } from '../manifest.ts';
 import { type Finding, table } from '../table.ts';
 

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Command } from 'commander';
 import { globSync } from 'tinyglobby';
-import { errorCode } from '../../shared/error-data.ts';
+import { errorCode } from '../../common/error-data.ts';
 import { installedVersion, OWN_MANIFEST } from '../manifest.ts';
 import { CONFIG, FIRST_FLOW, FIRST_MODEL, PLUGIN, PLUGIN_IMPORT } from '../templates/starter.ts';
 import { findPackageManager, fitWorkflow, workflowPath } from '../templates/workflow.ts';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { truncate } from '../../shared/text/format.ts';
-import { plainLine } from '../../shared/text/plain.ts';
+import { truncate } from '../../common/text/format.ts';
+import { plainLine } from '../../common/text/plain.ts';
 import { DEFAULT_STATE_DIR } from '../../store/folders.ts';
 import { findRun, listRuns, type RunSummary } from '../../store/inventory.ts';
 import type { RunDetails } from '../../store/run-details.ts';
@@ -27,7 +27,7 @@ export function addRunsCommand(program: Command): void {
       const run = findRun(runs, name);
       if (!run) throw new Error(`there is no run "${name}" in ${stateDir}. See atf runs.`);
       const { readRunDetails } = await import('../../store/run-details.ts');
-      const { createMasker } = await import('../../shared/secrets/index.ts');
+      const { createMasker } = await import('../../common/secrets/index.ts');
       const details = await readRunDetails(run);
       const masker = createMasker(process.env);
       // Requests are stored with their true values.

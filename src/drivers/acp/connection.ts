@@ -4,7 +4,7 @@ import {
   type ClientContext,
   type SessionNotification,
 } from '@agentclientprotocol/sdk';
-import type { DriverHost, Launch } from '../../shared/driver.ts';
+import type { DriverHost, Launch } from '../../common/driver.ts';
 import { AgentProcess, childEnv } from '../../process/index.ts';
 import { carriesOutput } from './extensions.ts';
 import { askingVariables } from './habits.ts';

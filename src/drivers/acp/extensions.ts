@@ -1,6 +1,6 @@
 // What agents say outside the stable protocol. Each of these may be absent.
-import { isPlainObject } from '../../shared/json.ts';
-import type { Usage } from '../../shared/steps.ts';
+import { isPlainObject } from '../../common/json.ts';
+import type { Usage } from '../../common/steps.ts';
 
 interface Extended {
   _meta?: Record<string, unknown> | null;

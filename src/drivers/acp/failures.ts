@@ -1,6 +1,6 @@
 import { RequestError, type StopReason } from '@agentclientprotocol/sdk';
-import { ProtocolError, ProviderError } from '../../shared/errors.ts';
-import { truncate } from '../../shared/text/format.ts';
+import { ProtocolError, ProviderError } from '../../common/errors.ts';
+import { truncate } from '../../common/text/format.ts';
 import { faultOf } from '../faults.ts';
 
 const AUTH_REQUIRED = -32000;

@@ -1,4 +1,4 @@
-import type { Launch } from '../../shared/driver.ts';
+import type { Launch } from '../../common/driver.ts';
 
 /** Where a known agent departs from the protocol in a way that no message shows. */
 export interface Habits {

@@ -1,5 +1,5 @@
-import type { Driver, Launch } from '../../shared/driver.ts';
-import { ConfigError } from '../../shared/errors.ts';
+import type { Driver, Launch } from '../../common/driver.ts';
+import { ConfigError } from '../../common/errors.ts';
 import { AcpSession } from './session.ts';
 
 /** Any agent that speaks version 1 of the Agent Client Protocol on stdio. */

@@ -9,7 +9,7 @@ import {
   type RequestPermissionResponse,
   type StringPropertySchema,
 } from '@agentclientprotocol/sdk';
-import type { DriverHost, Launch } from '../../shared/driver.ts';
+import type { DriverHost, Launch } from '../../common/driver.ts';
 import { isHarmless } from '../harmless/index.ts';
 import { leadsInside } from '../leads-inside.ts';
 import type { RunningTurn } from './turn.ts';

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { DriverHost, Launch, Session } from '../../shared/driver.ts';
+import type { DriverHost, Launch, Session } from '../../common/driver.ts';
 import { codexSettings } from '../scripted-model/codex-settings.ts';
 import { SCRIPTED_RETRIES } from '../scripted-model/script.ts';
 import { openScriptedCli } from '../scripted-model/scripted-cli.ts';

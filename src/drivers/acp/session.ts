@@ -1,9 +1,9 @@
 import type { PromptResponse, SessionNotification } from '@agentclientprotocol/sdk';
-import { untilAborted, within } from '../../shared/waiting.ts';
-import type { DriverHost, Launch, Reply, Session, Turn } from '../../shared/driver.ts';
-import { ApprovalError } from '../../shared/errors.ts';
-import type { Usage } from '../../shared/steps.ts';
-import { NO_USAGE } from '../../shared/usage.ts';
+import { untilAborted, within } from '../../common/waiting.ts';
+import type { DriverHost, Launch, Reply, Session, Turn } from '../../common/driver.ts';
+import { ApprovalError } from '../../common/errors.ts';
+import type { Usage } from '../../common/steps.ts';
+import { NO_USAGE } from '../../common/usage.ts';
 import { INTERRUPT_MS } from '../../process/limits.ts';
 import { leadsInside } from '../leads-inside.ts';
 import { connect, type Connection } from './connection.ts';

@@ -6,8 +6,8 @@ import {
   PROTOCOL_VERSION,
   type SessionConfigOption,
 } from '@agentclientprotocol/sdk';
-import type { DriverHost, Launch } from '../../shared/driver.ts';
-import { ConfigError, ProtocolError, StateError } from '../../shared/errors.ts';
+import type { DriverHost, Launch } from '../../common/driver.ts';
+import { ConfigError, ProtocolError, StateError } from '../../common/errors.ts';
 import { CLIENT_META } from './extensions.ts';
 import { describe, isRefusal } from './failures.ts';
 import { type Habits, habitsOf } from './habits.ts';

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
-import type { DriverHost } from '../../shared/driver.ts';
-import { isPlainObject } from '../../shared/json.ts';
-import type { ApprovalRequest, Decision } from '../../shared/steps.ts';
+import type { DriverHost } from '../../common/driver.ts';
+import { isPlainObject } from '../../common/json.ts';
+import type { ApprovalRequest, Decision } from '../../common/steps.ts';
 import { OUTPUT_TAIL, outputTail } from '../output-tail.ts';
 import { rawResultOf, terminalOf, toolNameOf } from './extensions.ts';
 

@@ -1,6 +1,6 @@
 import type { ContentChunk, SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
-import type { DriverHost } from '../../shared/driver.ts';
-import type { ApprovalRequest } from '../../shared/steps.ts';
+import type { DriverHost } from '../../common/driver.ts';
+import type { ApprovalRequest } from '../../common/steps.ts';
 import { retryOf, signalsFailure, usageOf } from './extensions.ts';
 import type { Habits } from './habits.ts';
 import { ToolCall } from './tool-calls.ts';

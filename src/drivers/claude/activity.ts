@@ -1,5 +1,5 @@
-import type { DriverHost } from '../../shared/driver.ts';
-import type { DriverEvent } from '../../shared/events.ts';
+import type { DriverHost } from '../../common/driver.ts';
+import type { DriverEvent } from '../../common/events.ts';
 import { outputTail } from '../output-tail.ts';
 import { Commands } from './commands.ts';
 import type { Permissions } from './permissions.ts';

@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import type { EvidenceEvent } from '../../shared/events.ts';
-import type { Launcher } from '../../shared/launcher.ts';
+import type { EvidenceEvent } from '../../common/events.ts';
+import type { Launcher } from '../../common/launcher.ts';
 import { OUTPUT_TAIL, outputTail } from '../output-tail.ts';
 import type { TaskNotification, ToolResultBlock, User } from './protocol.ts';
 

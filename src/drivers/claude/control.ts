@@ -1,5 +1,5 @@
-import type { DriverHost, Launch } from '../../shared/driver.ts';
-import { ProtocolError } from '../../shared/errors.ts';
+import type { DriverHost, Launch } from '../../common/driver.ts';
+import { ProtocolError } from '../../common/errors.ts';
 import type { Permissions } from './permissions.ts';
 import type { ControlRequest, ControlResponse } from './protocol.ts';
 

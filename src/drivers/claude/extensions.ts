@@ -1,6 +1,6 @@
 // What Claude Code says about the skills, hooks and MCP servers around it.
-import { tryParseJson } from '../../shared/json.ts';
-import type { EvidenceGap, HookRun } from '../../shared/steps.ts';
+import { tryParseJson } from '../../common/json.ts';
+import type { EvidenceGap, HookRun } from '../../common/steps.ts';
 import { mcpGap } from '../gaps.ts';
 import type { HookResponse, Init, SettingsError } from './protocol.ts';
 

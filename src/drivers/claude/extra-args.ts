@@ -1,5 +1,5 @@
-import type { Launch } from '../../shared/driver.ts';
-import { ConfigError } from '../../shared/errors.ts';
+import type { Launch } from '../../common/driver.ts';
+import { ConfigError } from '../../common/errors.ts';
 
 interface Refusal {
   flags: string;

@@ -1,4 +1,4 @@
-import { ProtocolError, type ProviderError } from '../../shared/errors.ts';
+import { ProtocolError, type ProviderError } from '../../common/errors.ts';
 import { type Advice, faultOf, RECONNECT_MS, withAdvice } from '../faults.ts';
 import type { ApiRetry, Result } from './protocol.ts';
 

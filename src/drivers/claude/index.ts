@@ -1,4 +1,4 @@
-import type { Driver } from '../../shared/driver.ts';
+import type { Driver } from '../../common/driver.ts';
 import { SCRIPTED_RETRIES } from '../scripted-model/script.ts';
 import { planStart } from './start.ts';
 import { ClaudeSession } from './session.ts';

@@ -1,5 +1,5 @@
-import type { DriverHost, Launch } from '../../shared/driver.ts';
-import type { ApprovalRequest } from '../../shared/steps.ts';
+import type { DriverHost, Launch } from '../../common/driver.ts';
+import type { ApprovalRequest } from '../../common/steps.ts';
 import { isHarmless } from '../harmless/index.ts';
 import { leadsInside } from '../leads-inside.ts';
 import type { HookRequest, Init, PermissionRequest, ToolInput } from './protocol.ts';

@@ -1,5 +1,5 @@
-import type { DriverHost } from '../../shared/driver.ts';
-import type { EvidenceGap } from '../../shared/steps.ts';
+import type { DriverHost } from '../../common/driver.ts';
+import type { EvidenceGap } from '../../common/steps.ts';
 import { SUB_AGENT_GAPS } from '../gaps.ts';
 import { isSameModel } from '../models.ts';
 import { mcpGaps, settingsGaps, toHookRun } from './extensions.ts';

@@ -1,6 +1,6 @@
-import { within } from '../../shared/waiting.ts';
-import type { DriverHost, Launch, Reply, Session, Turn } from '../../shared/driver.ts';
-import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../../shared/errors.ts';
+import { within } from '../../common/waiting.ts';
+import type { DriverHost, Launch, Reply, Session, Turn } from '../../common/driver.ts';
+import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../../common/errors.ts';
 import { AgentProcess } from '../../process/index.ts';
 import { INTERRUPT_MS } from '../../process/limits.ts';
 import { stillRunningWarning } from '../gaps.ts';

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import type { Launch } from '../../shared/driver.ts';
-import { ConfigError } from '../../shared/errors.ts';
-import { isPlainObject } from '../../shared/json.ts';
-import type { Environment } from '../../shared/options.ts';
+import type { Launch } from '../../common/driver.ts';
+import { ConfigError } from '../../common/errors.ts';
+import { isPlainObject } from '../../common/json.ts';
+import type { Environment } from '../../common/options.ts';
 
 export type Settings = Record<string, unknown> & { env?: Environment };
 

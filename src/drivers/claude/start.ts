@@ -1,8 +1,8 @@
 import { dirname } from 'node:path';
-import type { Launch } from '../../shared/driver.ts';
-import { ConfigError } from '../../shared/errors.ts';
-import type { Environment, InstructionFiles } from '../../shared/options.ts';
-import type { EvidenceGap } from '../../shared/steps.ts';
+import type { Launch } from '../../common/driver.ts';
+import { ConfigError } from '../../common/errors.ts';
+import type { Environment, InstructionFiles } from '../../common/options.ts';
+import type { EvidenceGap } from '../../common/steps.ts';
 import { childEnv } from '../../process/index.ts';
 import { checkExtraArgs, takeOption } from './extra-args.ts';
 import {

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { ApprovalRequest } from '../../shared/steps.ts';
+import type { ApprovalRequest } from '../../common/steps.ts';
 import type { ToolInput } from './protocol.ts';
 
 const SHELL_TOOLS = new Set(['Bash', 'PowerShell', 'Monitor']);

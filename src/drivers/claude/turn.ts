@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Reply } from '../../shared/driver.ts';
+import type { Reply } from '../../common/driver.ts';
 import { RetryWatch } from './failures.ts';
 import type { Result, StreamEvent } from './protocol.ts';
 

@@ -1,5 +1,5 @@
-import type { Usage } from '../../shared/steps.ts';
-import { addUsage } from '../../shared/usage.ts';
+import type { Usage } from '../../common/steps.ts';
+import { addUsage } from '../../common/usage.ts';
 import type { ApiUsage, ModelUsage, Result } from './protocol.ts';
 
 const NOTHING: Usage = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0, usd: 0 };

@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Launch } from '../../shared/driver.ts';
-import { ancestorsOf } from '../../shared/paths.ts';
+import type { Launch } from '../../common/driver.ts';
+import { ancestorsOf } from '../../common/paths.ts';
 import type { Config, Overrides, SandboxPolicy, ThreadResponse } from './protocol.ts';
 
 // Codex saves a folder as trusted in the user's config.toml when a thread starts with that `cwd` and a writable

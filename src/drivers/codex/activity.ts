@@ -1,4 +1,4 @@
-import type { EvidenceEvent } from '../../shared/events.ts';
+import type { EvidenceEvent } from '../../common/events.ts';
 import { OUTPUT_TAIL, outputTail } from '../output-tail.ts';
 import { isOwnHook, readOwnHook, toHookRun } from './hooks.ts';
 import type { HookRunSummary, Item, RawItem } from './protocol.ts';

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DriverHost } from '../../shared/driver.ts';
-import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../../shared/errors.ts';
-import type { DriverEvent } from '../../shared/events.ts';
-import type { Environment } from '../../shared/options.ts';
-import type { Launcher } from '../../shared/launcher.ts';
+import type { DriverHost } from '../../common/driver.ts';
+import { AgentProcessError, type AgentTaskFlowError, ProtocolError } from '../../common/errors.ts';
+import type { DriverEvent } from '../../common/events.ts';
+import type { Environment } from '../../common/options.ts';
+import type { Launcher } from '../../common/launcher.ts';
 import { AgentProcess } from '../../process/index.ts';
 import { isOwnHook } from './hooks.ts';
 import type { RequestId, RpcMessage } from './protocol.ts';

@@ -1,4 +1,4 @@
-import type { DriverHost } from '../../shared/driver.ts';
+import type { DriverHost } from '../../common/driver.ts';
 import type { AsyncQuestion } from './protocol.ts';
 
 export const ANSWERS_HEADING = 'My answers to your questions:';

@@ -2,9 +2,9 @@ import { readdirSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { isExecutable, placesOf } from '../../process/search-path.ts';
-import type { Launch } from '../../shared/driver.ts';
-import { ConfigError } from '../../shared/errors.ts';
-import type { Environment } from '../../shared/options.ts';
+import type { Launch } from '../../common/driver.ts';
+import { ConfigError } from '../../common/errors.ts';
+import type { Environment } from '../../common/options.ts';
 
 const MANAGED_OPTION =
   /^(?:--(?:listen|stdio|ws-[\w-]+|startup-[\w-]+|print-startup-config|help|version)(?:=|$)|-[hV]$)/;

@@ -1,7 +1,7 @@
-import type { DriverHost } from '../../shared/driver.ts';
-import { messageOf } from '../../shared/error-data.ts';
-import type { EvidenceGap } from '../../shared/steps.ts';
-import { within } from '../../shared/waiting.ts';
+import type { DriverHost } from '../../common/driver.ts';
+import { messageOf } from '../../common/error-data.ts';
+import type { EvidenceGap } from '../../common/steps.ts';
+import { within } from '../../common/waiting.ts';
 import { INTERRUPT_MS } from '../../process/limits.ts';
 import { callGaps } from '../gaps.ts';
 import type { Activity } from './activity.ts';

@@ -1,4 +1,4 @@
-import { ProviderError, type ProviderFault } from '../../shared/errors.ts';
+import { ProviderError, type ProviderFault } from '../../common/errors.ts';
 import { type Advice, faultOf, withAdvice } from '../faults.ts';
 import { RequestRefused } from './app-server.ts';
 import type { TurnError } from './protocol.ts';

@@ -1,9 +1,9 @@
 // Codex reports no item for a command that fails at once with words such as "permission denied". Where the model
 // calls its tools from JavaScript, nothing else names that command. A hook sees every call, so we add one of our own.
 import { hash } from 'node:crypto';
-import type { Launch } from '../../shared/driver.ts';
-import { isPlainObject, tryParseJson } from '../../shared/json.ts';
-import type { EvidenceGap, HookRun } from '../../shared/steps.ts';
+import type { Launch } from '../../common/driver.ts';
+import { isPlainObject, tryParseJson } from '../../common/json.ts';
+import type { EvidenceGap, HookRun } from '../../common/steps.ts';
 import type { ConfigLayer, HookInput, HookRunSummary, HooksResponse, Overrides } from './protocol.ts';
 
 const MARKER = 'agenttaskflow';

@@ -1,5 +1,5 @@
-import type { DriverHost, Launch } from '../../shared/driver.ts';
-import { type AgentTaskFlowError, ProtocolError } from '../../shared/errors.ts';
+import type { DriverHost, Launch } from '../../common/driver.ts';
+import { type AgentTaskFlowError, ProtocolError } from '../../common/errors.ts';
 import type { Activity } from './activity.ts';
 import type { AppServer, Client } from './app-server.ts';
 import type { AsyncQuestions } from './async-questions.ts';

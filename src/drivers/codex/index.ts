@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Driver } from '../../shared/driver.ts';
-import { ConfigError } from '../../shared/errors.ts';
+import type { Driver } from '../../common/driver.ts';
+import { ConfigError } from '../../common/errors.ts';
 import { refuseManagedArgs } from './command.ts';
 import { ownServer, sharedServer } from './servers.ts';
 import { CodexSession } from './session.ts';

@@ -1,5 +1,5 @@
-import { ProviderError } from '../../shared/errors.ts';
-import type { Environment } from '../../shared/options.ts';
+import { ProviderError } from '../../common/errors.ts';
+import type { Environment } from '../../common/options.ts';
 import type { AccountResponse, Config, Overrides } from './protocol.ts';
 
 /** How a thread reaches its model service. */

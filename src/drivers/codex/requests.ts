@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import type { DriverHost, Launch } from '../../shared/driver.ts';
-import type { ApprovalRequest } from '../../shared/steps.ts';
-import { plainLine } from '../../shared/text/plain.ts';
+import type { DriverHost, Launch } from '../../common/driver.ts';
+import type { ApprovalRequest } from '../../common/steps.ts';
+import { plainLine } from '../../common/text/plain.ts';
 import { leadsInside } from '../leads-inside.ts';
 import type { Activity } from './activity.ts';
 import type { ServerRequest } from './protocol.ts';

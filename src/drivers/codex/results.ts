@@ -1,5 +1,5 @@
 // Reads what Codex's tools tell the model.
-import { isPlainObject, tryParseJson } from '../../shared/json.ts';
+import { isPlainObject, tryParseJson } from '../../common/json.ts';
 
 export interface CommandEnd {
   exitCode: number | null;

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
-import type { DriverHost, Launch, Session } from '../../shared/driver.ts';
+import type { DriverHost, Launch, Session } from '../../common/driver.ts';
 import { folderPrefix } from '../../store/temp-folders.ts';
 import { CODEX_BASE_URL, codexSettings } from '../scripted-model/codex-settings.ts';
 import { openScriptedCli } from '../scripted-model/scripted-cli.ts';

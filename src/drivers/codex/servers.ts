@@ -1,4 +1,4 @@
-import type { Launch } from '../../shared/driver.ts';
+import type { Launch } from '../../common/driver.ts';
 import { identityKey } from '../../options/identity.ts';
 import { childEnv } from '../../process/index.ts';
 import { AppServer, type Client } from './app-server.ts';

@@ -1,7 +1,7 @@
 import { setImmediate as nextTick, setTimeout as sleep } from 'node:timers/promises';
-import { untilAborted, within } from '../../shared/waiting.ts';
-import type { DriverHost, Launch, Reply, Session, Turn } from '../../shared/driver.ts';
-import { AgentProcessError, ProtocolError } from '../../shared/errors.ts';
+import { untilAborted, within } from '../../common/waiting.ts';
+import type { DriverHost, Launch, Reply, Session, Turn } from '../../common/driver.ts';
+import { AgentProcessError, ProtocolError } from '../../common/errors.ts';
 import { INTERRUPT_MS } from '../../process/limits.ts';
 import { newMark, ProcessTree } from '../../process/tree.ts';
 import { RECONNECT_MS } from '../faults.ts';

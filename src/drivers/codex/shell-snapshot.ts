@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { childEnv } from '../../process/index.ts';
-import type { Launch } from '../../shared/driver.ts';
-import type { Launcher } from '../../shared/launcher.ts';
-import { isSecretVariable } from '../../shared/secrets/variables.ts';
+import type { Launch } from '../../common/driver.ts';
+import type { Launcher } from '../../common/launcher.ts';
+import { isSecretVariable } from '../../common/secrets/variables.ts';
 import type { Overrides } from './protocol.ts';
 
 const INTERACTIVE_SETTINGS = ['.bashrc', '.zshrc'];

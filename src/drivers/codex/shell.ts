@@ -1,5 +1,5 @@
-import { orUndefined } from '../../shared/error-data.ts';
-import { splitWords } from '../../shared/text/words.ts';
+import { orUndefined } from '../../common/error-data.ts';
+import { splitWords } from '../../common/text/words.ts';
 
 const SHELL = /(?:^|[\\/])(?:(?:ba|z|da|k|fi|pw)?sh|powershell|cmd)(?:\.exe)?$/i;
 const RUNS_SCRIPT = /^(?:-l?c|-command|\/c)$/i;

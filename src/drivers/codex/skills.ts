@@ -1,7 +1,7 @@
 import { basename, dirname } from 'node:path';
-import type { Launch } from '../../shared/driver.ts';
-import type { EvidenceEvent } from '../../shared/events.ts';
-import type { EvidenceGap } from '../../shared/steps.ts';
+import type { Launch } from '../../common/driver.ts';
+import type { EvidenceEvent } from '../../common/events.ts';
+import type { EvidenceGap } from '../../common/steps.ts';
 import type { Overrides, Request, Skill, SkillsResponse } from './protocol.ts';
 
 const INLINED = /^<skill>\n<name>(.+)<\/name>\n<path>(.+)<\/path>/;

@@ -1,5 +1,5 @@
-import { isPlainObject } from '../../shared/json.ts';
-import type { JsonSchema } from '../../shared/steps.ts';
+import { isPlainObject } from '../../common/json.ts';
+import type { JsonSchema } from '../../common/steps.ts';
 
 const UNSUPPORTED = ['allOf', 'not', 'if', 'prefixItems', 'propertyNames', 'patternProperties'];
 const KEPT = ['type', 'enum', 'const', '$ref', 'description', 'minimum', 'maximum', 'minItems', 'maxItems'];

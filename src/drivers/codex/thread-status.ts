@@ -1,4 +1,4 @@
-import type { EvidenceGap } from '../../shared/steps.ts';
+import type { EvidenceGap } from '../../common/steps.ts';
 import { mcpGap, SUB_AGENT_GAPS } from '../gaps.ts';
 import type { Notification } from './protocol.ts';
 

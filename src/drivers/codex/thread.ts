@@ -1,8 +1,8 @@
-import type { Launch } from '../../shared/driver.ts';
-import { ConfigError, StateError } from '../../shared/errors.ts';
-import type { AgentInfo } from '../../shared/events.ts';
+import type { Launch } from '../../common/driver.ts';
+import { ConfigError, StateError } from '../../common/errors.ts';
+import type { AgentInfo } from '../../common/events.ts';
 import { childEnv } from '../../process/index.ts';
-import type { EvidenceGap } from '../../shared/steps.ts';
+import type { EvidenceGap } from '../../common/steps.ts';
 import { mcpGap } from '../gaps.ts';
 import { accessSettings } from './access.ts';
 import { RequestRefused } from './app-server.ts';

@@ -1,6 +1,6 @@
 // One call can show in three forms: as the model's raw call, as the input of our hook, and as an item.
-import { tryParseJson } from '../../shared/json.ts';
-import type { ToolRecord } from '../../shared/steps.ts';
+import { tryParseJson } from '../../common/json.ts';
+import type { ToolRecord } from '../../common/steps.ts';
 import type { HookInput, Item, RawCall } from './protocol.ts';
 import { textOfResult } from './results.ts';
 import { unwrapShell } from './shell.ts';

@@ -1,4 +1,4 @@
-import type { DriverHost } from '../../shared/driver.ts';
+import type { DriverHost } from '../../common/driver.ts';
 import { RECONNECT_MS } from '../faults.ts';
 import type { Activity } from './activity.ts';
 import type { AsyncQuestions } from './async-questions.ts';

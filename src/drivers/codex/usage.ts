@@ -1,5 +1,5 @@
-import type { Usage } from '../../shared/steps.ts';
-import { totalTokens } from '../../shared/usage.ts';
+import type { Usage } from '../../common/steps.ts';
+import { totalTokens } from '../../common/usage.ts';
 import type { Notification, Tokens } from './protocol.ts';
 
 /** Turns each thread's running totals into increments. */

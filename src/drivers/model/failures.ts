@@ -1,5 +1,5 @@
 import type { APICallError, FinishReason } from 'ai';
-import { ProviderError } from '../../shared/errors.ts';
+import { ProviderError } from '../../common/errors.ts';
 import { type Advice, faultOf, stoppedError, withAdvice } from '../faults.ts';
 
 type Failure = Partial<APICallError> | undefined;

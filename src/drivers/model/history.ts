@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { appendFileSync, mkdirSync, readFileSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { AssistantModelMessage, JSONValue, ModelMessage } from 'ai';
-import type { Launch, ToolResult } from '../../shared/driver.ts';
-import { StateError } from '../../shared/errors.ts';
-import { createMasker, type Masker } from '../../shared/secrets/index.ts';
+import type { Launch, ToolResult } from '../../common/driver.ts';
+import { StateError } from '../../common/errors.ts';
+import { createMasker, type Masker } from '../../common/secrets/index.ts';
 
 const FORMAT = 1;
 

@@ -1,5 +1,5 @@
-import type { Driver, Launch } from '../../shared/driver.ts';
-import { ConfigError } from '../../shared/errors.ts';
+import type { Driver, Launch } from '../../common/driver.ts';
+import { ConfigError } from '../../common/errors.ts';
 import { History } from './history.ts';
 import { loadAi, loadModel } from './load.ts';
 import { ModelSession } from './session.ts';

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type * as Ai from 'ai';
-import type { DriverHost, Launch } from '../../shared/driver.ts';
-import { ConfigError } from '../../shared/errors.ts';
+import type { DriverHost, Launch } from '../../common/driver.ts';
+import { ConfigError } from '../../common/errors.ts';
 
 export type Model = Exclude<Ai.LanguageModel, string>;
 

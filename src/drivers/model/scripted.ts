@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DriverHost } from '../../shared/driver.ts';
+import type { DriverHost } from '../../common/driver.ts';
 import { readConversation } from '../scripted-model/conversation.ts';
 import { deltasOf } from '../scripted-model/deltas.ts';
 import type { Entry } from '../scripted-model/dialect.ts';

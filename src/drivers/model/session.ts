@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as Ai from 'ai';
-import { untilAborted } from '../../shared/waiting.ts';
-import type { DriverHost, Launch, Reply, Session, ToolCall, ToolSpec, Turn } from '../../shared/driver.ts';
-import { ConfigError, ProviderError, StateError } from '../../shared/errors.ts';
-import type { Json } from '../../shared/steps.ts';
+import { untilAborted } from '../../common/waiting.ts';
+import type { DriverHost, Launch, Reply, Session, ToolCall, ToolSpec, Turn } from '../../common/driver.ts';
+import { ConfigError, ProviderError, StateError } from '../../common/errors.ts';
+import type { Json } from '../../common/steps.ts';
 import { isSameModel } from '../models.ts';
 import { SCRIPTED_RETRIES } from '../scripted-model/script.ts';
 import { providerError, unfinishedError, waitAfter } from './failures.ts';

@@ -1,9 +1,9 @@
 import { appendFileSync, closeSync, cpSync, fstatSync, mkdirSync, openSync, readdirSync, readSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Launch } from '../../shared/driver.ts';
-import { messageOf, orUndefined } from '../../shared/error-data.ts';
-import { StateError } from '../../shared/errors.ts';
-import { createMasker, type Masker } from '../../shared/secrets/index.ts';
+import type { Launch } from '../../common/driver.ts';
+import { messageOf, orUndefined } from '../../common/error-data.ts';
+import { StateError } from '../../common/errors.ts';
+import { createMasker, type Masker } from '../../common/secrets/index.ts';
 
 /**
  * Keeps a conversation that a CLI writes in its throwaway home. People pass a run's folder around, and a home holds

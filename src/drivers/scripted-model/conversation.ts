@@ -1,4 +1,4 @@
-import type { ScriptRequest } from '../../shared/script.ts';
+import type { ScriptRequest } from '../../common/script.ts';
 import { ANSWERS_HEADING } from '../codex/async-questions.ts';
 import type { Entry } from './dialect.ts';
 

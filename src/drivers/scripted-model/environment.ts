@@ -1,7 +1,7 @@
 import { proxyVariables } from '../../process/env.ts';
-import type { Launch } from '../../shared/driver.ts';
-import type { Environment } from '../../shared/options.ts';
-import { isSecretVariable } from '../../shared/secrets/index.ts';
+import type { Launch } from '../../common/driver.ts';
+import type { Environment } from '../../common/options.ts';
+import { isSecretVariable } from '../../common/secrets/index.ts';
 
 const PROVIDER_OR_PROXY = /^(?:ANTHROPIC|CLAUDE|OPENAI|CODEX|CHATGPT|AWS|AZURE|GOOGLE|GCLOUD|VERTEX|OTEL)|_PROXY$/i;
 // They hold no secret, but lead to the user's own files, keyring or SSH agent.

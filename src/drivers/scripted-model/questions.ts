@@ -1,4 +1,4 @@
-import { isPlainObject } from '../../shared/json.ts';
+import { isPlainObject } from '../../common/json.ts';
 
 export const CLAUDE_QUESTION_TOOL = 'AskUserQuestion';
 export const CODEX_QUESTION_TOOL = 'request_user_input';

@@ -1,10 +1,10 @@
 import { inspect } from 'node:util';
-import type { DriverHost } from '../../shared/driver.ts';
-import { orUndefined } from '../../shared/error-data.ts';
-import { ConfigError } from '../../shared/errors.ts';
-import { isPlainObject } from '../../shared/json.ts';
-import type { Script, ScriptRequest } from '../../shared/script.ts';
-import { truncate } from '../../shared/text/format.ts';
+import type { DriverHost } from '../../common/driver.ts';
+import { orUndefined } from '../../common/error-data.ts';
+import { ConfigError } from '../../common/errors.ts';
+import { isPlainObject } from '../../common/json.ts';
+import type { Script, ScriptRequest } from '../../common/script.ts';
+import { truncate } from '../../common/text/format.ts';
 import { hasQuestions, isQuestionTool } from './questions.ts';
 
 /** A script's reply once it is checked, with every form in one shape. */

@@ -1,8 +1,8 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { DriverHost, Launch, Session } from '../../shared/driver.ts';
-import { ConfigError } from '../../shared/errors.ts';
-import type { Script } from '../../shared/script.ts';
+import type { DriverHost, Launch, Session } from '../../common/driver.ts';
+import { ConfigError } from '../../common/errors.ts';
+import type { Script } from '../../common/script.ts';
 import { folderPrefix } from '../../store/temp-folders.ts';
 import { Archive } from './archive.ts';
 import { withoutLogins } from './environment.ts';

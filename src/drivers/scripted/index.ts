@@ -1,5 +1,5 @@
-import type { Driver } from '../../shared/driver.ts';
-import { ConfigError } from '../../shared/errors.ts';
+import type { Driver } from '../../common/driver.ts';
+import { ConfigError } from '../../common/errors.ts';
 import { loadScript } from '../scripted-model/script.ts';
 import { ScriptedSession } from './session.ts';
 import { Transcript } from './transcript.ts';

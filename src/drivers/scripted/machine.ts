@@ -1,7 +1,7 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { AGENT_VARIABLE, childEnv, type ProgramOptions, type ProgramResult, runProgram } from '../../process/index.ts';
-import type { DriverHost, Launch } from '../../shared/driver.ts';
+import type { DriverHost, Launch } from '../../common/driver.ts';
 
 interface Agent {
   launch: Launch;

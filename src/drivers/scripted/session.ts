@@ -1,8 +1,8 @@
 import { setImmediate as nextTick, setTimeout as sleep } from 'node:timers/promises';
-import { untilAborted } from '../../shared/waiting.ts';
-import type { DriverHost, Launch, Reply, Session, Turn } from '../../shared/driver.ts';
-import { ProviderError, StateError } from '../../shared/errors.ts';
-import type { Script, ScriptRequest } from '../../shared/script.ts';
+import { untilAborted } from '../../common/waiting.ts';
+import type { DriverHost, Launch, Reply, Session, Turn } from '../../common/driver.ts';
+import { ProviderError, StateError } from '../../common/errors.ts';
+import type { Script, ScriptRequest } from '../../common/script.ts';
 import { faultOf, isTemporary, stoppedError } from '../faults.ts';
 import { deltasOf } from '../scripted-model/deltas.ts';
 import { askScript, type CheckedReply, SCRIPTED_RETRIES } from '../scripted-model/script.ts';

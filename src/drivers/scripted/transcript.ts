@@ -1,10 +1,10 @@
 import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Launch } from '../../shared/driver.ts';
-import { StateError } from '../../shared/errors.ts';
-import { tryParseJson } from '../../shared/json.ts';
-import type { ScriptRequest } from '../../shared/script.ts';
-import { createMasker, type Masker } from '../../shared/secrets/index.ts';
+import type { Launch } from '../../common/driver.ts';
+import { StateError } from '../../common/errors.ts';
+import { tryParseJson } from '../../common/json.ts';
+import type { ScriptRequest } from '../../common/script.ts';
+import { createMasker, type Masker } from '../../common/secrets/index.ts';
 
 type Message = ScriptRequest['history'][number];
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { ConfigError } from '../../shared/errors.ts';
-import { isPlainObject } from '../../shared/json.ts';
+import { ConfigError } from '../../common/errors.ts';
+import { isPlainObject } from '../../common/json.ts';
 import { type FlowId, flowKey } from '../report/identity.ts';
 import type { CostSamples } from '../report/model.ts';
 import { sum } from '../stats/numbers.ts';

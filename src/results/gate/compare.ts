@@ -1,5 +1,5 @@
 // Holds one flow's trials against its entry in the baseline. The plugin asks this between trials, and the gate at the end.
-import type { TrialRecord } from '../../shared/report.ts';
+import type { TrialRecord } from '../../common/report.ts';
 import type { CostFigure } from '../report/model.ts';
 import { COST_FIGURES, costSamples, countPasses, isCounted, scoreSamples } from '../report/samples.ts';
 import type { FlowTrials } from '../report/summarize.ts';

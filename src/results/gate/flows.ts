@@ -1,5 +1,5 @@
 // Gives the flows that the baseline holds their final verdicts.
-import type { Outcome } from '../../shared/report.ts';
+import type { Outcome } from '../../common/report.ts';
 import { asProblem, isBroken } from '../report/failure.ts';
 import { flowKey } from '../report/identity.ts';
 import type { BaselineComparison, FlowResult } from '../report/model.ts';

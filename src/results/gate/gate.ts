@@ -1,5 +1,5 @@
-import type { Outcome } from '../../shared/report.ts';
-import { plural, truncate } from '../../shared/text/format.ts';
+import type { Outcome } from '../../common/report.ts';
+import { plural, truncate } from '../../common/text/format.ts';
 import { type FlowId, flowKey } from '../report/identity.ts';
 import type { FlowResult, GateFinding, GateResult, Scope } from '../report/model.ts';
 import { describeFlow, listFlows } from '../report/phrases.ts';

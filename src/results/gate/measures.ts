@@ -1,7 +1,7 @@
 // Whether a flow's score has fallen, or its cost has risen past its limit.
 import type { CostFigure, Shift } from '../report/model.ts';
 import { formatUsd } from '../report/phrases.ts';
-import { formatDuration, formatTokens, truncate } from '../../shared/text/format.ts';
+import { formatDuration, formatTokens, truncate } from '../../common/text/format.ts';
 import { logChoose, mean } from '../stats/numbers.ts';
 import { permutationTest, type Samples } from '../stats/permutation.ts';
 import { type Looks, ROUNDING } from '../stats/sequential.ts';

@@ -1,5 +1,5 @@
 // The tests of all flows together, which see a drop that is too small in any one of them.
-import type { Outcome } from '../../shared/report.ts';
+import type { Outcome } from '../../common/report.ts';
 import type { CostFigure, GateFinding, GateResult, Shift } from '../report/model.ts';
 import { countFlows, formatCounts, formatPValue } from '../report/phrases.ts';
 import { COST_FIGURES } from '../report/samples.ts';

@@ -1,5 +1,5 @@
 // How every report words a flow's figures against the baseline. It also runs in the browser.
-import { formatDuration, formatTokens, truncate } from '../../shared/text/format.ts';
+import { formatDuration, formatTokens, truncate } from '../../common/text/format.ts';
 import type { CostFigure, FlowSummary, GateResult, Shift } from './model.ts';
 import { formatCounts, formatScore, formatUsd, join, markOf } from './phrases.ts';
 

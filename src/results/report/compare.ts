@@ -1,6 +1,6 @@
 // Cells are compared on equal work: of each flow that counts for all of them, the same number of counted trials.
 // So an outage on the hard flows flatters nobody, in rate or in cost.
-import type { TrialRecord } from '../../shared/report.ts';
+import type { TrialRecord } from '../../common/report.ts';
 import { exactTest, holm } from '../stats/exact.ts';
 import { type Counts, sumCounts } from '../stats/rate.ts';
 import { costOf, divideCost, sumCosts } from './cost.ts';

@@ -1,5 +1,5 @@
 // How every report words the comparison of cells. It also runs in the browser.
-import { plural } from '../../shared/text/format.ts';
+import { plural } from '../../common/text/format.ts';
 import type { Cost, Ranking, Standing } from './model.ts';
 import { formatMeasure, formatPValue, formatShare, listSome } from './phrases.ts';
 

@@ -1,6 +1,6 @@
-import type { TrialRecord } from '../../shared/report.ts';
-import { isProgramStep, type Usage } from '../../shared/steps.ts';
-import { totalTokens } from '../../shared/usage.ts';
+import type { TrialRecord } from '../../common/report.ts';
+import { isProgramStep, type Usage } from '../../common/steps.ts';
+import { totalTokens } from '../../common/usage.ts';
 import type { Cost, Total } from './model.ts';
 
 export function costOf(trial: TrialRecord): Cost {

@@ -1,5 +1,5 @@
 // Answers "may this merge?": why the run has its outcome, and what to do next.
-import { plural, truncate } from '../../shared/text/format.ts';
+import { plural, truncate } from '../../common/text/format.ts';
 import { isBroken, trialToShow } from './failure.ts';
 import type { FlowResult, Report, Verdict } from './model.ts';
 import { countFlows } from './phrases.ts';

@@ -1,5 +1,5 @@
-import type { TrialRecord } from '../../shared/report.ts';
-import { isProgramStep, type StepInfo } from '../../shared/steps.ts';
+import type { TrialRecord } from '../../common/report.ts';
+import { isProgramStep, type StepInfo } from '../../common/steps.ts';
 import type { FlowResult, Problem } from './model.ts';
 
 /** The index of the trial that best explains a flow's result: the first that failed, else the first inconclusive one. */

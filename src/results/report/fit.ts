@@ -1,5 +1,5 @@
 // Keeps a run's records within a size, whatever the agents wrote. The logs keep everything.
-import type { TrialRecord } from '../../shared/report.ts';
+import type { TrialRecord } from '../../common/report.ts';
 import { trialToShow } from './failure.ts';
 import type { FlowResult } from './model.ts';
 

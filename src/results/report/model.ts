@@ -1,6 +1,6 @@
-import type { IsolationKind } from '../../shared/launcher.ts';
-import type { FlowRecord, Outcome, SourceLocation, TrialRecord } from '../../shared/report.ts';
-import type { Source } from '../../shared/steps.ts';
+import type { IsolationKind } from '../../common/launcher.ts';
+import type { FlowRecord, Outcome, SourceLocation, TrialRecord } from '../../common/report.ts';
+import type { Source } from '../../common/steps.ts';
 import type { Counts } from '../stats/rate.ts';
 import type { FlowId } from './identity.ts';
 

@@ -1,8 +1,8 @@
 // The wording that the terminal, the Markdown summary and the HTML page share. It also runs in the browser.
-import type { TrialRecord } from '../../shared/report.ts';
-import type { Source } from '../../shared/steps.ts';
+import type { TrialRecord } from '../../common/report.ts';
+import type { Source } from '../../common/steps.ts';
 import type { Counts } from '../stats/rate.ts';
-import { formatDuration, formatTokens, plural, truncate } from '../../shared/text/format.ts';
+import { formatDuration, formatTokens, plural, truncate } from '../../common/text/format.ts';
 import { type FlowId, toRows } from './identity.ts';
 import type { Cost, FlowSummary, Rate, Report, Total } from './model.ts';
 

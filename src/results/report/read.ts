@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { StateError } from '../../shared/errors.ts';
-import { isPlainObject } from '../../shared/json.ts';
+import { StateError } from '../../common/errors.ts';
+import { isPlainObject } from '../../common/json.ts';
 import type { Report } from './model.ts';
 
 export const REPORT_FILES = { json: 'report.json', html: 'report.html', markdown: 'summary.md' } as const;

@@ -1,6 +1,6 @@
 // The figures that statistics are computed from, read off a flow's trials.
-import type { TrialRecord } from '../../shared/report.ts';
-import type { StepRecord } from '../../shared/steps.ts';
+import type { TrialRecord } from '../../common/report.ts';
+import type { StepRecord } from '../../common/steps.ts';
 import type { Counts } from '../stats/rate.ts';
 import { costOf } from './cost.ts';
 import type { CostFigure, CostSamples, FlowResult } from './model.ts';

@@ -1,6 +1,6 @@
-import type { TrialRecord } from '../../shared/report.ts';
-import type { Source } from '../../shared/steps.ts';
-import { truncate } from '../../shared/text/format.ts';
+import type { TrialRecord } from '../../common/report.ts';
+import type { Source } from '../../common/steps.ts';
+import { truncate } from '../../common/text/format.ts';
 import { mean } from '../stats/numbers.ts';
 import { anytimeInterval, type Counts, passAtK, passHatK, wilsonInterval } from '../stats/rate.ts';
 import { costOf, divideCost, sumCosts, sumTotals, toTotal } from './cost.ts';

@@ -1,6 +1,6 @@
 // What must be the same when a run resumes.
-import { canonicalJson } from '../../shared/json.ts';
-import type { Json } from '../../shared/steps.ts';
+import { canonicalJson } from '../../common/json.ts';
+import type { Json } from '../../common/steps.ts';
 import type { SceneHistory } from '../../store/scene-history.ts';
 import { sha256 } from '../values/json.ts';
 import type { Placed, Wiring } from '../values/parts.ts';

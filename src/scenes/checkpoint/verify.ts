@@ -1,5 +1,5 @@
 // The checks before a resume. They only read.
-import { StateError } from '../../shared/errors.ts';
+import { StateError } from '../../common/errors.ts';
 import { decodeFrames } from '../../store/frames.ts';
 import { type CallHistory, SceneHistory } from '../../store/scene-history.ts';
 import { conform } from '../values/json.ts';

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { isPlainObject } from '../../shared/json.ts';
+import { isPlainObject } from '../../common/json.ts';
 import { callerDir } from '../../flow/call-site.ts';
 import { activeRuntime } from '../../flow/script-runtime.ts';
 import { supply } from '../resources.ts';

@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readSync, statSync, truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { tryParseJson } from '../../shared/json.ts';
+import { tryParseJson } from '../../common/json.ts';
 import { SceneError } from '../values/errors.ts';
 import { flushFolder, PRIVATE_FILE } from '../../store/files.ts';
 

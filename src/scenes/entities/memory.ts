@@ -1,4 +1,4 @@
-import { tryParseJson } from '../../shared/json.ts';
+import { tryParseJson } from '../../common/json.ts';
 import { SceneError } from '../values/errors.ts';
 import type { CallScope } from '../values/scope.ts';
 import type { Item } from '../values/types.ts';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { tryParseJson } from '../../shared/json.ts';
+import { tryParseJson } from '../../common/json.ts';
 import { SceneError } from '../values/errors.ts';
 import type { CallScope } from '../values/scope.ts';
 import type { Message } from '../values/types.ts';

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import { isSchema, type Schema } from '../../shared/schema.ts';
-import { StateError } from '../../shared/errors.ts';
-import type { Json } from '../../shared/steps.ts';
+import { isSchema, type Schema } from '../../common/schema.ts';
+import { StateError } from '../../common/errors.ts';
+import type { Json } from '../../common/steps.ts';
 import { supply } from '../resources.ts';
 import { SceneError } from '../values/errors.ts';
 import { conform, frozenJson, frozenValue, sameValue, type Value } from '../values/json.ts';

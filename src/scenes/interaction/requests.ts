@@ -1,5 +1,5 @@
 // Decides whether a request is one that was sent before, and whether its reply still counts.
-import { canonicalJson } from '../../shared/json.ts';
+import { canonicalJson } from '../../common/json.ts';
 import type { SentRequest } from '../../store/scene-entries.ts';
 import type { CallHistory } from '../../store/scene-history.ts';
 import { sameValue, sha256, type Value } from '../values/json.ts';

@@ -1,4 +1,4 @@
-import type { Json } from '../../shared/steps.ts';
+import type { Json } from '../../common/steps.ts';
 
 export interface Progress {
   value: Json;

@@ -1,6 +1,6 @@
 // Whether a call that the frames know runs again, and what that does to the calls around it.
-import { type ErrorData, fromErrorData, toErrorData } from '../../shared/error-data.ts';
-import * as errors from '../../shared/errors.ts';
+import { type ErrorData, fromErrorData, toErrorData } from '../../common/error-data.ts';
+import * as errors from '../../common/errors.ts';
 import type { SentRequest } from '../../store/scene-entries.ts';
 import type { CallHistory, Ending } from '../../store/scene-history.ts';
 import type { Placed } from '../values/parts.ts';

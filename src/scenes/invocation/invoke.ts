@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { StateError } from '../../shared/errors.ts';
-import { Queue } from '../../shared/waiting.ts';
+import { StateError } from '../../common/errors.ts';
+import { Queue } from '../../common/waiting.ts';
 import type { Entry } from '../../store/scene-entries.ts';
 import { SceneError } from '../values/errors.ts';
 import { conform, frozenValue, sameValue, type Value } from '../values/json.ts';

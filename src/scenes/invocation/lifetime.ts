@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
-import { CancelledError } from '../../shared/errors.ts';
-import { WatchedPromise } from '../../shared/waiting.ts';
+import { CancelledError } from '../../common/errors.ts';
+import { WatchedPromise } from '../../common/waiting.ts';
 import { SceneError } from '../values/errors.ts';
 
 /** Tracks everything that a call starts, and refuses new work once the call has ended. */

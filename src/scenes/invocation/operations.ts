@@ -1,7 +1,7 @@
 // What a call does with its resources, saved so that a resume does not do it again.
-import { CheckError, ExecError, ResultValidationError } from '../../shared/errors.ts';
-import { canonicalJson } from '../../shared/json.ts';
-import type { ErrorData } from '../../shared/error-data.ts';
+import { CheckError, ExecError, ResultValidationError } from '../../common/errors.ts';
+import { canonicalJson } from '../../common/json.ts';
+import type { ErrorData } from '../../common/error-data.ts';
 import type { CallHistory } from '../../store/scene-history.ts';
 import { sha256, type Value } from '../values/json.ts';
 import { describeCall } from '../values/resumption.ts';

@@ -2,7 +2,7 @@
 import type { Node } from '@babel/types';
 import type { Frame } from '../../flow/call-site.ts';
 import { childrenOf, isCall, nameOf, pathTo, readTree } from '../../flow/syntax-tree.ts';
-import { orUndefined } from '../../shared/error-data.ts';
+import { orUndefined } from '../../common/error-data.ts';
 import { readIfPresent } from '../../store/files.ts';
 import { sha256 } from '../values/json.ts';
 

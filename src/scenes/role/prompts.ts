@@ -1,8 +1,8 @@
 // What a role is told in words: its context and, where its provider has no tool calls of ours, the tools.
 import { randomUUID } from 'node:crypto';
 import type { z } from 'zod';
-import type { ToolCall, ToolResult, ToolSpec } from '../../shared/driver.ts';
-import type { Json } from '../../shared/steps.ts';
+import type { ToolCall, ToolResult, ToolSpec } from '../../common/driver.ts';
+import type { Json } from '../../common/steps.ts';
 import type { Item, Message } from '../values/types.ts';
 import type { Exchanged } from './types.ts';
 

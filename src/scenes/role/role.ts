@@ -1,4 +1,4 @@
-import type { AgentOptions } from '../../shared/options.ts';
+import type { AgentOptions } from '../../common/options.ts';
 import { callerDir } from '../../flow/call-site.ts';
 import { activeRuntime } from '../../flow/script-runtime.ts';
 import { identityOf } from '../../options/identity.ts';

@@ -1,4 +1,4 @@
-import type { ToolCall, ToolResult } from '../../shared/driver.ts';
+import type { ToolCall, ToolResult } from '../../common/driver.ts';
 import type { SharedAgent } from '../../flow/shared-run.ts';
 import { SceneError } from '../values/errors.ts';
 

@@ -1,7 +1,7 @@
-import type { Schema } from '../../shared/schema.ts';
-import type { ToolCall, ToolResult } from '../../shared/driver.ts';
-import type { ExecOptions, StepOptions, VerifyOptions } from '../../shared/options.ts';
-import type { ExecResult, StepEvidence, VerifyResult } from '../../shared/steps.ts';
+import type { Schema } from '../../common/schema.ts';
+import type { ToolCall, ToolResult } from '../../common/driver.ts';
+import type { ExecOptions, StepOptions, VerifyOptions } from '../../common/options.ts';
+import type { ExecResult, StepEvidence, VerifyResult } from '../../common/steps.ts';
 import type { Snapshot } from '../values/types.ts';
 
 export interface Turn extends StepOptions {

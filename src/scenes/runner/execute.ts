@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
-import { CancelledError } from '../../shared/errors.ts';
-import type { StepEvent } from '../../shared/events.ts';
+import { CancelledError } from '../../common/errors.ts';
+import type { StepEvent } from '../../common/events.ts';
 import type { SharedRun } from '../../flow/shared-run.ts';
-import { createMasker } from '../../shared/secrets/index.ts';
+import { createMasker } from '../../common/secrets/index.ts';
 import { frameWriter } from '../../store/frames.ts';
 import { Journal } from '../../store/journal.ts';
 import type { Entry } from '../../store/scene-entries.ts';

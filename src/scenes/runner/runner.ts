@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { CancelledError, StateError } from '../../shared/errors.ts';
-import type { Budget, WorkspaceSource } from '../../shared/options.ts';
-import type { Usage } from '../../shared/steps.ts';
+import { CancelledError, StateError } from '../../common/errors.ts';
+import type { Budget, WorkspaceSource } from '../../common/options.ts';
+import type { Usage } from '../../common/steps.ts';
 import { callerDir } from '../../flow/call-site.ts';
 import { defaultStateDir } from '../../flow/plan.ts';
 import { activeRuntime } from '../../flow/script-runtime.ts';

@@ -1,4 +1,4 @@
-import { AgentTaskFlowError } from '../../shared/errors.ts';
+import { AgentTaskFlowError } from '../../common/errors.ts';
 
 export type SceneErrorCode = 'wiring' | 'value' | 'window-closed' | 'conflict' | 'frame' | 'limit';
 

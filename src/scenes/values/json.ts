@@ -1,7 +1,7 @@
 import { validateAsync } from '../../answers/index.ts';
-import type { Schema } from '../../shared/schema.ts';
-import { canonicalJson, findNonJson } from '../../shared/json.ts';
-import type { Json } from '../../shared/steps.ts';
+import type { Schema } from '../../common/schema.ts';
+import { canonicalJson, findNonJson } from '../../common/json.ts';
+import type { Json } from '../../common/steps.ts';
 import { deepFreeze, type Value } from '../../store/json.ts';
 import { SceneError } from './errors.ts';
 

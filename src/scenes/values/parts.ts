@@ -1,7 +1,7 @@
 // The internal data of structures and resources, which users' objects carry under a symbol.
-import type { Schema } from '../../shared/schema.ts';
-import type { AgentOptions } from '../../shared/options.ts';
-import type { Awaitable } from '../../shared/steps.ts';
+import type { Schema } from '../../common/schema.ts';
+import type { AgentOptions } from '../../common/options.ts';
+import type { Awaitable } from '../../common/steps.ts';
 import type { CallScope } from './scope.ts';
 import type { Deps, Members, Need, Points, Window, Work } from './types.ts';
 

@@ -1,6 +1,6 @@
 // What a resumed run does with the calls and operations of the processes before it.
-import { StateError } from '../../shared/errors.ts';
-import type { Awaitable } from '../../shared/steps.ts';
+import { StateError } from '../../common/errors.ts';
+import type { Awaitable } from '../../common/steps.ts';
 import { type CallHistory, type Ending, type SceneHistory, subtreeOf } from '../../store/scene-history.ts';
 import { bulletList } from './errors.ts';
 import type { Value } from './json.ts';

@@ -1,10 +1,10 @@
 // What a run and a call share with the modules that work for them.
-import type { StepEvent } from '../../shared/events.ts';
-import type { Json } from '../../shared/steps.ts';
-import { truncate } from '../../shared/text/format.ts';
+import type { StepEvent } from '../../common/events.ts';
+import type { Json } from '../../common/steps.ts';
+import { truncate } from '../../common/text/format.ts';
 import type { SharedRun } from '../../flow/shared-run.ts';
 import type { Journal } from '../../store/journal.ts';
-import type { Masker } from '../../shared/secrets/index.ts';
+import type { Masker } from '../../common/secrets/index.ts';
 import type { Entry, OperationKind } from '../../store/scene-entries.ts';
 import type { CallHistory, SceneHistory } from '../../store/scene-history.ts';
 import type { Value } from './json.ts';

@@ -1,6 +1,6 @@
 // The public types that more than one module needs. Fields named `types` exist only for inference.
-import type { Output, Schema } from '../../shared/schema.ts';
-import type { Awaitable, Json } from '../../shared/steps.ts';
+import type { Output, Schema } from '../../common/schema.ts';
+import type { Awaitable, Json } from '../../common/steps.ts';
 
 /** A node, a group or a scene, which takes an `I` and gives an `O`. */
 export interface Callable<I, O> {
