@@ -30,9 +30,9 @@ const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDepend
 // Node takes longer to open a module than to read its code, so what loads together is one file. Each of these takes
 // the modules that it names, and those of their imports that no earlier one has.
 const chunks = {
-  errors: /src.(?:shared.error-data|host.client)\.ts/,
+  errors: /src.(?:common.error-data|host.client)\.ts/,
   files: /src.store.(?:files|batch|heartbeat)\.ts/,
-  shared: /src.(?:options.|answers.|shared.(?!globs)|process.direct|store.folders|drivers.index|host.remote-driver)/,
+  common: /src.(?:options.|answers.|common.(?!globs)|process.direct|store.folders|drivers.index|host.remote-driver)/,
   flow: /src.flow.(?:flow|agent)\.ts/,
   trial: /src.results.(?:verdict|report.(?:fit|failure|samples))\.ts/,
   host: /src.(?:host.(?:host|server)|store.inventory)\.ts/,
