@@ -2,7 +2,9 @@ import type { Plugin } from 'vitest/config';
 import { type FlowsOptions, readPluginOptions } from './options.ts';
 import { addProjects, selectCells } from './projects.ts';
 import { attach, PLUGIN_NAME } from './bridge.ts';
+import { startThreadEarly } from './pool/start-thread.ts';
 import { legacyCliOptions } from './vitest-internals/config.ts';
+import { namesFlows } from './vitest-internals/selection.ts';
 
 export type { FlowMatchers } from './matchers.ts';
 export type { FlowsOptions } from './options.ts';
@@ -24,10 +26,17 @@ export function flows(options: FlowsOptions = {}): Plugin[] {
     },
     {
       name: PLUGIN_NAME,
-      config: { order: 'post', handler: config => addProjects(config, plan) },
+      config: {
+        order: 'post',
+        handler(config) {
+          addProjects(config, plan);
+          if (namesFlows((config.test as { project?: string[] }).project)) startThreadEarly();
+        },
+      },
       configResolved(config) {
         const cli = legacyCliOptions(config);
         if (cli?.project) cli.project = selectCells(cli.project, plan);
+        if (namesFlows(cli?.project)) startThreadEarly();
       },
       configureVitest: ({ vitest }) => attach(vitest, plan),
     },

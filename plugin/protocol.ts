@@ -33,14 +33,15 @@ export interface SuiteSetup {
   testCode: RecordingSpec['testCode'];
 }
 
+/** A thread's first message. */
 export interface ThreadData {
   suite: SuiteSetup;
   port: MessagePort;
   wakeSignal: Int32Array;
   /** Set once the run is cancelled. A blocked thread can read it, while it can't receive a message. */
   cancelled: Int32Array;
-  /** For Node's compile cache. */
-  cacheDir?: string;
+  /** A thread that started early lacks some of these. */
+  env: Partial<NodeJS.ProcessEnv>;
 }
 
 /** Makes a thread a Vitest worker, on this port. */

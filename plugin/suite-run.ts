@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { setImmediate } from 'node:timers/promises';
 import type { MessagePort } from 'node:worker_threads';
 import type { PoolOptions, TestProject, TestSpecification } from 'vitest/node';
 import { cellOf } from '../reporter/projects.ts';
@@ -28,6 +29,7 @@ import { threadCalls, type ThreadCalls } from './thread-calls.ts';
 import { SavedTrials } from './trials/saved-trials.ts';
 import { TrialScheduler } from './trials/scheduler.ts';
 import { fileOfUnhandledError } from './vitest-internals/hidden-test.ts';
+import { transformAhead } from './vitest-internals/transform-ahead.ts';
 
 /** From here on, writing logs costs more than the thread that takes it over. */
 const MANY_FILES = 16;
@@ -71,6 +73,7 @@ export class SuiteRun {
   readonly #problems = new Set<string>();
   /** The flows that are waiting for an agent or a program, each with the time it began, oldest first. */
   readonly #inTurn = new Map<string, number>();
+  #isFinished = false;
 
   constructor(context: SuiteRunContext) {
     const { plan, paths } = context;
@@ -81,11 +84,9 @@ export class SuiteRun {
       budget: this.#budget,
       observe: (event, flow) => this.#observe(event, flow),
     });
-    if (context.specifications.length > MANY_FILES) startWriterThread();
     const cells = describeCells(context);
     const agents = cells.filter(cell => cell.selected).map(cell => cell.defaults);
-    // This thread is idle while the first of the others starts.
-    this.#inBackground(Promise.all(agents.map(loadAhead)));
+    this.#inBackground(this.#getReady(agents));
     this.#releaseHost = this.#host.hold();
     const testCode = {
       globs: plan.include,
@@ -144,6 +145,7 @@ export class SuiteRun {
 
   /** Ends the threads and agents, and gives what went wrong outside any test. */
   async finish(): Promise<string[]> {
+    this.#isFinished = true;
     await this.#threads.close();
     this.#inBackground(this.#host.closeAll().finally(this.#releaseHost));
     await Promise.all(this.#closing);
@@ -161,6 +163,24 @@ export class SuiteRun {
     const { recordings } = this.#host;
     const passed = end.passed && !Atomics.load(this.#cancelled, 0);
     return recordings ? reviewRecordings(recordings, this.#recordingNotes, this.#context.plan, { ...end, passed }) : [];
+  }
+
+  /** Uses the time in which the first threads start. After each part, their messages go first. */
+  async #getReady(agents: readonly AgentOptions[]): Promise<void> {
+    const files = this.#context.specifications.filter(({ project }) => cellOf(project) !== undefined);
+    const isOver = (): boolean => this.#isFinished || Atomics.load(this.#cancelled, 0) !== 0;
+    const parts = [
+      () => transformAhead(files, isOver),
+      ...agents.map(agent => () => loadDriver(providerOf(agent))),
+      () => agents.some(getsBox) && import('../src/isolation/run-boxes.ts'),
+      async () => agents.some(getsBox) && (await import('../src/isolation/index.ts')).findTool(process.env),
+      () => this.#saved.loadDigests(),
+      () => files.length > MANY_FILES && startWriterThread(),
+    ];
+    for (const part of parts) {
+      await setImmediate();
+      if (!isOver()) this.#inBackground(Promise.resolve(part()));
+    }
   }
 
   #observe(event: StepEvent, flow: FlowRef): void {
@@ -218,11 +238,8 @@ function startsProgram(agent: AgentOptions): boolean {
   return providerOf(agent) !== 'scripted' && !replays(agent);
 }
 
-/** Gets ready what the first agent with these options will need. */
-async function loadAhead(agent: AgentOptions): Promise<void> {
-  await loadDriver(providerOf(agent));
-  if (replays(agent) || (agent.isolation ?? true) !== true) return;
-  await (await import('../src/isolation/index.ts')).findTool(process.env);
+function getsBox(agent: AgentOptions): boolean {
+  return !replays(agent) && (agent.isolation ?? true) === true;
 }
 
 function describeCells({ plan, paths, specifications }: SuiteRunContext): CellSetup[] {

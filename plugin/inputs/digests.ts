@@ -20,9 +20,11 @@ const NOT_INPUT = [...NOT_CONTENT, '**/__pycache__/**', 'worktrees/**'];
 export class InputDigests {
   readonly #known = new Map<string, Promise<string>>();
   readonly #testFiles: readonly string[];
+  readonly #runStartedAt: number;
 
   /** `testFiles` are tracked files that are no agent's input, such as the configuration. */
-  constructor(testFiles: readonly string[]) {
+  constructor(testFiles: readonly string[], runStartedAt: number) {
+    this.#runStartedAt = runStartedAt;
     this.#testFiles = testFiles;
   }
 
@@ -66,6 +68,8 @@ export class InputDigests {
   async #digestCode(filepath: string, project: TestProject): Promise<string> {
     const modules = modulesOf(filepath, project).filter(existsSync);
     const digest = await digestFiles(modules);
+    // Vite may have read it before the edit, so the trial may not have run what is on disk.
+    if (modules.some(module => statSync(module).ctimeMs > this.#runStartedAt)) return crypto.randomUUID();
     if (!modules.some(module => readFileSync(module).includes('readFile'))) return digest;
     const isRead = spelledOutIn(modules, project.config.root);
     return digest + (await this.#digestCheckout(dirname(filepath), [], isRead));

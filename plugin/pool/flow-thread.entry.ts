@@ -7,15 +7,18 @@ import { runFiles } from '../vitest-internals/held-results.ts';
 import { connectThread, thread } from '../worker/thread.ts';
 import { skipEmptyFlushes } from './stdio.ts';
 
-const data = workerData as ThreadData;
-connectThread(data);
+const cacheDir = workerData as string | undefined;
 skipEmptyFlushes();
 
 // A third of a thread's start is spent compiling Vitest, which is why that is imported only now.
-if (data.cacheDir) enableCompileCache(data.cacheDir);
+if (cacheDir) enableCompileCache(cacheDir);
 const { init, runBaseTests, setupEnvironment } = await import('vitest/worker');
 
-parentPort?.on('message', ({ port, trial, trialReplay }: Assignment) => {
+parentPort?.on('message', (message: ThreadData | Assignment) =>
+  'suite' in message ? connectThread(message) : becomeWorker(message),
+);
+
+function becomeWorker({ port, trial, trialReplay }: Assignment): void {
   Object.assign(thread(), { trial, trialReplay });
   init({
     setup: setupEnvironment,
@@ -29,4 +32,4 @@ parentPort?.on('message', ({ port, trial, trialReplay }: Assignment) => {
     collectTests: (state, traces) => runBaseTests('collect', state, traces),
     teardown: flushCompileCache,
   });
-});
+}

@@ -1,11 +1,10 @@
 import { availableParallelism } from 'node:os';
-import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads';
+import { MessageChannel, type MessagePort, type Worker } from 'node:worker_threads';
 import type { PoolOptions, TestProject, WorkerRequest } from 'vitest/node';
-import { entryPath } from '../../src/common/entries.ts';
 import { sharedInteger } from '../../src/host/client.ts';
-import { privateCacheDir } from '../../src/loader/cache-dir.ts';
 import type { SuiteSetup, ThreadData } from '../protocol.ts';
 import { watchIdleCores } from './idle-cores.ts';
+import { startThread } from './start-thread.ts';
 
 const LOOK_EVERY_MS = 30;
 /** A core, or a machine, counts as idle from this share of the time. */
@@ -154,16 +153,15 @@ export class Threads {
     }, LOOK_EVERY_MS);
   }
 
-  #start({ env, execArgv, project }: PoolOptions): Thread {
+  #start(options: PoolOptions): Thread {
+    const { project, env } = options;
     const { port1, port2 } = new MessageChannel();
     const { suite, cancelled } = this.#hooks;
-    const workerData: ThreadData = { suite, cancelled, port: port2, wakeSignal: sharedInteger() };
-    // Cached code lacks the positions that coverage needs.
-    if (!project.vitest.config.coverage.enabled) workerData.cacheDir = privateCacheDir();
-    const options = { env, execArgv, workerData, transferList: [port2], stdout: true, stderr: true };
-    const thread: Thread = { worker: new Worker(entryPath('flow-thread'), options), vite: project.vite };
+    const data: ThreadData = { suite, cancelled, env, port: port2, wakeSignal: sharedInteger() };
+    const thread: Thread = { worker: startThread(options), vite: project.vite };
+    thread.worker.postMessage(data, [port2]);
     const { outputStream, errorStream } = project.vitest.logger;
-    const disconnect = this.#hooks.connect(thread, port1, workerData.wakeSignal);
+    const disconnect = this.#hooks.connect(thread, port1, data.wakeSignal);
     thread.worker.stdout.on('data', (chunk: Buffer) => outputStream.write(chunk));
     thread.worker.stderr.on('data', (chunk: Buffer) => errorStream.write(chunk));
     thread.worker.on('error', error => thread.user?.died('error', error));

@@ -47,9 +47,11 @@ export function forgetSavedTrials(stateDir: string, files: readonly TestSpecific
 export class SavedTrials {
   readonly #stateDir: string;
   readonly #projects: ReadonlyMap<string, TestProject>;
-  readonly #digests: Promise<InputDigests>;
+  readonly #testFiles: readonly string[];
+  readonly #startedAt = Date.now();
   readonly #writing = new Set<Promise<unknown>>();
   readonly #discarded = new Set<string>();
+  #digests: Promise<InputDigests> | undefined;
   #hasFolder = false;
   #problem: string | undefined;
 
@@ -57,12 +59,18 @@ export class SavedTrials {
   constructor(stateDir: string, projects: ReadonlyMap<string, TestProject>, testFiles: readonly string[]) {
     this.#stateDir = stateDir;
     this.#projects = projects;
-    this.#digests = import('../inputs/digests.ts').then(({ InputDigests }) => new InputDigests(testFiles));
+    this.#testFiles = testFiles;
+  }
+
+  loadDigests(): Promise<InputDigests> {
+    return (this.#digests ??= import('../inputs/digests.ts').then(
+      ({ InputDigests }) => new InputDigests(this.#testFiles, this.#startedAt),
+    ));
   }
 
   /** Call it when a flow first uses its inputs, so that an edit during its trial counts as a change. */
   async digest(inputs: readonly Input[], cell: string): Promise<string> {
-    return (await this.#digests).of(inputs, this.#projects.get(cell)!);
+    return (await this.loadDigests()).of(inputs, this.#projects.get(cell)!);
   }
 
   save({ key, index, result, envs }: SaveRequest): void {

@@ -2,11 +2,15 @@
 import type { TestProject, Vitest } from 'vitest/node';
 import { withFields } from '../../reporter/vitest-internals/unsupported.ts';
 
+/** Whether the values of `--project` do. */
+export function namesFlows(filters: string | string[] = []): boolean {
+  return [filters].flat().some(filter => /^flows\b/i.test(filter));
+}
+
 /** Hides the files of `projects` until `--project` or a file filter names flows. Gives whether one has. */
 export function hideUnlessNamed(vitest: Vitest, projects: readonly TestProject[]): () => boolean {
   let byFile = false;
-  const byProject = (): boolean =>
-    Boolean(vitest.config.mergeReports) || [vitest.config.project].flat().some(filter => /^flows\b/i.test(filter));
+  const byProject = (): boolean => Boolean(vitest.config.mergeReports) || namesFlows(vitest.config.project);
   const isNamed = (): boolean => byFile || byProject();
 
   for (const project of projects) {

@@ -15,7 +15,8 @@ export interface FlowThread {
 
 let current: FlowThread | undefined;
 
-export function connectThread({ suite, port, wakeSignal, cancelled }: ThreadData): void {
+export function connectThread({ suite, port, wakeSignal, cancelled, env }: ThreadData): void {
+  Object.assign(process.env, env);
   current = { suite, host: new Client(port, wakeSignal), isCancelled: () => Atomics.load(cancelled, 0) !== 0 };
 }
 

@@ -1,4 +1,4 @@
-import { identityKey } from '../options/identity.ts';
+import { comparableVariables, identityKey } from '../options/identity.ts';
 import { isScripted } from '../options/settings.ts';
 import type { Launch } from '../common/driver.ts';
 import { removeTree } from '../common/files.ts';
@@ -11,11 +11,9 @@ const launchers = new Map<string, Promise<Launcher>>();
 
 /** The box of read-only agents that share a Codex server. Like that server, it outlives each run. */
 export function sharedLauncher(tool: Tool, spec: BoxSpec, launch: Launch): Promise<Launcher> {
-  // Vitest numbers its threads and files in the environment.
-  const variables = Object.entries(launch.inheritedEnv).filter(([name]) => !/^VITEST_.*_ID$/.test(name));
   const key = JSON.stringify([
     identityKey('process', launch),
-    { ...spec, inheritedEnv: variables },
+    { ...spec, inheritedEnv: comparableVariables(launch.inheritedEnv) },
     isScripted(launch),
   ]);
   const open = async (): Promise<Launcher> => {

@@ -1,6 +1,6 @@
 import { threadId } from 'node:worker_threads';
 import { canonicalJson } from '../common/json.ts';
-import type { AgentOptions } from '../common/options.ts';
+import type { AgentOptions, Environment } from '../common/options.ts';
 import type { Json } from '../common/steps.ts';
 import { type Identity, ROWS } from './table.ts';
 
@@ -28,4 +28,10 @@ function modelIdOf({ model }: AgentOptions): string | null {
   if (typeof model !== 'object') return null;
   if (!modelIds.has(model)) modelIds.set(model, `${threadId}-${++lastModelId}`);
   return modelIds.get(model)!;
+}
+
+/** Equal for two threads of one test run, though Vitest numbers them and each may list its variables in its own order. */
+export function comparableVariables(env: Environment): string {
+  const variables = Object.entries(env).filter(([name]) => !/^VITEST_.*_ID$/.test(name));
+  return canonicalJson(Object.fromEntries(variables) as Json);
 }

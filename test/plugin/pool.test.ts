@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { flowProject } from '../support/flows.ts';
+import { VITEST_VERSIONS } from '../support/project.ts';
 
 test('agents that wait run side by side on a machine with no idle core', async () => {
   // Files keep ending, so the run never looks stalled.
@@ -17,4 +18,69 @@ test('agents that wait run side by side on a machine with no idle core', async (
 
   expect(new Set(project.read('threads').trim().split('\n')).size).toBeGreaterThan(1);
   expect(exitCode).toBe(0);
+});
+
+const configWith = (test, plugin = '') => `import * as fs from 'node:fs';
+  import { flows } from 'agenttaskflow/plugin';
+  const agent = { provider: 'scripted', script: './model.ts' };
+  export default { test: ${JSON.stringify(test)}, plugins: [flows({ agent, concurrency: 1 }), ${plugin}] };`;
+
+describe.each(VITEST_VERSIONS)('on Vitest %i, the first thread', vitest => {
+  const run = async (test, setup = '') => {
+    const project = flowProject(
+      {
+        'vitest.config.ts': configWith({ globalSetup: './setup.ts', ...test }),
+        'setup.ts': `import { Worker } from 'node:worker_threads';
+          export default () => { console.log('setup has thread', new Worker('', { eval: true }).threadId); ${setup} };`,
+        'a.flow.ts': `import { threadId } from 'node:worker_threads';
+          flow(step => {
+            const { VITEST_MODE, OWN } = process.env;
+            fs.writeFileSync('seen', JSON.stringify({ threadId, VITEST_MODE, OWN, execArgv: process.execArgv }));
+            step('say hi');
+          });`,
+      },
+      {},
+      { vitest },
+    );
+    const { output } = await project.run();
+    return { output, ...project.readJson('seen') };
+  };
+
+  test('starts before Vite has, and gets the variables that Vitest sets later', async () => {
+    expect(await run({})).toMatchObject({
+      output: expect.stringContaining('setup has thread 2'),
+      threadId: 1,
+      VITEST_MODE: 'RUN',
+    });
+  });
+
+  test.each([
+    ['execArgv', { execArgv: ['--no-addons'] }, '', { execArgv: expect.arrayContaining(['--no-addons']) }],
+    ['env', { env: { OWN: 'a' } }, '', { OWN: 'a' }],
+    ['globalSetup', {}, `process.env.OWN = 'b'`, { OWN: 'b' }],
+  ])('gives way to another where %s changes how it starts', async (_, test, setup, expected) => {
+    expect(await run(test, setup)).toMatchObject({ threadId: 3, ...expected });
+  });
+});
+
+test('files are transformed before their turn, and one that is broken fails alone', async () => {
+  const source = `flow(step => {
+    for (let round = 0; round < 600 && !['a', 'b'].every(name => fs.existsSync(name + '.flow.ts.seen')); round++) step('wait 30');
+    expect(fs.readdirSync('.').filter(name => /^[ab].*seen$/.test(name))).toHaveLength(2);
+    step('say hi');
+  });`;
+  const project = flowProject({
+    'vitest.config.ts': configWith(
+      {},
+      `{ name: 'note', transform: (_, id) => void (id.endsWith('.flow.ts') && fs.writeFileSync(id + '.seen', '')) }`,
+    ),
+    'a.flow.ts': source,
+    'b.flow.ts': source,
+    'c.flow.ts': 'flow(step => {',
+  });
+
+  const { output } = await project.run();
+
+  expect(output).toMatch(/Test Files +1 failed \| 2 passed/);
+  expect(output).not.toContain('Unhandled');
 });

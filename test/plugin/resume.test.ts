@@ -109,6 +109,22 @@ test('a failed trial stays failed, and an inconclusive one runs again', async ()
   expect(resumed.exitCode).toBe(1);
 });
 
+test('a trial of code that was edited after Vite had read it is not kept', async () => {
+  // Whichever file runs first edits the module, and the other still gets the old one.
+  const source = `import { answer } from './answer.ts';
+    flow(step => {
+      expect(step('say ' + answer)).toBe('right');
+      if (fs.mkdirSync('edited', { recursive: true })) fs.writeFileSync('answer.ts', 'export const answer = "wrong";');
+    });`;
+  const project = flowProject(
+    { 'answer.ts': 'export const answer = "right";', 'a.flow.ts': source, 'b.flow.ts': source },
+    { concurrency: 1 },
+  );
+  expect((await project.run()).output).toMatch(/Tests +2 passed/);
+
+  expect((await project.run([], RESUME)).output).toMatch(/Tests +2 failed/);
+});
+
 test('flows that share a conversation are kept only together', async () => {
   const project = flowProject({
     'a.flow.ts': `${DRAW}flow({ name: 'opens' }, step => { step('say first'); });

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { isTooOld, OLDEST_VERSIONS } from '../../drivers/versions.ts';
+import { compareVersions, isTooOld, OLDEST_VERSIONS } from '../../drivers/versions.ts';
 import { childEnv, type ProgramResult, runProgram } from '../../process/index.ts';
 import { truncate } from '../../common/text/format.ts';
 import { installedVersion, OWN_MANIFEST } from '../manifest.ts';
@@ -91,7 +91,7 @@ async function checkCli(cli: Cli): Promise<Finding[]> {
 }
 
 function compareVersion(command: string, version: string, tested: string, install: string): Finding {
-  const order = version.localeCompare(tested, 'en', { numeric: true });
+  const order = compareVersions(version, tested);
   if (order === 0) return ['✓', command, `${version}, the tested version`];
   if (order < 0) return ['!', command, `${version}, older than the tested ${tested}. Upgrade it: ${install}`];
   return ['!', command, `${version}, newer than the tested ${tested}. If flows fail to start, try: ${install}`];

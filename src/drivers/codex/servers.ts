@@ -1,5 +1,5 @@
 import type { Launch } from '../../common/driver.ts';
-import { identityKey } from '../../options/identity.ts';
+import { comparableVariables, identityKey } from '../../options/identity.ts';
 import { childEnv } from '../../process/index.ts';
 import { AppServer, type Client } from './app-server.ts';
 import { appServerArgv } from './command.ts';
@@ -37,8 +37,7 @@ export function sharedServer(launch: Launch, client: Client, start: SharedStart 
 
 function sharingKey(launch: Launch): string {
   const { cwd, inWorkspace, inheritedEnv, env, script } = launch;
-  // Vitest numbers its threads and files in the environment.
-  const variables = Object.entries(childEnv(inheritedEnv, env)).filter(([name]) => !/^VITEST_.*_ID$/.test(name));
+  const variables = comparableVariables(childEnv(inheritedEnv, env));
   return JSON.stringify([identityKey('process', launch), inWorkspace || cwd, variables, script === undefined]);
 }
 

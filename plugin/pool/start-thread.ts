@@ -1,0 +1,46 @@
+import { Worker } from 'node:worker_threads';
+import type { PoolOptions } from 'vitest/node';
+import { entryPath } from '../../src/common/entries.ts';
+import { privateCacheDir } from '../../src/loader/cache-dir.ts';
+import { startAlike, usualWorkerOptions, type WorkerOptions } from '../vitest-internals/worker-options.ts';
+
+/** After this long, other projects are running first, or the configuration has failed. */
+const UNCLAIMED_MS = 10_000;
+
+let early: { worker: Worker; options: WorkerOptions; expiry: NodeJS.Timeout } | undefined;
+
+/** Has the first thread load Vitest while this one starts Vite, which takes about as long. */
+export function startThreadEarly(): void {
+  if (early) return;
+  const options = usualWorkerOptions();
+  const worker = newThread(options, true);
+  // If it can't start, neither can the thread that takes its place, and Vitest reports that one's error.
+  worker.on('error', () => {}).unref();
+  early = { worker, options, expiry: setTimeout(() => void takeEarly()?.worker.terminate(), UNCLAIMED_MS).unref() };
+}
+
+/** A thread for flow files. It waits to be told of its run. */
+export function startThread(options: PoolOptions): Worker {
+  // Cached code lacks the positions that coverage needs.
+  const cachesCode = !options.project.vitest.config.coverage.enabled;
+  const started = takeEarly();
+  const isAlive = started !== undefined && started.worker.threadId > 0;
+  if (isAlive && cachesCode && startAlike(started.options, options)) {
+    started.worker.ref();
+    return started.worker;
+  }
+  void started?.worker.terminate();
+  return newThread(options, cachesCode);
+}
+
+function takeEarly(): typeof early {
+  const taken = early;
+  early = undefined;
+  clearTimeout(taken?.expiry);
+  return taken;
+}
+
+function newThread({ env, execArgv }: WorkerOptions, cachesCode: boolean): Worker {
+  const workerData = cachesCode ? privateCacheDir() : undefined;
+  return new Worker(entryPath('flow-thread'), { env, execArgv, workerData, stdout: true, stderr: true });
+}
