@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Change } from '../common/steps.ts';
-import { type Entry, type Folders, contentOf, isLink } from './listing.ts';
+import { type Entry, type Folders, contentOf, isLink } from './entry.ts';
 import { seenFrom } from './paths.ts';
 import { type Difference, MAX_SAVED_BYTES } from './scan.ts';
 

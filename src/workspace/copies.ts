@@ -1,7 +1,7 @@
 import { rename, rmdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { within } from '../common/waiting.ts';
-import type { Filled } from './fill.ts';
+import type { Filled, Share } from './fill.ts';
 import { type FolderKind, makeFolder } from './folders.ts';
 import { type Snapshot, countOf } from './listing.ts';
 import type { Pool } from './pool.ts';
@@ -75,7 +75,7 @@ export class Copies {
   }
 
   /** Only what `setup` made, or a copy of a large workspace, is likely to be worth more threads. */
-  #fillInShares(tree: Tree, root: string): Promise<Snapshot[]> {
+  #fillInShares(tree: Tree, root: string): Promise<Share[]> {
     const files = tree.filledWith ? countOf(tree.filledWith) : tree.holdsOwnPath && tree.finishedAt ? Infinity : 0;
     return this.#pool.inShares(files, (part, parts) => this.#pool.run('fillShare', tree, root, part, parts));
   }

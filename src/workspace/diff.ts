@@ -3,7 +3,7 @@ import { plural } from '../common/text/format.ts';
 import type { Edit } from './changes.ts';
 import { renderHunks } from './hunks.ts';
 import { ignoredFinder, isInstalled } from './ignored.ts';
-import { type Entry, type Folders, contentOf, isLink } from './listing.ts';
+import { type Entry, type Folders, contentOf, isLink } from './entry.ts';
 import { seenFrom } from './paths.ts';
 
 export const MAX_DIFF_LENGTH = 512 * 1024;

@@ -4,23 +4,10 @@ import { basename, posix } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { nativePath, readNames, removeTree } from '../common/files.ts';
 import { type Rename, createItem } from './copy.ts';
-import {
-  type Entry,
-  type Listing,
-  type Snapshot,
-  IN_ORIGIN,
-  ROOT,
-  UNSURE,
-  fileSystemTime,
-  isFolder,
-  isLink,
-  isTracked,
-  pack,
-  toEntry,
-  unpack,
-} from './listing.ts';
+import { type Entry, IN_ORIGIN, ROOT, UNSURE, fileSystemTime, isFolder, isLink, isTracked, toEntry } from './entry.ts';
+import { Listing, type Snapshot, pack } from './listing.ts';
 import { joinRelative, requireRoot } from './paths.ts';
-import { findTouched, isUntouched } from './scan.ts';
+import { findSuspects, findTouched, isUntouched } from './scan.ts';
 import { type Tree, type TreeItem, walkTree } from './tree.ts';
 
 export interface Filled {
@@ -33,33 +20,40 @@ export interface Filled {
 /** What is in the folder already. */
 export type Earlier =
   /** An earlier fill, which anything may have changed since. */
-  | { contents: Snapshot; suspects?: number[] }
+  | { contents: Snapshot; suspects?: string[] }
   /** What `fillShare` has just made. */
-  | { shares: Snapshot[] };
+  | { shares: Share[] };
+
+export interface Share {
+  made: Snapshot;
+  /** The tree's links, which are still to be made. */
+  links: string[];
+}
+
+interface PartlyFilled {
+  listing: Listing;
+  /** The paths that the folder is known to lack. Absent if it is empty. */
+  missing?: string[];
+}
 
 export function fill(tree: Tree, root: string, earlier: Earlier = { shares: [] }): Filled {
   const copier = new Copier(tree, root);
-  const { listing, removed } =
-    'shares' in earlier
-      ? {
-          removed: undefined,
-          listing: new Map([
-            [ROOT, toEntry(lstatSync(root), '')],
-            ...earlier.shares.flatMap(share => [...unpack(share)]),
-          ]),
-        }
-      : prune(root, earlier.contents, earlier.suspects);
-  // A finished tree hasn't changed, so only what was just removed needs a look.
-  const only = tree.finishedAt === undefined ? undefined : removed;
-  const unseen = new Set(only ? [] : listing.keys());
+  const { listing, missing } =
+    'shares' in earlier ? joinShares(root, earlier.shares) : prune(root, earlier.contents, earlier.suspects);
+  // A finished tree hasn't changed, so only what is missing needs a look.
+  const only = tree.finishedAt === undefined ? undefined : missing;
+  const unseen = new Set(only ? [] : Array.from(listing.entries(), ([path]) => path));
   const lstatOf = (path: string): Stats => lstatSync(nativePath(`${root}/${path}`));
 
   function remove(path: string): void {
-    const entry = listing.get(path);
-    if (!entry) return;
+    if (!listing.has(path)) return;
     removeTree(`${root}/${path}`);
-    listing.delete(path);
-    if (isFolder(entry)) for (const inner of listing.keys()) if (inner.startsWith(`${path}/`)) listing.delete(inner);
+    forget(path);
+  }
+
+  function forget(path: string): void {
+    listing.set(path, undefined);
+    listing.childrenOf(path).forEach(forget);
   }
 
   unseen.delete(ROOT);
@@ -73,47 +67,56 @@ export function fill(tree: Tree, root: string, earlier: Earlier = { shares: [] }
   for (const path of unseen) remove(path);
 
   const now = fileSystemTime(root);
-  const tracked: Listing = new Map();
-  for (const [path, entry] of listing) {
+  const contents = Array.from(listing.entries(), ([path, entry]): [string, Entry] =>
     // Filling a folder has changed its times.
-    if (isFolder(entry)) listing.set(path, toEntry(lstatOf(path), entry.saved));
-    if (!isTracked(isFolder(entry) ? `${path}/` : path)) continue;
-    tracked.set(path, isLink(entry) ? entry : { ...listing.get(path)!, saved: IN_ORIGIN });
-  }
-  return { contents: pack(listing, now), start: pack(tracked, now) };
+    [path, isFolder(entry) ? toEntry(lstatOf(path), entry.saved) : entry],
+  );
+  const tracked = contents
+    .filter(([path, entry]) => isTracked(isFolder(entry) ? `${path}/` : path))
+    .map(([path, entry]): [string, Entry] => [path, isLink(entry) ? entry : { ...entry, saved: IN_ORIGIN }]);
+  return { contents: pack(contents, now), start: pack(tracked, now) };
 }
 
 /**
  * One of `parts` shares of a first fill, which run side by side. Each makes every folder, and the files of some.
  * Links are left to `fill`, so that no share can write through another's.
  */
-export function fillShare(tree: Tree, root: string, part: number, parts: number): Snapshot {
+export function fillShare(tree: Tree, root: string, part: number, parts: number): Share {
   const copier = new Copier(tree, root);
-  const listing: Listing = new Map();
+  const made: [string, Entry][] = [];
+  const links: string[] = [];
   walkTree(tree, item => {
     const isOwn = item.type === 'file' && crc32(posix.dirname(item.path)) % parts === part;
-    if (isOwn || item.type === 'folder') listing.set(item.path, copier.copy(item));
+    if (isOwn || item.type === 'folder') made.push([item.path, copier.copy(item)]);
+    else if (item.type === 'link') links.push(item.path);
   });
-  return pack(listing, fileSystemTime(root));
+  return { made: pack(made, fileSystemTime(root)), links };
+}
+
+function joinShares(root: string, shares: Share[]): PartlyFilled {
+  const listing = new Listing();
+  listing.set(ROOT, toEntry(lstatSync(root), ''));
+  for (const { made } of shares) for (const [path, entry] of new Listing(made).entries()) listing.set(path, entry);
+  return { listing, missing: shares[0]?.links };
 }
 
 /** Removes all that is new in a filled folder, and all that was written to. Gives what is left. */
-export function prune(root: string, contents: Snapshot, suspects?: number[]): { listing: Listing; removed: string[] } {
+export function prune(root: string, contents: Snapshot, suspects?: string[]): PartlyFilled {
   requireRoot(root);
-  const listing = unpack(contents);
-  const removed: string[] = [];
-  for (const [path, stats] of findTouched(root, contents, suspects)) {
+  const listing = new Listing(contents);
+  const missing: string[] = [];
+  for (const [path, stats] of findTouched(root, listing, suspects ?? findSuspects(root, contents))) {
     const [entry, file] = [listing.get(path)!, `${root}/${path}`];
     if (isFolder(entry) && stats?.isDirectory()) {
       chmodSync(nativePath(file), entry.mode);
       for (const name of readNames(file)) if (!listing.has(joinRelative(path, name))) removeTree(`${file}/${name}`);
     } else {
       if (stats) removeTree(file);
-      listing.delete(path);
-      removed.push(path);
+      listing.set(path, undefined);
+      missing.push(path);
     }
   }
-  return { listing, removed };
+  return { listing, missing };
 }
 
 /** Copies a tree's items, and notes in each entry which original it is a copy of. */
@@ -127,7 +130,7 @@ class Copier {
     this.#root = root;
     this.#startedAt = fileSystemTime(root);
     this.#rename = tree.holdsOwnPath ? { from: basename(tree.root), to: basename(root) } : undefined;
-    this.#filledWith = tree.filledWith && unpack(tree.filledWith);
+    this.#filledWith = tree.filledWith && new Listing(tree.filledWith);
   }
 
   copy(item: TreeItem): Entry {

@@ -16,7 +16,8 @@ import { pathWithin } from '../common/paths.ts';
 import { cacheFinder } from './caches.ts';
 import { createItem } from './copy.ts';
 import { isInstalled } from './ignored.ts';
-import { type Snapshot, isLink, linksOf, pathsOf } from './listing.ts';
+import { isLink } from './entry.ts';
+import { type Snapshot, linksOf, pathsOf } from './listing.ts';
 import { joinRelative, requireRoot, seenFrom } from './paths.ts';
 import { type TreeItem, staysWithin, walkTree } from './tree.ts';
 

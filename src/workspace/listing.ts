@@ -1,131 +1,161 @@
-import { type Stats, constants, fstatSync, closeSync, openSync, readFileSync, statSync, unlinkSync } from 'node:fs';
-import { randomUUID } from 'node:crypto';
-import { nativePath, unlessGone } from '../common/files.ts';
-
-/** A file, link or folder of a workspace at one moment. */
-export interface Entry {
-  mode: number;
-  size: number;
-  inode: number;
-  /** The inode's change time, which no program can set. `UNSURE` when the file could change and keep this time. */
-  changedAt: number;
-  /** A link's target. For a file, where its content is saved: a name in the store, or `IN_ORIGIN`. */
-  saved: string;
-  /** The change time of the saved copy, to notice when something has written to it. */
-  savedAt: number;
-}
-
-/** By path, with each folder before its content. */
-export type Listing = Map<string, Entry>;
+// The entries of a folder tree. Most of a large tree never changes, so that part stays packed, and only edits cost time.
+import { type Entry, ROOT, UNSURE, isLink } from './entry.ts';
 
 /** A listing in a form that crosses threads at next to no cost. Opaque outside this folder. */
 export interface Snapshot {
-  readonly texts: string;
+  readonly paths: string;
+  readonly saved: string;
   readonly numbers: Float64Array;
+  /** What differs from the packed entries. `undefined` for one that is gone. */
+  readonly edits: ReadonlyMap<string, Entry | undefined>;
 }
 
-/** The three folders that are needed to find and show a workspace's changes. */
-export interface Folders {
-  root: string;
-  /** Holds the content of files that changed. */
-  store: string;
-  /** What the workspace was copied from, which holds the content of all others. */
-  origin: string;
-}
-
-export const ROOT = '';
-export const UNSURE = -1;
-export const IN_ORIGIN = '';
-export const EMPTY_SNAPSHOT: Snapshot = { texts: '', numbers: new Float64Array() };
+export const EMPTY_SNAPSHOT: Snapshot = { paths: '', saved: '', numbers: new Float64Array(), edits: new Map() };
 
 const NUMBERS = 5;
+/** More edits take longer to send between threads than to pack. */
+const MAX_EDITS = 500;
+/** A thread mostly goes back and forth between a workspace and its private copy. */
+const MAX_INDEXES = 4;
 
-export function toEntry(stats: Stats, saved: string, savedAt = UNSURE): Entry {
-  return { mode: stats.mode, size: stats.size, inode: stats.ino, changedAt: stats.ctimeMs, saved, savedAt };
+/** Entries by path, starting from a snapshot, which it leaves as it was. */
+export class Listing {
+  readonly #packed: Snapshot;
+  readonly #edits: Map<string, Entry | undefined>;
+  readonly #index: PathIndex;
+  /** By folder, the paths that are not packed. */
+  readonly #added = new Map<string, Set<string>>();
+  #saved: string[] | undefined;
+
+  constructor(snapshot = EMPTY_SNAPSHOT) {
+    this.#packed = snapshot;
+    this.#edits = new Map();
+    this.#index = PathIndex.of(snapshot);
+    for (const [path, entry] of snapshot.edits) this.set(path, entry);
+  }
+
+  get(path: string): Entry | undefined {
+    if (this.#edits.has(path)) return this.#edits.get(path);
+    const row = this.#index.rowOf(path);
+    return row === undefined ? undefined : this.#entryAt(row);
+  }
+
+  has(path: string): boolean {
+    return this.#edits.has(path) ? this.#edits.get(path) !== undefined : this.#index.rowOf(path) !== undefined;
+  }
+
+  /** `undefined` removes the entry, though not what is below it. */
+  set(path: string, entry: Entry | undefined): void {
+    this.#edits.set(path, entry);
+    if (path === ROOT || this.#index.rowOf(path) !== undefined) return;
+    const folder = folderOf(path);
+    this.#added.set(folder, (this.#added.get(folder) ?? new Set()).add(path));
+  }
+
+  childrenOf(folder: string): string[] {
+    return [...this.#index.childrenOf(folder), ...(this.#added.get(folder) ?? [])].filter(path => this.has(path));
+  }
+
+  /** All entries, or one of `parts` equal shares of them. */
+  *entries(part = 0, parts = 1): Generator<[string, Entry]> {
+    const { paths } = this.#index;
+    const [from, to] = [part, part + 1].map(edge => Math.floor((paths.length * edge) / parts)) as [number, number];
+    for (let row = from; row < to; row++) if (!this.#edits.has(paths[row]!)) yield [paths[row]!, this.#entryAt(row)];
+    if (part === 0) for (const [path, entry] of this.#edits) if (entry) yield [path, entry];
+  }
+
+  /** An entry that changed in the tick `since` or later could change again and keep its time, so it is marked unsure. */
+  toSnapshot(since: number): Snapshot {
+    if (this.#edits.size > MAX_EDITS || this.#index.paths.length === 0) return pack(this.entries(), since);
+    const edits = [...this.#edits].map(([path, entry]) => [path, entry && checked(entry, since)] as const);
+    return { ...this.#packed, edits: new Map(edits) };
+  }
+
+  #entryAt(row: number): Entry {
+    const { numbers, saved } = this.#packed;
+    const at = row * NUMBERS;
+    return {
+      mode: numbers[at]!,
+      size: numbers[at + 1]!,
+      inode: numbers[at + 2]!,
+      changedAt: numbers[at + 3]!,
+      savedAt: numbers[at + 4]!,
+      saved: (this.#saved ??= saved.split('\0'))[row]!,
+    };
+  }
 }
 
-export function isLink({ mode }: { mode: number }): boolean {
-  return (mode & constants.S_IFMT) === constants.S_IFLNK;
-}
-
-export function isFolder({ mode }: { mode: number }): boolean {
-  return (mode & constants.S_IFMT) === constants.S_IFDIR;
-}
-
-/** Files in `.git` don't count as changes. */
-export function isTracked(path: string): boolean {
-  return !path.startsWith('.git/') && !path.includes('/.git/');
-}
-
-/** The file system's present time, which ticks more coarsely than the clock. */
-export function fileSystemTime(store: string): number {
-  const path = `${store}/${randomUUID()}`;
-  const probe = openSync(path, 'wx');
-  const time = fstatSync(probe).ctimeMs;
-  closeSync(probe);
-  unlinkSync(path);
-  return time;
-}
-
-/** A file that changed in the tick `since` or later could change again and keep its time, so it is marked unsure. */
-export function pack(listing: Listing, since: number): Snapshot {
-  const texts: string[] = [];
-  const numbers = new Float64Array(new SharedArrayBuffer(listing.size * NUMBERS * Float64Array.BYTES_PER_ELEMENT));
+export function pack(entries: Iterable<[string, Entry]>, since: number): Snapshot {
+  const rows = [...entries];
+  const numbers = new Float64Array(new SharedArrayBuffer(rows.length * NUMBERS * Float64Array.BYTES_PER_ELEMENT));
   let at = 0;
-  for (const [path, entry] of listing) {
-    texts.push(path, entry.saved);
+  for (const [, entry] of rows) {
     numbers[at++] = entry.mode;
     numbers[at++] = entry.size;
     numbers[at++] = entry.inode;
-    numbers[at++] = entry.changedAt < since ? entry.changedAt : UNSURE;
+    numbers[at++] = checked(entry, since).changedAt;
     numbers[at++] = entry.savedAt;
   }
-  return { texts: texts.join('\0'), numbers };
+  const [paths, saved] = [rows.map(([path]) => path), rows.map(([, entry]) => entry.saved)];
+  return { paths: paths.join('\0'), saved: saved.join('\0'), numbers, edits: new Map() };
 }
 
-export function unpack(snapshot: Snapshot): Listing {
-  return new Map(entriesOf(snapshot));
-}
-
+/** Near enough to tell a large tree from a small one. */
 export function countOf({ numbers }: Snapshot): number {
   return numbers.length / NUMBERS;
 }
 
-/** Tells whether a snapshot has a path. It is unpacked on first need. */
+/** Tells whether a snapshot has a path. */
 export function pathsOf(snapshot: Snapshot): (path: string) => boolean {
-  let listing: Listing | undefined;
-  return path => (listing ??= unpack(snapshot)).has(path);
+  const listing = new Listing(snapshot);
+  return path => listing.has(path);
 }
 
 /** Tells whether a snapshot has a link at a path that has this target. */
 export function linksOf(snapshot: Snapshot): (path: string, target: string) => boolean {
-  let listing: Listing | undefined;
+  const listing = new Listing(snapshot);
   return (path, target) => {
-    const entry = (listing ??= unpack(snapshot)).get(path);
+    const entry = listing.get(path);
     return entry !== undefined && isLink(entry) && entry.saved === target;
   };
 }
 
-export function* entriesOf({ texts, numbers }: Snapshot, from = 0, to = Infinity): Generator<[string, Entry]> {
-  const parts = texts.split('\0');
-  const end = Math.min(numbers.length, to * NUMBERS);
-  for (let at = from * NUMBERS, part = from * 2; at < end;) {
-    const path = parts[part++]!;
-    const entry = {
-      mode: numbers[at++]!,
-      size: numbers[at++]!,
-      inode: numbers[at++]!,
-      changedAt: numbers[at++]!,
-      savedAt: numbers[at++]!,
-      saved: parts[part++]!,
-    };
-    yield [path, entry];
-  }
+function checked(entry: Entry, since: number): Entry {
+  return entry.changedAt < since ? entry : { ...entry, changedAt: UNSURE };
 }
 
-/** A file's bytes, or a link's target. `undefined` when they weren't saved, or their copy has been touched since. */
-export function contentOf(folders: Folders, path: string, entry: Entry): Buffer | undefined {
-  if (isLink(entry)) return Buffer.from(entry.saved);
-  const file = nativePath(entry.saved === IN_ORIGIN ? `${folders.origin}/${path}` : `${folders.store}/${entry.saved}`);
-  return unlessGone(() => (statSync(file).ctimeMs === entry.savedAt ? readFileSync(file) : undefined));
+function folderOf(path: string): string {
+  return path.slice(0, Math.max(0, path.lastIndexOf('/')));
+}
+
+/** Finds packed paths. All copies of a tree have the same ones, so a thread keeps its latest indexes. */
+class PathIndex {
+  static #latest: PathIndex[] = [];
+  readonly paths: readonly string[];
+  readonly #text: string;
+  #rows: Map<string, number> | undefined;
+  #children: Map<string | undefined, string[]> | undefined;
+
+  private constructor(text: string, paths: string[]) {
+    this.#text = text;
+    this.paths = paths;
+  }
+
+  static of(snapshot: Snapshot): PathIndex {
+    const { paths: text } = snapshot;
+    // The root alone has no text either.
+    if (countOf(snapshot) === 0) return new PathIndex(text, []);
+    const index = this.#latest.find(each => each.#text === text) ?? new PathIndex(text, text.split('\0'));
+    this.#latest = [index, ...this.#latest.filter(each => each !== index)].slice(0, MAX_INDEXES);
+    return index;
+  }
+
+  rowOf(path: string): number | undefined {
+    return (this.#rows ??= new Map(this.paths.map((each, row) => [each, row]))).get(path);
+  }
+
+  childrenOf(folder: string): readonly string[] {
+    this.#children ??= Map.groupBy(this.paths, path => (path === ROOT ? undefined : folderOf(path)));
+    return this.#children.get(folder) ?? [];
+  }
 }

@@ -4,17 +4,8 @@ import { dirname, isAbsolute, join, posix, resolve, sep } from 'node:path';
 import { ReplayError, WorkspaceError } from '../common/errors.ts';
 import { nativePath, readNames, removeTree } from '../common/files.ts';
 import { pathWithin } from '../common/paths.ts';
-import {
-  type Listing,
-  ROOT,
-  type Folders,
-  type Snapshot,
-  contentOf,
-  isFolder,
-  isLink,
-  isTracked,
-  unpack,
-} from './listing.ts';
+import { ROOT, type Folders, contentOf, isFolder, isLink, isTracked } from './entry.ts';
+import { Listing, type Snapshot } from './listing.ts';
 import { requireRoot } from './paths.ts';
 import { scan } from './scan.ts';
 import { type Tree, staysWithin, walkTree } from './tree.ts';
@@ -39,7 +30,7 @@ export function patchSince(folders: Folders, earlier: Snapshot): PatchEntry[] {
     // A copy, because a small Buffer is a view of a larger one, all of which would cross threads.
     return { path, type: 'file', ...mode, content: new Uint8Array(content) };
   });
-  return [...patch, ...compareEmptyFolders(unpack(earlier), unpack(snapshot))].sort((a, b) =>
+  return [...patch, ...compareEmptyFolders(new Listing(earlier), new Listing(snapshot))].sort((a, b) =>
     a.path < b.path ? -1 : 1,
   );
 }
@@ -55,10 +46,8 @@ function compareEmptyFolders(before: Listing, after: Listing): PatchEntry[] {
 }
 
 function emptyFoldersOf(listing: Listing): Set<string> {
-  const folders = new Set<string>();
-  for (const [path, entry] of listing) if (path !== ROOT && isFolder(entry)) folders.add(path);
-  for (const path of listing.keys()) folders.delete(posix.dirname(path));
-  return folders;
+  const folders = [...listing.entries()].filter(([path, entry]) => path !== ROOT && isFolder(entry));
+  return new Set(folders.map(([path]) => path).filter(path => listing.childrenOf(path).length === 0));
 }
 
 function relativeTarget(root: string, path: string, target: string): string {

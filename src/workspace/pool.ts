@@ -27,7 +27,7 @@ export class Pool {
   }
 
   /** Shares the look at a large folder's inodes among the cores. `undefined` where one task had better do it all. */
-  async findSuspects(root: string, snapshot: Snapshot): Promise<number[] | undefined> {
+  async findSuspects(root: string, snapshot: Snapshot): Promise<string[] | undefined> {
     const shares = await this.inShares(countOf(snapshot), (part, parts) =>
       this.run('findSuspects', root, snapshot, part, parts),
     );

@@ -1,22 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { type Stats, accessSync, constants, copyFileSync, lstatSync, readlinkSync, statSync } from 'node:fs';
+import { orUndefined } from '../common/error-data.ts';
 import { nativePath, readNames, unlessGone } from '../common/files.ts';
 import {
   type Entry,
   type Folders,
-  type Snapshot,
   IN_ORIGIN,
   ROOT,
   contentOf,
-  countOf,
-  entriesOf,
   fileSystemTime,
   isFolder,
   isTracked,
-  pack,
   toEntry,
-  unpack,
-} from './listing.ts';
+} from './entry.ts';
+import { Listing, type Snapshot } from './listing.ts';
 import { joinRelative } from './paths.ts';
 
 /** The content of a larger or an unreadable file isn't saved, so any write to it counts as a change. */
@@ -32,12 +29,12 @@ export interface Difference {
 export function scan(
   folders: Folders,
   earlier: Snapshot,
-  suspects?: number[],
+  suspects?: string[],
 ): { snapshot: Snapshot; differences: Difference[] } {
   const startedAt = fileSystemTime(folders.store);
-  const touched = findTouched(folders.root, earlier, suspects);
+  const listing = new Listing(earlier);
+  const touched = findTouched(folders.root, listing, suspects ?? findSuspects(folders.root, earlier));
   if (touched.size === 0) return { snapshot: earlier, differences: [] };
-  const listing = unpack(earlier);
   const differences: Difference[] = [];
 
   function update(path: string, stats: Stats | undefined): void {
@@ -48,8 +45,7 @@ export function scan(
     const after = stats && path !== ROOT ? unlessGone(() => saveContent(folders, path, stats)) : undefined;
     if (before && after ? !isSame(folders, path, before, after) : before || after)
       differences.push({ path, before, after });
-    if (folder || after) listing.set(path, (folder ?? after)!);
-    else listing.delete(path);
+    listing.set(path, folder ?? after);
 
     for (const name of (folder && unlessGone(() => readNames(locate(folders.root, path)))) ?? []) {
       const child = joinRelative(path, name);
@@ -60,42 +56,43 @@ export function scan(
   for (const [path, stats] of touched) update(path, stats);
   // If the store was removed, saving a file failed with ENOENT, which was taken for a deleted file.
   accessSync(folders.store);
-  return { snapshot: pack(listing, startedAt), differences };
+  return { snapshot: listing.toSnapshot(startedAt), differences };
 }
 
-/** One of `parts` equal shares of the look at every inode. Gives the positions of the entries that need a closer one. */
-export function findSuspects(root: string, snapshot: Snapshot, part: number, parts: number): number[] {
-  const [from, to] = [part, part + 1].map(edge => Math.floor((countOf(snapshot) * edge) / parts)) as [number, number];
-  const suspects: number[] = [];
-  let index = from;
-  for (const [path, entry] of entriesOf(snapshot, from, to)) {
-    const stats = lstatIn(root, path);
-    if (!stats || !isUntouched(entry, stats)) suspects.push(index);
-    index++;
+/** The look at every inode, or one of `parts` equal shares of it. Gives the paths that need a closer one. */
+export function findSuspects(root: string, snapshot: Snapshot, part = 0, parts = 1): string[] {
+  const listing = new Listing(snapshot);
+  const suspects = part === 0 && !listing.has(ROOT) ? [ROOT] : [];
+  for (const [path, entry] of listing.entries(part, parts)) {
+    // The path may now lead through a link, to a place that can't be read.
+    const stats = orUndefined(() => lstatIn(root, path));
+    if (!stats || !isUntouched(entry, stats)) suspects.push(path);
   }
   return suspects;
 }
 
-/** The known paths whose inode changed, with what is there now. Adding or removing a name changes its folder's inode. */
-export function findTouched(root: string, snapshot: Snapshot, suspects?: number[]): Map<string, Stats | undefined> {
-  const toCheck = suspects && new Set(suspects);
-  let index = -1;
+/**
+ * The known paths whose inode changed, each folder before its content, with what is there now. Adding or removing a name
+ * changes its folder's inode.
+ */
+export function findTouched(root: string, listing: Listing, suspects: string[]): Map<string, Stats | undefined> {
   const touched = new Map<string, Stats | undefined>();
-  // What its folder no longer lists is removed, even if the path still leads somewhere: through a link in the folder's
-  // place, or to a name in other capitals on a disk that ignores case.
-  const namesNow = new Map<string, Set<string>>();
-  for (const [path, entry] of entriesOf(snapshot)) {
-    const slash = path.lastIndexOf('/');
-    const isLost = namesNow.get(path.slice(0, Math.max(0, slash)))?.has(path.slice(slash + 1)) === false;
-    index++;
-    if (!isLost && toCheck && !toCheck.has(index)) continue;
-    const stats = isLost ? undefined : lstatIn(root, path);
-    if (stats && isUntouched(entry, stats)) continue;
-    touched.set(path, stats);
-    if (isFolder(entry))
-      namesNow.set(path, new Set(stats?.isDirectory() ? unlessGone(() => readNames(locate(root, path))) : []));
+  function lose(path: string): void {
+    touched.set(path, undefined);
+    listing.childrenOf(path).forEach(lose);
   }
-  if (snapshot.numbers.length === 0) touched.set(ROOT, lstatIn(root, ROOT));
+  for (const path of suspects.toSorted()) {
+    if (touched.has(path)) continue;
+    const [entry, stats] = [listing.get(path), lstatIn(root, path)];
+    if (entry && stats && isUntouched(entry, stats)) continue;
+    touched.set(path, stats);
+    if (!entry || !isFolder(entry)) continue;
+    // What its folder no longer lists is removed, even if the path still leads somewhere: through a link in the folder's
+    // place, or to a name in other capitals on a disk that ignores case.
+    const names = (stats?.isDirectory() && unlessGone(() => readNames(locate(root, path)))) || [];
+    const listed = new Set(names.map(name => joinRelative(path, name)));
+    for (const child of listing.childrenOf(path)) if (!listed.has(child)) lose(child);
+  }
   return touched;
 }
 

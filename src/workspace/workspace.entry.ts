@@ -9,10 +9,10 @@ import { renderDiff } from './diff.ts';
 import { fill, fillShare, prune } from './fill.ts';
 import { hasGitChanged } from './git-work.ts';
 import { layOver } from './lay-over.ts';
-import { type Folders, type Snapshot, fileSystemTime, pathsOf } from './listing.ts';
+import { type Folders, fileSystemTime } from './entry.ts';
+import { type Snapshot, pathsOf } from './listing.ts';
 import { applyPatch, hashTree, patchSince } from './patch.ts';
 import { seenFrom } from './paths.ts';
-
 import { findSuspects, scan } from './scan.ts';
 
 const tasks = {
@@ -27,8 +27,8 @@ const tasks = {
   patchSince,
   removeTree,
   writeFiles,
-  prune: (root: string, contents: Snapshot, suspects?: number[]): void => void prune(root, contents, suspects),
-  mark: (folders: Folders, latest: Snapshot, suspects?: number[]): Snapshot => scan(folders, latest, suspects).snapshot,
+  prune: (root: string, contents: Snapshot, suspects?: string[]): void => void prune(root, contents, suspects),
+  mark: (folders: Folders, latest: Snapshot, suspects?: string[]): Snapshot => scan(folders, latest, suspects).snapshot,
   /** Anything but tools' caches counts, and so does work in git that leaves the files as they were. */
   holdsWork(folders: Folders, earlier: Snapshot, since: number): boolean {
     if (hasGitChanged(folders.root, since)) return true;
@@ -42,7 +42,7 @@ const tasks = {
       subfolder,
       ignoreChanges,
       suspects,
-    }: { subfolder: string; ignoreChanges: readonly string[]; suspects?: number[] },
+    }: { subfolder: string; ignoreChanges: readonly string[]; suspects?: string[] },
   ): { snapshot: Snapshot; changes: Change[]; diff: string } {
     const { snapshot, differences } = scan(folders, earlier, suspects);
     const [isCache, isIgnored] = [cacheFinder(folders.root, pathsOf(earlier)), globMatcher(ignoreChanges)];
