@@ -143,6 +143,17 @@ test('a workspace swapped for a link to its fixture has lost every file', async 
   expect(Object.keys(stateOf(fixture))).toEqual(['a']);
 });
 
+test('a workspace that was removed in one step and made again in the next has its new files', async () => {
+  const workspace = await create({ files: { 'a/b': '1' } });
+  const { root } = workspace;
+  const start = await workspace.mark();
+  sh('/', `rm -r "${root}"`);
+  expect((await workspace.changesSince(start)).changes).toEqual([{ path: 'a/b', kind: 'deleted' }]);
+  const gone = await workspace.mark();
+  sh('/', `mkdir "${root}"; echo 2 > "${root}/c"`);
+  expect((await workspace.changesSince(gone)).changes).toEqual([{ path: 'c', kind: 'added' }]);
+});
+
 test('after any edits, changes name exactly the paths that differ', async () => {
   const path = fc.array(fc.constantFrom('a', 'b'), { minLength: 1, maxLength: 3 }).map(names => names.join('/'));
   const verb = fc.constantFrom(

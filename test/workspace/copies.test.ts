@@ -88,6 +88,13 @@ describe('a large workspace', () => {
     expect(lines.slice(0, 2)).toEqual(['renamed b/a .b/a', 'added b']);
   });
 
+  test('that is copied in shares has the links of its setup, and all that is in a linked folder', async () => {
+    const links = 'mkdir -p deep/er; ln -s ../../a deep/er/link; ln -s $PWD/b absolute; ln -s /etc/hosts outward';
+    const { dir } = await create({ files }, { setup: [`sh -c '${links}; ${PACKAGES}'`] });
+    expect(stateOf(dir)).toMatchObject({ 'deep/er/link': '-> ../../a', absolute: '-> b', outward: '-> /etc/hosts' });
+    expect(sh(dir, 'cat deep/er/link/b absolute/a')).toBe('23');
+  });
+
   test('shares a private copy with the other trials, which holds none of their edits', async () => {
     const cwd = folder(files, 'mkdir packages; cd packages; touch $(seq 3000)');
     const [first, second] = [await create(cwd, { cwd }), await create(cwd, { cwd })];
