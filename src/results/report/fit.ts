@@ -95,19 +95,21 @@ function shareOut(flows: readonly Trials[], bytes: number): { trial: TrialRecord
 }
 
 function cutTrial(trial: TrialRecord, bytes: number): number {
-  let size = 0;
+  let size: number | undefined;
+  let longest = Infinity;
   for (const limit of TEXT_LIMITS) {
+    if (limit >= longest) continue;
     const cutter = new Cutter(limit);
     const parts = { steps: trial.steps.map(step => cutter.cut(step)), error: cutter.cut(trial.error) };
     if (cutter.hasCut) Object.assign(trial, parts, { cut: true });
+    longest = cutter.longest;
     // No character takes less than a byte, and counting them is much quicker than writing JSON.
-    if (cutter.characters > bytes && limit !== TEXT_LIMITS.at(-1)) continue;
-    size = sizeOf(trial);
-    if (size <= bytes) break;
+    size = cutter.characters > bytes ? undefined : sizeOf(trial);
+    if (size !== undefined && size <= bytes) break;
   }
   // A slice keeps the whole of its string in memory, and a clone does not.
   if (trial.cut) Object.assign(trial, structuredClone({ steps: trial.steps, error: trial.error }));
-  return size;
+  return size ?? sizeOf(trial);
 }
 
 function cutToFit<Value>(value: Value, bytes: number): Value {
@@ -122,6 +124,8 @@ function cutToFit<Value>(value: Value, bytes: number): Value {
 class Cutter {
   hasCut = false;
   characters = 0;
+  /** A limit of this or more would have cut nothing. */
+  longest = 0;
   readonly #limit: number;
 
   constructor(limit: number) {
@@ -138,6 +142,7 @@ class Cutter {
   }
 
   #cutList<Item>(items: Item[]): Item[] {
+    this.longest = Math.max(this.longest, items.length * 10);
     if (items.length <= this.#limit / 10) return items;
     this.hasCut = true;
     return items.slice(0, this.#limit / 10);
@@ -146,6 +151,7 @@ class Cutter {
   /** Keeps both ends, since a program's output says most at its end. */
   #cutText(marked: string): string {
     this.characters += Math.min(marked.length, this.#limit);
+    this.longest = Math.max(this.longest, marked.length);
     if (marked.length <= this.#limit) return marked;
     const [mark = '', length = marked.length] = CUT_MARK.exec(marked.slice(-80)) ?? [];
     const text = marked.slice(0, marked.length - mark.length);
