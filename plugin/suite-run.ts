@@ -29,7 +29,7 @@ import { threadCalls, type ThreadCalls } from './thread-calls.ts';
 import { SavedTrials } from './trials/saved-trials.ts';
 import { TrialScheduler } from './trials/scheduler.ts';
 import { fileOfUnhandledError } from './vitest-internals/hidden-test.ts';
-import { transformAhead } from './vitest-internals/transform-ahead.ts';
+import { TransformAhead } from './vitest-internals/transform-ahead.ts';
 
 /** From here on, writing logs costs more than the thread that takes it over. */
 const MANY_FILES = 16;
@@ -54,6 +54,7 @@ export interface SuiteRunContext {
 
 /** Everything on Vitest's main thread that lives for one run: the agents, the threads and what they share. */
 export class SuiteRun {
+  readonly ahead: TransformAhead = new TransformAhead();
   readonly #scheduler: TrialScheduler;
   readonly #saved: SavedTrials;
   readonly #context: SuiteRunContext;
@@ -170,7 +171,7 @@ export class SuiteRun {
     const files = this.#context.specifications.filter(({ project }) => cellOf(project) !== undefined);
     const isOver = (): boolean => this.#isFinished || Atomics.load(this.#cancelled, 0) !== 0;
     const parts = [
-      () => transformAhead(files, isOver),
+      () => this.ahead.start(files, isOver),
       ...agents.map(agent => () => loadDriver(providerOf(agent))),
       () => agents.some(getsBox) && import('../src/isolation/run-boxes.ts'),
       async () => agents.some(getsBox) && (await import('../src/isolation/index.ts')).findTool(process.env),

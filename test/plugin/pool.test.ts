@@ -84,3 +84,15 @@ test('files are transformed before their turn, and one that is broken fails alon
   expect(output).toMatch(/Test Files +1 failed \| 2 passed/);
   expect(output).not.toContain('Unhandled');
 });
+
+test('a file that is edited before its turn runs as it is then', async () => {
+  const source = `flow(step => {
+    step('wait 200');
+    for (const name of ['a.flow.ts', 'b.flow.ts']) fs.appendFileSync(name, 'throw new Error("It is the edited one.");');
+  });`;
+  const project = flowProject({ 'a.flow.ts': source, 'b.flow.ts': source }, { concurrency: 1 });
+
+  const { output } = await project.run();
+
+  expect(output).toMatch(/It is the edited one.*Test Files +1 failed \| 1 passed/s);
+});
