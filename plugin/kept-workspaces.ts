@@ -6,6 +6,7 @@ import type { FlowRef } from '../src/common/host.ts';
 import { PRIVATE_FILE, PRIVATE_FOLDER, readIfPresent } from '../src/store/files.ts';
 import { hideFromGit, isGeneratedId } from '../src/store/folders.ts';
 import { summarize } from '../src/store/inventory.ts';
+import { isOfOtherProject } from '../src/store/temp-folders.ts';
 import { findRoot } from '../src/workspace/folders.ts';
 
 const MAX_PER_FLOW = 3;
@@ -50,10 +51,11 @@ export class WorkspaceLimit {
 
   #removeEarlier(list: string): void {
     const runs = (readIfPresent(list)?.split('\n') ?? []).filter(isGeneratedId);
-    for (const run of runs.map(id => summarize(join(dirname(dirname(list)), id)))) {
+    const stateDir = dirname(dirname(list));
+    for (const run of runs.map(id => summarize(join(stateDir, id)))) {
       const dirs = run && run.status !== 'locked' ? Object.values(run.workspaces) : [];
       for (const root of dirs.flatMap(dir => findRoot(dir) ?? [])) {
-        this.#inBackground(removeTreeAsync(root));
+        if (!isOfOtherProject(root, stateDir)) this.#inBackground(removeTreeAsync(root));
       }
     }
     rmSync(list, { force: true });

@@ -3,7 +3,8 @@
 import { hash } from 'node:crypto';
 import { lstatSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
-import { dirname, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join } from 'node:path';
+import { destinationOf } from '../common/files.ts';
 import { namesIn } from './files.ts';
 import { isGone, thisMachine } from './lock.ts';
 
@@ -37,10 +38,10 @@ export function isDurable(folder: string): boolean {
 export function findLeftovers(stateDir: string): Leftover[] {
   return [...new Set([tmpdir(), '/tmp', ...durableParents(process.env)])].flatMap(parent =>
     namesIn(parent).flatMap(name => {
-      const { kind, pid = '', machine = '', project } = NAME.exec(name)?.groups ?? {};
+      const { kind, pid = '', machine = '' } = NAME.exec(name)?.groups ?? {};
       const isWorkspace = kind === 'workspace';
       if (!kind || !thisMachine().startsWith(machine) || !isGone(Number.parseInt(pid, 36))) return [];
-      if (isWorkspace && project !== projectTag(stateDir)) return [];
+      if (isWorkspace && isOfOtherProject(name, stateDir)) return [];
       const path = join(parent, name);
       const stats = lstatSync(path, { throwIfNoEntry: false });
       const isOwn = stats?.isDirectory() && stats.uid === (process.getuid?.() ?? stats.uid);
@@ -49,6 +50,12 @@ export function findLeftovers(stateDir: string): Leftover[] {
   );
 }
 
+/** A copy of a project has the original's runs, which still name the original's workspaces. */
+export function isOfOtherProject(workspace: string, stateDir: string): boolean {
+  const project = NAME.exec(basename(workspace))?.groups?.project;
+  return project !== undefined && project !== projectTag(stateDir);
+}
+
 function projectTag(stateDir: string): string {
-  return hash('sha256', stateDir).slice(0, 6);
+  return hash('sha256', (stateDir && destinationOf(stateDir)) || stateDir).slice(0, 6);
 }

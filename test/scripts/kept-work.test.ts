@@ -1,5 +1,5 @@
 // Which workspaces stay, where, and how they go.
-import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { config, createProject, tempDir } from '../support/project.ts';
@@ -91,6 +91,20 @@ describe('atf clean', () => {
     expect(existsSync(dir)).toBe(false);
   });
 
+  test("in a copy of the project leaves the original's workspace, which a link to the original doesn't", async () => {
+    const { run, project, env } = job();
+    const { dir } = await run(['touch about.html', 'site']);
+    const [copy, link] = [join(tempDir(), 'copy'), join(tempDir(), 'link')];
+    cpSync(project.dir, copy, { recursive: true });
+    symlinkSync(project.dir, link);
+    const cleanIn = folder => project.atf(['clean', 'site', '--state-dir', join(folder, '.agenttaskflow')], env);
+
+    expect((await cleanIn(copy)).output).toContain(`Kept ${dir}: it was made before this project was copied`);
+    expect(existsSync(join(dir, 'about.html'))).toBe(true);
+    await cleanIn(link);
+    expect(existsSync(dir)).toBe(false);
+  });
+
   test('removes what a killed run left behind, but not its work', async () => {
     const { run, atf, env } = job();
     const { dir } = await run(['touch about.html'], { DIE: '1' });
@@ -131,6 +145,10 @@ test("Vitest keeps three failed workspaces of a flow, in place of its earlier on
       .flows[0].trials.flatMap(trial => trial.workspace ?? []);
     expect([named.length, kept()]).toEqual([3, named.sort()]);
   }
+  await other.atf(['clean', '--older-than', '0'], env);
+  expect(kept()).toHaveLength(3);
+  cpSync(join(project.dir, '.agenttaskflow'), join(other.project.dir, '.agenttaskflow'), { recursive: true });
+  await other.project.flows([], env);
   await other.atf(['clean', '--older-than', '0'], env);
   expect(kept()).toHaveLength(3);
   await atf(['clean', '--older-than', '0']);

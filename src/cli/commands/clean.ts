@@ -6,7 +6,7 @@ import { plural } from '../../common/text/format.ts';
 import { plainLine } from '../../common/text/plain.ts';
 import { DEFAULT_STATE_DIR, isGeneratedId } from '../../store/folders.ts';
 import { findRun, listRuns, listTrash, moveToTrash, type RunSummary } from '../../store/inventory.ts';
-import { findLeftovers, isDurable } from '../../store/temp-folders.ts';
+import { findLeftovers, isDurable, isOfOtherProject } from '../../store/temp-folders.ts';
 import { findRoot } from '../../workspace/folders.ts';
 
 interface CleanOptions {
@@ -52,7 +52,9 @@ function clean(names: string[], options: CleanOptions): void {
   }
 
   const trash = [...listTrash(stateDir), ...(dryRun ? removed : [])];
-  const workspaces = trash.flatMap(rootsOf);
+  const { workspaces = [], foreign = [] } = Object.groupBy(trash.flatMap(rootsOf), root =>
+    isOfOtherProject(root, stateDir) ? 'foreign' : 'workspaces',
+  );
   const claimed = new Set([...all, ...trash].flatMap(rootsOf).map(root => basename(root)));
   // A run that can't be read may have a workspace that looks like nobody's.
   const isUnsure = all.some(run => run.status === 'unreadable' && !removed.includes(run));
@@ -72,6 +74,9 @@ function clean(names: string[], options: CleanOptions): void {
   console.log(`${dryRun ? 'Would free' : 'Freed'} ${formatBytes(bytes)}, with ${parts}.`);
   for (const [reason, count] of kept) console.log(`Kept ${plural(count, 'run')}: ${reason}.`);
   for (const { path } of orphans) console.log(plainLine(`Kept ${path}: it may hold work, but no run names it.`));
+  for (const root of foreign) {
+    console.log(plainLine(`Kept ${root}: it was made before this project was copied or moved here.`));
+  }
   if (chosen.size > 0 && kept.size > 0) process.exitCode = 1;
 }
 
