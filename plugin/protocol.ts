@@ -50,6 +50,7 @@ export interface Assignment {
   /** Counts from 1. Absent on the worker that Vitest knows of. */
   trial?: number;
   trialReplay?: TrialReplay;
+  trialTests?: TrialsRequest['tests'];
 }
 
 /** What a trial can't know of record and replay by itself. */
@@ -136,7 +137,7 @@ export interface SaveRequest {
 export interface TrialsRequest extends Pick<SaveRequest, 'key' | 'envs'> {
   flow: FlowId & Omit<FlowTrials, 'trials'>;
   /** The flow's test, after those whose conversation it continues. */
-  testIds: string[];
+  tests: { id: string; name: string }[];
   required: number;
   replay: TrialReplay;
   kept: KeptTrials;

@@ -18,8 +18,8 @@ parentPort?.on('message', (message: ThreadData | Assignment) =>
   'suite' in message ? connectThread(message) : becomeWorker(message),
 );
 
-function becomeWorker({ port, trial, trialReplay }: Assignment): void {
-  Object.assign(thread(), { trial, trialReplay });
+function becomeWorker({ port, trial, trialReplay, trialTests }: Assignment): void {
+  Object.assign(thread(), { trial, trialReplay, trialTests });
   init({
     setup: setupEnvironment,
     post: message => port.postMessage(message),

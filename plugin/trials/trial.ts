@@ -20,10 +20,12 @@ const UNSEEN: TestError = {
 export async function runTrial(
   threads: Threads,
   visible: ThreadUser,
-  { flow, key, testIds, replay, envs }: TrialsRequest,
+  { flow, key, tests, replay, envs }: TrialsRequest,
   index: number,
 ): Promise<TrialResult> {
-  const createWorker = () => new FlowWorker(threads, visible.options, { trial: index + 1, trialReplay: replay });
+  const assignment = { trial: index + 1, trialReplay: replay, trialTests: tests };
+  const createWorker = () => new FlowWorker(threads, visible.options, assignment);
+  const testIds = tests.map(({ id }) => id);
   const hidden = await runHiddenTest(visible, createWorker, key.filepath, testIds);
   // What the thread reported by itself, such as an unhandled rejection, is not masked yet.
   for (const error of hidden.errors) cleanError(error, createMasker(process.env, ...envs));

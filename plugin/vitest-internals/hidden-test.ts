@@ -23,7 +23,10 @@ export function fileOfUnhandledError(message: WorkerMessage): string | undefined
   return isReport ? (message.a[0] as { VITEST_TEST_PATH?: string } | undefined)?.VITEST_TEST_PATH : undefined;
 }
 
-/** `visible` is the worker on which the test that Vitest knows of is running. The result is that of the last of `testIds`. */
+/**
+ * `visible` is the worker on which the test that Vitest knows of is running. The new worker runs only `testIds`, and the
+ * result is that of the last.
+ */
 export async function runHiddenTest(
   visible: ThreadUser,
   createWorker: () => PoolWorker,
@@ -78,7 +81,7 @@ export async function runHiddenTest(
     const config = { ...start.context.config, retry: 0, bail: 0 };
     // Each request is a copy of one of Vitest's own, so that it has the mark by which a worker knows a request.
     await request({ ...start, context: { ...start.context, config } });
-    await request({ ...run, context: { ...run.context, files: [{ filepath, testIds }] } });
+    await request({ ...run, context: { ...run.context, files: [{ filepath }] } });
     await request({ ...start, type: 'stop' });
   } catch (error) {
     strayErrors.push(

@@ -134,12 +134,18 @@ export abstract class FlowFile implements Runtime {
   }
 
   #declare(flow: FlowDefinition): void {
-    const declare = { run: test, skip: test.skip, only: test.only }[flow.mode];
     const name = this.#names.next(flow, TestRunner.getCurrentSuite());
     this.flows.push(flow);
+    if (this.leavesOut(name)) return;
+    const declare = { run: test, skip: test.skip, only: test.only }[flow.mode];
     declare(name, () => flow.site.run(this.#flowTask(this.currentTest()!)));
     const task = TestRunner.getCurrentSuite().tasks.at(-1) as RunnerTestCase;
     this.flowOf.set(task, task.concurrent && !flow.concurrent ? { ...flow, concurrent: 'inherited' } : flow);
+  }
+
+  /** Whether the flow of this name gets no test. */
+  protected leavesOut(_name: string): boolean {
+    return false;
   }
 
   /** `undefined` for a plain test, and for a flow whose options are wrong, which fails when its turn comes. */

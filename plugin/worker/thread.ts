@@ -1,13 +1,10 @@
 import { Client } from '../../src/host/client.ts';
-import type { SuiteApi, SuiteSetup, ThreadData, TrialReplay } from '../protocol.ts';
+import type { Assignment, SuiteApi, SuiteSetup, ThreadData } from '../protocol.ts';
 
 /** What a thread that runs flow files knows of the run. */
-export interface FlowThread {
+export interface FlowThread extends Omit<Assignment, 'port'> {
   readonly host: Client<SuiteApi>;
   readonly suite: SuiteSetup;
-  /** Which trial the thread is running, if it is running one. */
-  trial?: number;
-  trialReplay?: TrialReplay;
   isCancelled(): boolean;
   /** Hides the secrets that the running file knows of. */
   mask?(this: void, text: string): string;

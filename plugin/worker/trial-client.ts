@@ -86,7 +86,7 @@ export class TrialClient {
     return {
       flow,
       key: this.#keyOf(attempt),
-      testIds: this.#conversationUpTo(attempt).map(({ id }) => id),
+      tests: this.#conversationUpTo(attempt).map(({ id, name }) => ({ id, name })),
       required: plan?.required ?? 1,
       replay: this.#replay.planTrials(attempt, plan?.settings ?? { replay: 'off' }, recorded),
       kept,

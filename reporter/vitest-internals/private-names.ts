@@ -10,7 +10,7 @@ import { unsupportedVitest } from './unsupported.ts';
 
 const NAMES = {
   config: 'poolRunner cliExclude filenamePattern staticParse diagnostics filterTestsBySource filesMap',
-  workerProtocol: `testIds onQueued onCollected onTaskUpdate onTaskArtifactRecord onUserConsoleLog onUnhandledError
+  workerProtocol: `onQueued onCollected onTaskUpdate onTaskArtifactRecord onUserConsoleLog onUnhandledError
     onAfterSuiteRun snapshotSaved onCleanup VITEST_TEST_PATH`,
   runner: `onBeforeCollect onBeforeRunFiles onBeforeRunSuite onBeforeTryTask runTask onTaskFinished onAfterRetryTask
     onAfterRunTask onAfterRunSuite onAfterRunFiles moduleRunner`,

@@ -87,3 +87,47 @@ test('ATF_TRIALS sets the trials of every flow, and keeps the share that must pa
   ]);
   expect((await project.run([], { ATF_TRIALS: 'many' })).output).toContain('ATF_TRIALS must be a whole number');
 });
+
+test.each(VITEST_VERSIONS)(
+  'on Vitest %i, a trial runs its own flow and hooks, and declares no test for each other case',
+  async vitest => {
+    const project = flowProject(
+      {
+        'a.flow.ts': `const note = line => fs.appendFileSync('notes', line + '\\n');
+          const cases = (label, items) => flow.each(items)({ name: '%s', trials: 2 }, (step, item) => {
+            note(label + item);
+            expect(step('say ' + label + item)).toMatchSnapshot();
+          });
+          beforeEach(({ task }) => void (task.file.tasks.length > 8 && note('many tests')));
+          cases('top ', [1, 2, 3, 4, 5]);
+          test('plain', () => note('plain'));
+          describe.todo('later');
+          for (const label of ['first ', 'second ']) describe('same', () => {
+            beforeAll(() => note('before ' + label));
+            cases(label, [1, 1, 2]);
+          });
+          cases('last ', [6, 7, 8]);`,
+      },
+      {},
+      { vitest },
+    );
+
+    const { exitCode, report } = await project.run(['-u']);
+
+    const counts = Object.groupBy(project.read('notes').trim().split('\n'), line => line.trim());
+    const twice = ['top 1', 'top 2', 'top 3', 'top 4', 'top 5', 'first 2', 'second 2', 'last 6', 'last 7', 'last 8'];
+    expect(Object.fromEntries(Object.entries(counts).map(([line, all]) => [line, all.length]))).toEqual({
+      ...Object.fromEntries(twice.map(line => [line, 2])),
+      'first 1': 4,
+      'second 1': 4,
+      plain: 1,
+      // Once around the visible tests, and once for each of their trials.
+      'before first': 7,
+      'before second': 7,
+      // The visible tests alone.
+      'many tests': 15,
+    });
+    expect(project.read('__snapshots__/a.flow.ts.snap')).toContain('exports[`7 1`] = `"last 7"`');
+    expect([exitCode, report.flows.length]).toEqual([0, 14]);
+  },
+);
