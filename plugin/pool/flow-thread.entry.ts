@@ -4,6 +4,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import type { Assignment, ThreadData } from '../protocol.ts';
 import { forgetCleanupsOnceRun } from '../vitest-internals/cleanup.ts';
 import { runFiles } from '../vitest-internals/held-results.ts';
+import { workerChannel } from '../vitest-internals/worker-channel.ts';
 import { connectThread, thread } from '../worker/thread.ts';
 import { skipEmptyFlushes } from './stdio.ts';
 
@@ -22,9 +23,7 @@ function becomeWorker({ port, trial, trialReplay, trialTests }: Assignment): voi
   Object.assign(thread(), { trial, trialReplay, trialTests });
   init({
     setup: setupEnvironment,
-    post: message => port.postMessage(message),
-    on: listener => void port.on('message', listener),
-    off: listener => void port.off('message', listener),
+    ...workerChannel(port),
     runTests(state, traces) {
       forgetCleanupsOnceRun(state);
       return runFiles(state, () => runBaseTests('run', state, traces));

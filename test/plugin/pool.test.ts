@@ -96,3 +96,20 @@ test('a file that is edited before its turn runs as it is then', async () => {
 
   expect(output).toMatch(/It is the edited one.*Test Files +1 failed \| 1 passed/s);
 });
+
+test.each(VITEST_VERSIONS)('on Vitest %i, a thread that logged after its trial can run another', async vitest => {
+  const project = flowProject(
+    {
+      'a.flow.ts': `flow({ name: 'first', trials: 2 }, step => {
+          setTimeout(() => { console.log('late'); fs.writeFileSync('logged', ''); }, 300);
+          step('say hi');
+        });
+        test('pause', () => vi.waitUntil(() => fs.existsSync('logged'), 30_000));
+        flow({ name: 'second', trials: 2 }, step => { step('say hi'); });`,
+    },
+    { concurrency: 1 },
+    { vitest },
+  );
+
+  expect(await project.run()).toMatchObject({ exitCode: 0, outcomes: { first: 'passed', second: 'passed' } });
+});
