@@ -1,6 +1,6 @@
 // Which of a project's files a recording depends on.
 import { readFileSync, statSync } from 'node:fs';
-import { dirname, resolve, sep } from 'node:path';
+import { dirname, join, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { unlessGone } from '../common/files.ts';
 import { relativePath, withoutParents } from '../common/paths.ts';
@@ -28,6 +28,7 @@ const INSTRUCTION =
 const CONFIGURATION =
   /\/\.(?:claude|codex|agents)\/(?:$|[^/]*\.md$|settings|config|hooks|rules|skills|agents|commands|output-styles)/;
 
+const isOutput = picomatch(OUTPUTS, { dot: true });
 const isTestFile = picomatch([...OUTPUTS, ...TEST_FILES], { dot: true });
 
 export class Inputs {
@@ -61,6 +62,11 @@ export class Inputs {
       this.#isTestCode(fromRoot) ||
       this.#left.some(left => path === left || path.startsWith(left + sep))
     );
+  }
+
+  /** Whether no file in this folder can count, whatever its name. */
+  holdsOnlyOutput(folder: string): boolean {
+    return isOutput(withoutParents(relativePath(this.#root, join(folder, 'any'))));
   }
 
   /** The files of `paths` that count. `read` gives an instruction file's text, for the files that it imports. */

@@ -57,10 +57,11 @@ export class WorkingTree {
     const files = this.#inputs.choose([...listed, ...ignored]);
     if (files.length > MAX_FILES) throw new Error(`the working tree has over ${MAX_FILES} files. Set "inputs"`);
 
-    const stamps = [...foldersOf([...listed, ...ignored], this.#cwd)].map((path): [string, string] => [
-      path,
-      stampOf(path, sureBefore),
-    ]);
+    // Otherwise each recording that is saved would have all files listed again.
+    const folders = [...foldersOf([...listed, ...ignored], this.#cwd)].filter(
+      folder => !this.#inputs.holdsOnlyOutput(folder),
+    );
+    const stamps = folders.map((path): [string, string] => [path, stampOf(path, sureBefore)]);
     const hashes: [string, string][] = [];
     for (const path of files) {
       const stamp = stampOf(path, sureBefore);
