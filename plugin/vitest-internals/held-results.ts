@@ -6,7 +6,7 @@ type Rpc = WorkerGlobalState['rpc'];
 type Calls = Record<string, (...args: unknown[]) => unknown>;
 
 const RESULTS = ['onTaskUpdate', 'onTaskArtifactRecord', 'onUserConsoleLog', 'onUnhandledError'];
-/** The main thread has had these from the file's first run. */
+/** The main thread has had these from the file's first run, and has no use for those of a trial. */
 const ANNOUNCEMENTS = ['onQueued', 'onCollected'];
 
 export interface HeldResults {
@@ -20,7 +20,7 @@ let current: { state: WorkerGlobalState; rpc: Rpc; again: Map<string, ReadonlySe
 
 /** Runs a worker's files, and then those that asked for it once more. */
 export async function runFiles(state: WorkerGlobalState, run: () => Promise<void>): Promise<void> {
-  state.rpc = maskingLogs(state.rpc);
+  state.rpc = maskingLogs(thread().trial === undefined ? state.rpc : unannounced(state.rpc));
   const { rpc, again } = (current = { state, rpc: state.rpc, again: new Map() });
   try {
     await run();
@@ -37,7 +37,7 @@ export async function runFiles(state: WorkerGlobalState, run: () => Promise<void
 export function beginFile(filepath: string): ReadonlySet<string> | undefined {
   if (!current) return undefined;
   const { state, rpc, again } = current;
-  state.rpc = again.has(filepath) ? divert(rpc, ANNOUNCEMENTS, () => {}) : rpc;
+  state.rpc = again.has(filepath) ? unannounced(rpc) : rpc;
   return again.get(filepath);
 }
 
@@ -55,6 +55,10 @@ export function holdResults(filepath: string): HeldResults {
     },
     runAgain: fitting => void again.set(filepath, fitting),
   };
+}
+
+function unannounced(rpc: Rpc): Rpc {
+  return divert(rpc, ANNOUNCEMENTS, () => {});
 }
 
 /** What a flow logs goes into blob reports, which get uploaded. */

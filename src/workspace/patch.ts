@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
-import { chmodSync, lstatSync, mkdirSync, readFileSync, rmdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, lstatSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, posix, resolve, sep } from 'node:path';
 import { ReplayError, WorkspaceError } from '../common/errors.ts';
-import { nativePath, readNames, removeTree } from '../common/files.ts';
+import { nativePath, removeIfEmpty, removeTree } from '../common/files.ts';
 import { pathWithin } from '../common/paths.ts';
 import { ROOT, type Folders, contentOf, isFolder, isLink, isTracked } from './entry.ts';
 import { Listing, type Snapshot } from './listing.ts';
@@ -78,11 +78,10 @@ export function applyPatch(root: string, patch: readonly PatchEntry[]): void {
   const problem = patchProblem(patch);
   if (problem) throw new ReplayError(problem);
   requireRoot(root);
-  for (const entry of patch) {
-    if (entry.type !== 'deleted' || !reachFolderOf(root, entry.path, false)) continue;
-    removeTree(join(root, entry.path));
-    removeEmptyFolders(root, dirname(join(root, entry.path)));
-  }
+  const deleted = patch.filter(({ type, path }) => type === 'deleted' && reachFolderOf(root, path, false));
+  const files = deleted.map(({ path }) => join(root, path));
+  files.forEach(removeTree);
+  for (const folder of new Set(files.map(dirname))) removeEmptyFolders(root, folder);
   for (const entry of patch) {
     if (entry.type === 'deleted') continue;
     const file = join(root, entry.path);
@@ -116,7 +115,7 @@ function reachFolderOf(root: string, path: string, create: boolean): boolean {
 }
 
 function removeEmptyFolders(root: string, folder: string): void {
-  for (; folder !== root && readNames(folder).length === 0; folder = dirname(folder)) rmdirSync(nativePath(folder));
+  while (folder !== root && removeIfEmpty(folder)) folder = dirname(folder);
 }
 
 /** A hash per file, of what git would keep of it: its content, and whether it is executable or a link. */
