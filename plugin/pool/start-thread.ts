@@ -6,6 +6,8 @@ import { startAlike, usualWorkerOptions, type WorkerOptions } from '../vitest-in
 
 /** After this long, other projects are running first, or the configuration has failed. */
 const UNCLAIMED_MS = 10_000;
+/** By default, each of many threads lets far more garbage pile up, and is no quicker for it. */
+const LIMITS = { maxYoungGenerationSizeMb: 16 };
 
 let early: { worker: Worker; options: WorkerOptions; expiry: NodeJS.Timeout } | undefined;
 
@@ -42,5 +44,12 @@ function takeEarly(): typeof early {
 
 function newThread({ env, execArgv }: WorkerOptions, cachesCode: boolean): Worker {
   const workerData = cachesCode ? privateCacheDir() : undefined;
-  return new Worker(entryPath('flow-thread'), { env, execArgv, workerData, stdout: true, stderr: true });
+  return new Worker(entryPath('flow-thread'), {
+    env,
+    execArgv,
+    workerData,
+    resourceLimits: LIMITS,
+    stdout: true,
+    stderr: true,
+  });
 }
