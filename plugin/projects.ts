@@ -101,7 +101,10 @@ export function configureCell(project: TestProject, plan: Plan, poolRunner: Pool
   project.config.sequence.shuffle = false;
 }
 
-/** In any other project, a flow file would run as a script, with a live agent that nobody asked for. */
+/**
+ * In any other project, a flow file would run as a script, with a live agent that nobody asked for. And its search for
+ * tests would get slower with each run's logs.
+ */
 export function keepFlowsOut(project: TestProject, plan: Plan): void {
-  project.config.exclude = [...project.config.exclude, ...plan.include];
+  project.config.exclude = [...project.config.exclude, ...plan.include, `**/${DEFAULT_STATE_DIR}/**`];
 }

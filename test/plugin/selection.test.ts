@@ -35,6 +35,12 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
     expect(exitCode).toBe(0);
   });
 
+  test("the user's tests are not looked for among the logs", async () => {
+    const project = flowProject({ ...files, '.agenttaskflow/run/a.test.ts': files['unit.test.ts'] }, {}, { vitest });
+
+    expect((await project.vitest(['run'])).output).toMatch(/Test Files\s+1 passed \(1\)/);
+  });
+
   test('a project filter names every cell or one, and a file filter names its file', async () => {
     const project = flowProject(files, { matrix }, { vitest });
 
