@@ -1,6 +1,6 @@
 // What a whole suite or a command does, at a usual size and at ten times it.
 import { once } from 'node:events';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, readdirSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
@@ -48,7 +48,8 @@ export const rows = {
       await timeRerun(lab, 500),
     ),
   ],
-  concurrent: lab => atBothSizes(lab, '# cases of `flow.concurrent.each`', 20, cases => concurrentCases(lab, cases)),
+  concurrent: lab => atBothSizes(lab, '# cases of `flow.concurrent.each`', 200, cases => concurrentCases(lab, cases)),
+  recording: lab => atBothSizes(lab, 'recording # files in a repository', 50, files => recording(lab, files)),
   'on-demand': lab => atBothSizes(lab, '# flows that need more trials', 3, files => inDoubt(lab, files)),
   resume: lab => atBothSizes(lab, 'resuming 10 files of # finished trials', 5, trials => resuming(lab, trials)),
   traces: lab => atBothSizes(lab, '# files x 5 steps with `traces`', 50, files => tracing(lab, files)),
@@ -69,6 +70,14 @@ flow.concurrent.each([...Array(${cases}).keys()])({ name: 'case %s' }, (step, in
 `,
   });
   return flowsSide(lab, project, { flows: cases });
+}
+
+/** Git lists the recordings of the first run, which the timed one replaces. */
+async function recording(lab, files) {
+  const side = withEnv(oursInVitest(lab, suite(files)), { ATF_REPLAY: 'record' });
+  gitIn(side)('init', '-q');
+  await runOnce(lab, side);
+  return alsoProving(side, () => readdirSync(join(side.dir, 'flows/__recordings__')).length === files);
 }
 
 /** Each flow has passed ten times, and now fails its first trial only. Each recovers, and the suite is worse. */
