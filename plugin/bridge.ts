@@ -95,7 +95,7 @@ class VitestBridge {
     this.before = {
       onTestRunStart: specifications => this.#onRunStart(specifications, cells.length > 0 && !isNamed()),
       onTestRunEnd: modules => this.after.overruleTests(modules),
-      onTestModuleQueued: module => this.#run?.ahead.refresh(module),
+      onTestModuleQueued: module => this.#run?.transformAhead.refresh(module),
       onTestModuleEnd: module => this.#onFileEnd(module),
       onTestCaseResult: testCase => {
         this.#live.flush();

@@ -54,7 +54,7 @@ export interface SuiteRunContext {
 
 /** Everything on Vitest's main thread that lives for one run: the agents, the threads and what they share. */
 export class SuiteRun {
-  readonly ahead: TransformAhead = new TransformAhead();
+  readonly transformAhead: TransformAhead = new TransformAhead();
   readonly #scheduler: TrialScheduler;
   readonly #saved: SavedTrials;
   readonly #context: SuiteRunContext;
@@ -171,7 +171,7 @@ export class SuiteRun {
     const files = this.#context.specifications.filter(({ project }) => cellOf(project) !== undefined);
     const isOver = (): boolean => this.#isFinished || Atomics.load(this.#cancelled, 0) !== 0;
     const parts = [
-      () => this.ahead.start(files, isOver),
+      () => this.transformAhead.start(files, isOver),
       ...agents.map(agent => () => loadDriver(providerOf(agent))),
       () => agents.some(getsBox) && import('../src/isolation/run-boxes.ts'),
       async () => agents.some(getsBox) && (await import('../src/isolation/index.ts')).findTool(process.env),

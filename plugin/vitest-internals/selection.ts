@@ -2,7 +2,7 @@
 import type { TestProject, Vitest } from 'vitest/node';
 import { withFields } from '../../reporter/vitest-internals/unsupported.ts';
 
-/** Whether the values of `--project` do. */
+/** `filters` are the values of `--project`. */
 export function namesFlows(filters: string | string[] = []): boolean {
   return [filters].flat().some(filter => /^flows\b/i.test(filter));
 }

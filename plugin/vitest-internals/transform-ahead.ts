@@ -1,5 +1,6 @@
+import { readFileSync } from 'node:fs';
 import type { TestModule, TestSpecification } from 'vitest/node';
-import { statsOf } from '../../src/common/files.ts';
+import { orUndefined } from '../../src/common/error-data.ts';
 
 const AT_ONCE = 8;
 
@@ -12,8 +13,8 @@ interface Transforming {
  * private method nothing happens. A file's error is reported when its turn comes.
  */
 export class TransformAhead {
-  /** The change time of each file that has been read and not yet run. */
-  readonly #waiting = new Map<string, number | undefined>();
+  /** The source of each file that has been transformed and not yet run. */
+  readonly #waiting = new Map<string, string>();
 
   async start(files: readonly TestSpecification[], isOver: () => boolean): Promise<void> {
     const queue = new Map(files.map(file => [file.moduleId, file])).values();
@@ -21,7 +22,10 @@ export class TransformAhead {
       for (const { project, moduleId } of queue) {
         const { _transformService: service } = project as Transforming;
         if (isOver() || !service?.transform) return;
-        this.#waiting.set(moduleId, statsOf(moduleId)?.ctimeMs);
+        const source = sourceOf(moduleId);
+        // Vite lists those files when it transforms, and more may come before this one's turn.
+        if (source.includes('import.meta.glob')) continue;
+        this.#waiting.set(moduleId, source);
         await service.transform(moduleId, project.vite.environments.ssr).catch(() => {});
       }
     };
@@ -30,9 +34,11 @@ export class TransformAhead {
 
   /** Call it when a file's turn has come. In a long run, it may have been edited since. */
   refresh({ moduleId, project }: TestModule): void {
-    const changedAt = this.#waiting.get(moduleId);
-    if (this.#waiting.delete(moduleId) && statsOf(moduleId)?.ctimeMs !== changedAt) {
-      project.vitest.invalidateFile(moduleId);
-    }
+    const source = this.#waiting.get(moduleId);
+    if (this.#waiting.delete(moduleId) && sourceOf(moduleId) !== source) project.vitest.invalidateFile(moduleId);
   }
+}
+
+function sourceOf(path: string): string {
+  return orUndefined(() => readFileSync(path, 'utf8')) ?? '';
 }

@@ -136,15 +136,15 @@ export abstract class FlowFile implements Runtime {
   #declare(flow: FlowDefinition): void {
     const name = this.#names.next(flow, TestRunner.getCurrentSuite());
     this.flows.push(flow);
-    if (this.leavesOut(name)) return;
+    if (this.standInFor(name)) return;
     const declare = { run: test, skip: test.skip, only: test.only }[flow.mode];
     declare(name, () => flow.site.run(this.#flowTask(this.currentTest()!)));
     const task = TestRunner.getCurrentSuite().tasks.at(-1) as RunnerTestCase;
     this.flowOf.set(task, task.concurrent && !flow.concurrent ? { ...flow, concurrent: 'inherited' } : flow);
   }
 
-  /** Whether the flow of this name gets no test. */
-  protected leavesOut(_name: string): boolean {
+  /** Lets a skipped test take the place of the flow that is being declared, where it won't run. Says whether it did. */
+  protected standInFor(_name: string): boolean {
     return false;
   }
 

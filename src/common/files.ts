@@ -1,11 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import { chmodSync, lstatSync, readdirSync, realpathSync, rmdirSync, rmSync, type Stats, statSync } from 'node:fs';
+import { chmodSync, lstatSync, readdirSync, realpathSync, rmSync, type Stats, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { errorCode, orUndefined } from './error-data.ts';
 
 const ESCAPED_BYTE = 0xdc00;
-/** How systems refuse to remove or replace a folder that holds something. */
-export const NOT_EMPTY: ReadonlySet<string> = new Set(['ENOTEMPTY', 'EEXIST', 'EPERM']);
 
 /** Follows links. `undefined` for a path that leads nowhere, that this user may not follow, or that is no path at all. */
 export function statsOf(path: string): Stats | undefined {
@@ -52,18 +50,6 @@ export function nativePath(path: string): string | Buffer {
   return Buffer.concat(
     Array.from(path, char => (char.isWellFormed() ? Buffer.from(char) : Buffer.of(char.charCodeAt(0) - ESCAPED_BYTE))),
   );
-}
-
-/** Says whether the folder is gone. */
-export function removeIfEmpty(folder: string): boolean {
-  try {
-    rmdirSync(nativePath(folder));
-    return true;
-  } catch (error) {
-    if (errorCode(error) === 'ENOENT') return true;
-    if (NOT_EMPTY.has(errorCode(error) ?? '')) return false;
-    throw error;
-  }
 }
 
 /** Never follows a link. */

@@ -4,13 +4,13 @@ import { hostname, uptime } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
 import { errorCode } from '../common/error-data.ts';
-import { NOT_EMPTY, removeIfEmpty } from '../common/files.ts';
-import { namesIn, PRIVATE_FILE, PRIVATE_FOLDER } from './files.ts';
+import { ifPresent, namesIn, PRIVATE_FILE, PRIVATE_FOLDER } from './files.ts';
 import { beat, beatInThread } from './heartbeat.ts';
 
 export const STALE_MS = 30_000;
 const FOLDER = 'lock';
 const TOKEN = /^lock-(\d+)-([\da-f]+)-/;
+const NOT_EMPTY = new Set(['ENOTEMPTY', 'EEXIST', 'EPERM']);
 
 /**
  * A run is locked by a token: an empty file whose name is unique to its owner, and whose time is the heartbeat.
@@ -96,6 +96,14 @@ function makeToken(folder: string): string {
   const token = join(folder, `lock-${process.pid}-${thisMachine()}-${randomUUID()}`);
   fs.writeFileSync(token, '', PRIVATE_FILE);
   return token;
+}
+
+function removeIfEmpty(folder: string): void {
+  try {
+    ifPresent(() => fs.rmdirSync(folder));
+  } catch (error) {
+    if (!NOT_EMPTY.has(errorCode(error) ?? '')) throw error;
+  }
 }
 
 let machine: string | undefined;

@@ -32,7 +32,7 @@ export interface Share {
 
 interface PartlyFilled {
   listing: Listing;
-  /** The paths that the folder is known to lack. Absent if it is empty. */
+  /** The paths that the folder is known to lack. Absent when it lacks them all. */
   missing?: string[];
 }
 

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
-import { chmodSync, lstatSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, lstatSync, mkdirSync, readFileSync, rmdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, posix, resolve, sep } from 'node:path';
 import { ReplayError, WorkspaceError } from '../common/errors.ts';
-import { nativePath, removeIfEmpty, removeTree } from '../common/files.ts';
+import { nativePath, readNames, removeTree, unlessGone } from '../common/files.ts';
 import { pathWithin } from '../common/paths.ts';
 import { ROOT, type Folders, contentOf, isFolder, isLink, isTracked } from './entry.ts';
 import { Listing, type Snapshot } from './listing.ts';
@@ -81,7 +81,7 @@ export function applyPatch(root: string, patch: readonly PatchEntry[]): void {
   const deleted = patch.filter(({ type, path }) => type === 'deleted' && reachFolderOf(root, path, false));
   const files = deleted.map(({ path }) => join(root, path));
   files.forEach(removeTree);
-  for (const folder of new Set(files.map(dirname))) removeEmptyFolders(root, folder);
+  removeEmptiedFolders(root, files);
   for (const entry of patch) {
     if (entry.type === 'deleted') continue;
     const file = join(root, entry.path);
@@ -114,8 +114,13 @@ function reachFolderOf(root: string, path: string, create: boolean): boolean {
   return true;
 }
 
-function removeEmptyFolders(root: string, folder: string): void {
-  while (folder !== root && removeIfEmpty(folder)) folder = dirname(folder);
+/** Reads each folder above the `deleted` files once, the innermost first. */
+function removeEmptiedFolders(root: string, deleted: readonly string[]): void {
+  const folders = new Set(deleted.map(dirname));
+  for (const folder of folders) if (folder !== root) folders.add(dirname(folder));
+  for (const folder of [...folders].sort().reverse()) {
+    if (folder !== root && unlessGone(() => readNames(folder))?.length === 0) rmdirSync(nativePath(folder));
+  }
 }
 
 /** A hash per file, of what git would keep of it: its content, and whether it is executable or a link. */

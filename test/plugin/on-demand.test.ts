@@ -112,6 +112,25 @@ test("the plugin's maxTrials holds for every flow", async () => {
   expect(flows.unlucky.maxTrials).toBe(3);
 });
 
+test("an added trial has its whole conversation, though an earlier flow's name has changed", async () => {
+  const source = `flow.each([1, 2])({ workspace: { files: {} } }, step => { step('say hi'); });
+    flow({ name: \`tells \${Math.random()}\` }, step => { step('say SECRET'); });
+    flow({ name: 'keeps quiet' }, step => { expect(step('recall')).not.toContain('SECRET'); });`;
+
+  const { flows, exitCode } = await gated({ 'a.flow.ts': source }).run();
+
+  expect([flows['keeps quiet'].added > 0, flows['keeps quiet'].rate.passed, exitCode]).toEqual([true, 0, 1]);
+});
+
+test('an added trial whose file no longer runs a flow of its conversation is red', async () => {
+  const source = `(draw('file') === 1 ? flow : flow.skip)({ name: 'tells' }, step => { step('say SECRET'); });
+    flow({ name: 'keeps quiet' }, step => { expect(step('recall')).not.toContain('SECRET'); });`;
+
+  const { output, exitCode } = await gated({ 'a.flow.ts': source }).run();
+
+  expect([output, exitCode]).toEqual([expect.stringContaining('must declare the same tests'), 1]);
+});
+
 test('an added trial of a flow that continues a conversation has that conversation too', async () => {
   const source = `flow({ name: 'opens' }, step => { step('say first'); });
     flow({ name: 'continues' }, step => { expect([step('recall'), draw('n') > 1]).toEqual(['["say first"]', true]); });`;

@@ -97,6 +97,18 @@ test('a file that is edited before its turn runs as it is then', async () => {
   expect(output).toMatch(/It is the edited one.*Test Files +1 failed \| 1 passed/s);
 });
 
+test('import.meta.glob finds the files that are there when its turn comes', async () => {
+  const source = `const cases = Object.keys(import.meta.glob('./*.case'));
+    flow(step => {
+      step('wait 200');
+      fs.writeFileSync('new.case', '');
+      expect(cases).toEqual([]);
+    });`;
+  const project = flowProject({ 'a.flow.ts': source, 'b.flow.ts': source }, { concurrency: 1 });
+
+  expect((await project.run()).output).toMatch(/Test Files +1 failed \| 1 passed/);
+});
+
 test.each(VITEST_VERSIONS)('on Vitest %i, a thread that logged after its trial can run another', async vitest => {
   const project = flowProject(
     {

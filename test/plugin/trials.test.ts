@@ -98,7 +98,7 @@ test.each(VITEST_VERSIONS)(
             note(label + item);
             expect(step('say ' + label + item)).toMatchSnapshot();
           });
-          beforeEach(({ task }) => void (task.file.tasks.length > 8 && note('many tests')));
+          beforeEach(({ task }) => void (task.file.tasks.length > 10 && note('many tests')));
           cases('top ', [1, 2, 3, 4, 5]);
           test('plain', () => note('plain'));
           describe.todo('later');
@@ -131,3 +131,16 @@ test.each(VITEST_VERSIONS)(
     expect([exitCode, report.flows.length]).toEqual([0, 14]);
   },
 );
+
+test('trials find their flow by its place, so its name may differ each time', async () => {
+  const project = flowProject({
+    'a.flow.ts': `flow.each([0, 1, 2, 3, 4].map(index => ({ index, id: Math.random() })))({ trials: 2 }, (step, { index }) => {
+      step('say ' + index);
+    });`,
+  });
+
+  const { exitCode, report } = await project.run();
+
+  const answers = report.flows.map(({ trials }) => trials.map(({ steps }) => steps[0].text).join(''));
+  expect([exitCode, answers]).toEqual([0, ['00', '11', '22', '33', '44']]);
+});

@@ -80,6 +80,13 @@ describe('a patch', () => {
     expect(await replayed.changesSince(start)).toEqual({ changes, diff });
   });
 
+  test('removes the folders that its deletions empty, at any depth, and no other', async () => {
+    const source = { files: { 'a/b/c/1': '', 'a/b-2/1': '', 'a/1': '', 'd/e/1': '', 'd/2': '' } };
+    const [live, replayed] = await Promise.all([create(source), create(source)]);
+    await replayed.applyPatch(await live.patchSince((await changesOf(live, 'rm -r a d/e')).mark));
+    expect(sh(replayed.dir, 'find . | sort')).toBe('.\n./d\n./d/2');
+  });
+
   test('leaves a mode alone that the step left alone', async () => {
     const [live, replayed] = await Promise.all(
       ['644', '664'].map(mode => create(folder({ a: 'a' }, `chmod ${mode} a`))),

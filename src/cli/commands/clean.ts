@@ -75,7 +75,11 @@ function clean(names: string[], options: CleanOptions): void {
   for (const [reason, count] of kept) console.log(`Kept ${plural(count, 'run')}: ${reason}.`);
   for (const { path } of orphans) console.log(plainLine(`Kept ${path}: it may hold work, but no run names it.`));
   for (const root of foreign) {
-    console.log(plainLine(`Kept ${root}: it was made before this project was copied or moved here.`));
+    console.log(
+      plainLine(
+        `Kept ${root}: it was made before this project was copied or moved here. Remove it yourself if the original is gone.`,
+      ),
+    );
   }
   if (chosen.size > 0 && kept.size > 0) process.exitCode = 1;
 }

@@ -1,0 +1,52 @@
+import { type RunnerTask, type RunnerTestFile, test, TestRunner } from 'vitest';
+import type { TrialsRequest } from '../protocol.ts';
+import { positionOf, renumber } from '../vitest-internals/test-ids.ts';
+
+/**
+ * Picks the tests of a trial from its file. A test for every case of a large `flow.each`, in each trial, would take time
+ * with the square of their number. So one skipped test stands in for each stretch of flows that the trial can't need.
+ */
+export class TrialTests {
+  readonly #ids: ReadonlySet<string>;
+  readonly #positions: ReadonlySet<number>;
+  readonly #names: ReadonlySet<string>;
+  /** How many flows each of those tests stands for. */
+  readonly #standIns = new Map<unknown, number>();
+  /** By `describe` block, how many more tasks it would have without them. */
+  readonly #saved = new Map<object, number>();
+
+  constructor(wanted: TrialsRequest['tests']) {
+    this.#ids = new Set(wanted.map(({ id }) => id));
+    this.#positions = new Set(wanted.map(({ id }) => positionOf(id)));
+    this.#names = new Set(wanted.map(({ name }) => name));
+  }
+
+  /** Gives the flow that is being declared a stand-in, unless the trial may need it. Says whether it did. */
+  standInFor(name: string): boolean {
+    const suite = TestRunner.getCurrentSuite();
+    const saved = this.#saved.get(suite) ?? 0;
+    const position = suite.tasks.length + saved;
+    // Ids are given only later. Flows of the same name stay too, since recordings tell them apart by counting.
+    if (this.#positions.has(position) || this.#names.has(name)) return false;
+    const count = this.#standIns.get(suite.tasks.at(-1)) ?? 0;
+    if (count === 0) test.skip(name, () => {});
+    else this.#saved.set(suite, saved + 1);
+    this.#standIns.set(suite.tasks.at(-1), count + 1);
+    return true;
+  }
+
+  /** Skips all other tests. If one is missing none runs, since the trial would lack a part of its conversation. */
+  select(file: RunnerTestFile): void {
+    renumber(file, task => this.#standIns.get(task) ?? 1);
+    if (skipAllBut(this.#ids, file.tasks) < this.#ids.size) skipAllBut(new Set(), file.tasks);
+  }
+}
+
+/** A `describe` block without such a test is skipped too, or its hooks would run. Gives how many tests will run. */
+function skipAllBut(ids: ReadonlySet<string>, tasks: readonly RunnerTask[]): number {
+  return tasks.reduce((sum, task) => {
+    const count = task.type === 'suite' ? skipAllBut(ids, task.tasks) : Number(task.mode === 'run' && ids.has(task.id));
+    if (count === 0) task.mode = 'skip';
+    return sum + count;
+  }, 0);
+}
