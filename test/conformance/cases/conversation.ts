@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { allText, failure, play, seen } from '../tools.ts';
 
-const SECRET = 'hush "7f3a9c" \\ 51e8d2b4';
+const SECRET = 'hush "7q3z9x" \\ 51w8k2v4';
 
 export const conversationCases = [
   {
@@ -117,12 +117,12 @@ export const conversationCases = [
       const error = await failure(() => step.check(play({ text: `It is ${SECRET}` }), { maxCorrections: 0 }));
       const streamed = events.flatMap(event => (event.type === 'text' ? event.text : [])).join('');
       expect(streamed).toContain('It is');
-      expect(streamed + error.message + JSON.stringify(events)).not.toMatch(/7f3a9c|51e8d2b4/);
+      expect(streamed + error.message + JSON.stringify(events)).not.toMatch(/7q3z9x|51w8k2v4/);
     },
     after({ stateDir }) {
       const lines = allText(stateDir).split('\n');
       expect(lines.some(line => line.includes('It is'))).toBe(true);
-      expect(lines.filter(line => /7f3a9c|51e8d2b4/.test(line))).toEqual([]);
+      expect(lines.filter(line => /7q3z9x|51w8k2v4/.test(line))).toEqual([]);
     },
   },
 ];
