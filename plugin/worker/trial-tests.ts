@@ -10,10 +10,10 @@ export class TrialTests {
   readonly #ids: ReadonlySet<string>;
   readonly #positions: ReadonlySet<number>;
   readonly #names: ReadonlySet<string>;
-  /** How many flows each of those tests stands for. */
+  /** How many flows each stand-in takes the place of. */
   readonly #standIns = new Map<unknown, number>();
-  /** By `describe` block, how many more tasks it would have without them. */
-  readonly #saved = new Map<object, number>();
+  /** By `describe` block, how many more tasks it would have without stand-ins. */
+  readonly #undeclared = new Map<object, number>();
 
   constructor(wanted: TrialsRequest['tests']) {
     this.#ids = new Set(wanted.map(({ id }) => id));
@@ -24,13 +24,13 @@ export class TrialTests {
   /** Gives the flow that is being declared a stand-in, unless the trial may need it. Says whether it did. */
   standInFor(name: string): boolean {
     const suite = TestRunner.getCurrentSuite();
-    const saved = this.#saved.get(suite) ?? 0;
-    const position = suite.tasks.length + saved;
+    const undeclared = this.#undeclared.get(suite) ?? 0;
+    const position = suite.tasks.length + undeclared;
     // Ids are given only later. Flows of the same name stay too, since recordings tell them apart by counting.
     if (this.#positions.has(position) || this.#names.has(name)) return false;
     const count = this.#standIns.get(suite.tasks.at(-1)) ?? 0;
     if (count === 0) test.skip(name, () => {});
-    else this.#saved.set(suite, saved + 1);
+    else this.#undeclared.set(suite, undeclared + 1);
     this.#standIns.set(suite.tasks.at(-1), count + 1);
     return true;
   }

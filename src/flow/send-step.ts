@@ -52,9 +52,10 @@ export function* sendStep<T>(
   }
 
   const { record, source, result, pid, sessionId, info, isolation } = outcome;
-  if (agent) unpackRecord(record);
-  if (agent)
+  if (agent) {
+    unpackRecord(record);
     agent.state = { pid: pid ?? agent.state.pid, sessionId, info, isolation: isolation ?? agent.state.isolation };
+  }
   const failure = callbacks.end() ?? (outcome.error && { error: fromErrorData(outcome.error) });
   if (failure?.error instanceof AgentTaskFlowError) {
     failure.error.step ??= record.name;

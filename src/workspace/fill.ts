@@ -48,12 +48,7 @@ export function fill(tree: Tree, root: string, earlier: Earlier = { shares: [] }
   function remove(path: string): void {
     if (!listing.has(path)) return;
     removeTree(`${root}/${path}`);
-    forget(path);
-  }
-
-  function forget(path: string): void {
-    listing.set(path, undefined);
-    listing.childrenOf(path).forEach(forget);
+    for (const gone of listing.subtreeOf(path)) listing.set(gone, undefined);
   }
 
   unseen.delete(ROOT);

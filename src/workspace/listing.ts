@@ -21,7 +21,7 @@ const MAX_INDEXES = 4;
 /** Entries by path, starting from a snapshot, which it leaves as it was. */
 export class Listing {
   readonly #packed: Snapshot;
-  readonly #edits: Map<string, Entry | undefined>;
+  readonly #edits = new Map<string, Entry | undefined>();
   readonly #index: PathIndex;
   /** By folder, the paths that are not packed. */
   readonly #added = new Map<string, Set<string>>();
@@ -29,7 +29,6 @@ export class Listing {
 
   constructor(snapshot = EMPTY_SNAPSHOT) {
     this.#packed = snapshot;
-    this.#edits = new Map();
     this.#index = PathIndex.of(snapshot);
     for (const [path, entry] of snapshot.edits) this.set(path, entry);
   }
@@ -54,6 +53,11 @@ export class Listing {
 
   childrenOf(folder: string): string[] {
     return [...this.#index.childrenOf(folder), ...(this.#added.get(folder) ?? [])].filter(path => this.has(path));
+  }
+
+  /** `path` and all that is below it, each folder before its content. */
+  subtreeOf(path: string): string[] {
+    return [path, ...this.childrenOf(path).flatMap(child => this.subtreeOf(child))];
   }
 
   /** All entries, or one of `parts` equal shares of them. */

@@ -1,12 +1,12 @@
 import { hash } from 'node:crypto';
 import { chmodSync, lstatSync, mkdirSync, readFileSync, rmdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, isAbsolute, join, posix, resolve, sep } from 'node:path';
+import { isAbsolute, join, posix, resolve, sep } from 'node:path';
 import { ReplayError, WorkspaceError } from '../common/errors.ts';
 import { nativePath, readNames, removeTree, unlessGone } from '../common/files.ts';
 import { pathWithin } from '../common/paths.ts';
 import { ROOT, type Folders, contentOf, isFolder, isLink, isTracked } from './entry.ts';
 import { Listing, type Snapshot } from './listing.ts';
-import { requireRoot } from './paths.ts';
+import { requireRoot, withFolders } from './paths.ts';
 import { scan } from './scan.ts';
 import { type Tree, staysWithin, walkTree } from './tree.ts';
 
@@ -79,9 +79,9 @@ export function applyPatch(root: string, patch: readonly PatchEntry[]): void {
   if (problem) throw new ReplayError(problem);
   requireRoot(root);
   const deleted = patch.filter(({ type, path }) => type === 'deleted' && reachFolderOf(root, path, false));
-  const files = deleted.map(({ path }) => join(root, path));
-  files.forEach(removeTree);
-  removeEmptiedFolders(root, files);
+  const paths = deleted.map(({ path }) => path);
+  for (const path of paths) removeTree(join(root, path));
+  removeEmptiedFolders(root, paths);
   for (const entry of patch) {
     if (entry.type === 'deleted') continue;
     const file = join(root, entry.path);
@@ -116,10 +116,9 @@ function reachFolderOf(root: string, path: string, create: boolean): boolean {
 
 /** Reads each folder above the `deleted` files once, the innermost first. */
 function removeEmptiedFolders(root: string, deleted: readonly string[]): void {
-  const folders = new Set(deleted.map(dirname));
-  for (const folder of folders) if (folder !== root) folders.add(dirname(folder));
-  for (const folder of [...folders].sort().reverse()) {
-    if (folder !== root && unlessGone(() => readNames(folder))?.length === 0) rmdirSync(nativePath(folder));
+  for (const path of [...withFolders(deleted.map(each => posix.dirname(each)))].sort().reverse()) {
+    const folder = join(root, path);
+    if (unlessGone(() => readNames(folder))?.length === 0) rmdirSync(nativePath(folder));
   }
 }
 

@@ -77,10 +77,6 @@ export function findSuspects(root: string, snapshot: Snapshot, part = 0, parts =
  */
 export function findTouched(root: string, listing: Listing, suspects: string[]): Map<string, Stats | undefined> {
   const touched = new Map<string, Stats | undefined>();
-  function lose(path: string): void {
-    touched.set(path, undefined);
-    listing.childrenOf(path).forEach(lose);
-  }
   for (const path of suspects.toSorted()) {
     if (touched.has(path)) continue;
     const [entry, stats] = [listing.get(path), lstatIn(root, path)];
@@ -91,7 +87,8 @@ export function findTouched(root: string, listing: Listing, suspects: string[]):
     // place, or to a name in other capitals on a disk that ignores case.
     const names = (stats?.isDirectory() && unlessGone(() => readNames(locate(root, path)))) || [];
     const listed = new Set(names.map(name => joinRelative(path, name)));
-    for (const child of listing.childrenOf(path)) if (!listed.has(child)) lose(child);
+    const lost = listing.childrenOf(path).filter(child => !listed.has(child));
+    for (const gone of lost.flatMap(child => listing.subtreeOf(child))) touched.set(gone, undefined);
   }
   return touched;
 }

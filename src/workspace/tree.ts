@@ -6,7 +6,7 @@ import { pathWithin } from '../common/paths.ts';
 import { cacheFinder } from './caches.ts';
 import { type Exclusion, excludedBy } from './exclusion.ts';
 import { type Snapshot, pathsOf } from './listing.ts';
-import { joinRelative } from './paths.ts';
+import { joinRelative, withFolders } from './paths.ts';
 
 /** A folder that workspaces are copied from. */
 export interface Tree {
@@ -137,10 +137,4 @@ function pointsAtOtherRepository(source: string, name: string, stats: Stats, top
 function comparableName(path: string): string {
   const composed = path.toWellFormed().normalize();
   return process.platform === 'linux' ? composed : composed.toLowerCase();
-}
-
-function withFolders(paths: string[]): Set<string> {
-  const all = new Set<string>();
-  for (let path of paths) for (; path !== '.' && !all.has(path); path = posix.dirname(path)) all.add(path);
-  return all;
 }

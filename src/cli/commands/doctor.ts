@@ -87,10 +87,10 @@ async function checkCli(cli: Cli): Promise<Finding[]> {
       ],
     ];
   }
-  return [compareVersion(cli.command, version, tested, install), await checkLogin(cli)];
+  return [checkVersion(cli.command, version, tested, install), await checkLogin(cli)];
 }
 
-function compareVersion(command: string, version: string, tested: string, install: string): Finding {
+function checkVersion(command: string, version: string, tested: string, install: string): Finding {
   const order = compareVersions(version, tested);
   if (order === 0) return ['✓', command, `${version}, the tested version`];
   if (order < 0) return ['!', command, `${version}, older than the tested ${tested}. Upgrade it: ${install}`];
