@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { chmodSync, lstatSync, readdirSync, realpathSync, rmSync, type Stats, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { errorCode, orUndefined } from './error-data.ts';
 
 const ESCAPED_BYTE = 0xdc00;
@@ -24,6 +25,22 @@ export function unlessGone<T>(read: () => T): T | undefined {
     return read();
   } catch (error) {
     if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(errorCode(error) ?? '')) return undefined;
+    throw error;
+  }
+}
+
+/**
+ * The files below `root`, by their paths in it, without following links. Node's own `recursive` fails whole when a
+ * folder is closed to this user or vanishes during the walk, as another process's lock does.
+ */
+export function filesBelow(root: string, folder = ''): string[] {
+  try {
+    return readdirSync(join(root, folder), { withFileTypes: true }).flatMap(entry => {
+      const name = join(folder, entry.name);
+      return entry.isDirectory() ? filesBelow(root, name) : entry.isFile() ? name : [];
+    });
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'EACCES'].includes(errorCode(error) ?? '')) return [];
     throw error;
   }
 }

@@ -1,10 +1,11 @@
 // An agent's own folder in a box. A refreshed login is renamed into that folder, so where there is a login the folder
 // must be the real one: a copy or an overlay would lose the new token, and with it the user's login.
 import { hash } from 'node:crypto';
-import { existsSync, linkSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, linkSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { Launch } from '../common/driver.ts';
 import { ConfigError } from '../common/errors.ts';
+import { filesBelow } from '../common/files.ts';
 import { type AgentFolder, environmentOf } from './agents.ts';
 import { entriesOf, linkedEntries, madeFolder, textOf } from './files.ts';
 import { hide, isWithin, kindOf, read, realPath, replace, type Rule, write } from './view.ts';
@@ -91,7 +92,7 @@ export function agentFolderInPlace(agentFolder: AgentFolder, launch: Launch): Ru
       return isWrittenTo ? others(entry) : [hide(entry)];
     });
   const resumed =
-    sessionId === undefined ? [] : filesIn(join(path, transcripts)).filter(file => file.includes(sessionId));
+    sessionId === undefined ? [] : filesBelow(join(path, transcripts)).filter(file => file.includes(sessionId));
   return [
     write(path),
     ...linkedLoginRules(agentFolder, launch),
@@ -113,7 +114,7 @@ function openTranscripts(folder: string, name: string, { sessionDir, sessionKey,
   const [all, own] = [madeFolder(join(folder, name)), madeFolder(join(folder, name, SAVED, key))];
   for (const file of sessionId === undefined
     ? []
-    : filesIn(all).filter(path => path.includes(sessionId) && !path.startsWith(SAVED))) {
+    : filesBelow(all).filter(path => path.includes(sessionId) && !path.startsWith(SAVED))) {
     madeFolder(dirname(join(own, file)));
     if (!existsSync(join(own, file))) linkSync(join(all, file), join(own, file));
   }
@@ -121,18 +122,13 @@ function openTranscripts(folder: string, name: string, { sessionDir, sessionKey,
     rules: [replace(all, own)],
     close() {
       // Claude Code also keeps a project's memory there, which would instruct the user's own sessions.
-      for (const file of filesIn(own).filter(path => !path.includes('/memory/'))) {
+      for (const file of filesBelow(own).filter(path => !path.includes('/memory/'))) {
         madeFolder(dirname(join(all, file)));
         renameSync(join(own, file), join(all, file));
       }
       rmSync(own, { recursive: true, force: true });
     },
   };
-}
-
-function filesIn(folder: string): string[] {
-  const entries = kindOf(folder) ? readdirSync(folder, { recursive: true, withFileTypes: true }) : [];
-  return entries.filter(entry => entry.isFile()).map(entry => relative(folder, join(entry.parentPath, entry.name)));
 }
 
 function emptyLike(entry: string, path: string): string {

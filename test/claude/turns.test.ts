@@ -34,6 +34,18 @@ test('a continued conversation has its history, and only its own cost', async ()
   expect(second.requests[0].history.at(-1).role).toBe('assistant');
 });
 
+test('a turn that has ended is not lost if Claude Code is killed at once, as in a box whose owner crashed', async () => {
+  const place = { home: tempDir(), cwd: tempDir(), persist: true };
+  const first = await openClaude(place);
+  await first.say('One');
+  await first.say('Two');
+  process.kill(first.session.pid, 'SIGKILL');
+  await first.session.close();
+
+  const second = await openClaude({ ...place, sessionId: first.session.sessionId });
+  expect((await seen(second.say('Three'))).prompts).toEqual(['One', 'Two']);
+});
+
 test('an unknown session is named', async () => {
   const sessionId = '11111111-2222-4333-8444-555555555555';
   const claude = await openClaude({ sessionId });

@@ -1,8 +1,9 @@
-import { appendFileSync, closeSync, cpSync, fstatSync, mkdirSync, openSync, readdirSync, readSync } from 'node:fs';
+import { appendFileSync, closeSync, cpSync, fstatSync, mkdirSync, openSync, readSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Launch } from '../../common/driver.ts';
-import { messageOf, orUndefined } from '../../common/error-data.ts';
+import { messageOf } from '../../common/error-data.ts';
 import { StateError } from '../../common/errors.ts';
+import { filesBelow } from '../../common/files.ts';
 import { createMasker, type Masker } from '../../common/secrets/index.ts';
 
 /**
@@ -51,9 +52,7 @@ export class Archive {
 }
 
 function filesOf(sessionId: string, home: string): string[] {
-  // Nothing may have been saved, or the CLI may remove a folder of its own meanwhile.
-  const paths = orUndefined(() => readdirSync(home, { recursive: true, encoding: 'utf8' })) ?? [];
-  return paths.filter(path => path.endsWith('.jsonl') && path.includes(sessionId));
+  return filesBelow(home).filter(path => path.endsWith('.jsonl') && path.includes(sessionId));
 }
 
 /** The whole lines from byte `position` on. The CLI may be in the middle of the last one. */
