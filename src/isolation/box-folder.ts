@@ -1,7 +1,6 @@
 import { mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { removeTreeAsync } from '../common/files.ts';
 import { folderPrefix } from '../store/temp-folders.ts';
 import { isWithin } from './view.ts';
 
@@ -10,8 +9,4 @@ export function makeBoxFolder(project: readonly string[] = []): string {
   const parent = realpathSync(tmpdir());
   const isInProject = project.some(folder => isWithin(folder, parent));
   return mkdtempSync(join(isInProject ? realpathSync('/tmp') : parent, folderPrefix('box')));
-}
-
-export async function removeBoxFolder(folder: string): Promise<void> {
-  await removeTreeAsync(folder);
 }

@@ -8,6 +8,7 @@ import { listenersIn } from '../process/ports.ts';
 import { isExecutable, placesOf } from '../process/search-path.ts';
 import type { Launch } from '../common/driver.ts';
 import { ConfigError } from '../common/errors.ts';
+import { removeTreeAsync } from '../common/files.ts';
 import type { Launcher, Program } from '../common/launcher.ts';
 import type { IsolationOptions } from '../common/options.ts';
 import { isSecretVariable } from '../common/secrets/index.ts';
@@ -18,7 +19,7 @@ import { ContainerEngine, type Image } from './engine.ts';
 import { madeFolder } from './files.ts';
 import { localServicePorts } from './local-services.ts';
 import { enterNetwork, PrivateNetwork } from './network.ts';
-import { makeBoxFolder, removeBoxFolder } from './box-folder.ts';
+import { makeBoxFolder } from './box-folder.ts';
 import { isWithin, kindOf, read, realPath, replace, type Rule, write } from './view.ts';
 
 // The first process reads our pipe, so the container ends with us, even after kill -9.
@@ -99,7 +100,7 @@ export class Container implements Box {
     await this.#first?.stop(STOP_MS);
     if (this.#prepared) await this.#engine.try('rmi', this.#prepared);
     this.#needs.close();
-    await removeBoxFolder(this.#state);
+    await removeTreeAsync(this.#state);
   }
 
   async #start(folder: string): Promise<this> {

@@ -4,11 +4,12 @@ import { dirname, join } from 'node:path';
 import { runProgram } from '../process/index.ts';
 import { isExecutable, placesOf } from '../process/search-path.ts';
 import { messageOf } from '../common/error-data.ts';
+import { removeTreeAsync } from '../common/files.ts';
 import type { Environment } from '../common/options.ts';
 import { bubblewrap } from './bubblewrap.ts';
 import { entriesOf, madeFolder, textOf } from './files.ts';
 import { SANDBOX_EXEC, seatbelt } from './seatbelt.ts';
-import { makeBoxFolder, removeBoxFolder } from './box-folder.ts';
+import { makeBoxFolder } from './box-folder.ts';
 import { hide, realPath, type Rule, View, write } from './view.ts';
 
 export interface Tool {
@@ -88,7 +89,7 @@ async function tryBox(tool: Tool, more: (folder: string) => Rule[] = () => []): 
   } catch (error) {
     return messageOf(error);
   } finally {
-    await removeBoxFolder(folder);
+    await removeTreeAsync(folder);
   }
 }
 

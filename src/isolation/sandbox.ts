@@ -5,6 +5,7 @@ import { delimiter, join } from 'node:path';
 import { listenersSeenBy } from '../process/ports.ts';
 import { isExecutable, placesOf } from '../process/search-path.ts';
 import type { Launch } from '../common/driver.ts';
+import { removeTreeAsync } from '../common/files.ts';
 import type { Launcher, Program } from '../common/launcher.ts';
 import type { Environment, IsolationOptions } from '../common/options.ts';
 import { ancestorsOf } from '../common/paths.ts';
@@ -20,7 +21,7 @@ import { movedTo } from './no-box.ts';
 import type { Tool } from './probe.ts';
 import { packageRules, programRules, searchPathRules } from './programs.ts';
 import { foldersOfProject, worktreesOf } from './project.ts';
-import { makeBoxFolder, removeBoxFolder } from './box-folder.ts';
+import { makeBoxFolder } from './box-folder.ts';
 import { forBox, isCertificateVariable } from './variables.ts';
 import { hide, isWithin, kindOf, read, realPath, replace, type Rule, View, write } from './view.ts';
 
@@ -79,7 +80,7 @@ export class Sandbox implements Box {
 
   async close(): Promise<void> {
     if (!this.#copy) await this.#network?.close();
-    await removeBoxFolder(this.state);
+    await removeTreeAsync(this.state);
   }
 
   async #start(): Promise<this> {
