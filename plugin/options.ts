@@ -9,6 +9,8 @@ import type { MaxIncrease } from '../src/results/gate/levels.ts';
 import { DEFAULT_CELL } from '../src/results/report/phrases.ts';
 import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
 
+export const STATE_FILES = `**/${DEFAULT_STATE_DIR}/**`;
+
 export interface FlowsOptions extends Pick<AgentOptions, 'replay' | 'maxTrials'> {
   /** Globs of the flow files. By default those that end in `.flow.ts`, `.flow.mts`, `.flow.js` or `.flow.mjs`. */
   include?: string | string[];
@@ -97,7 +99,7 @@ export function readPluginOptions(options: unknown): Plan {
   return {
     ...options,
     include: [include].flat(),
-    exclude: ['**/node_modules/**', '**/.git/**', `**/${DEFAULT_STATE_DIR}/**`, ...[exclude].flat()],
+    exclude: ['**/node_modules/**', '**/.git/**', STATE_FILES, ...[exclude].flat()],
     concurrency,
     cells: names.map(name => ({ name, project: matrix ? `flows:${name}` : 'flows' })),
   };

@@ -4,9 +4,8 @@ import type { TestProjectInlineConfiguration, ViteUserConfig } from 'vitest/conf
 import type { PoolRunnerInitializer, TestProject } from 'vitest/node';
 import { entryPath } from '../src/common/entries.ts';
 import { ConfigError } from '../src/common/errors.ts';
-import { DEFAULT_STATE_DIR } from '../src/store/folders.ts';
-import type { Cell, Plan } from './options.ts';
-import { excludedByCli, pinPool } from './vitest-internals/config.ts';
+import { type Cell, type Plan, STATE_FILES } from './options.ts';
+import { excludedByCli, keepExternal, pinPool } from './vitest-internals/config.ts';
 
 /** Vitest runs groups in turn, and only a group of its own may have its own number of workers. */
 const AFTER_OTHER_TESTS = 1000;
@@ -32,7 +31,7 @@ export function addProjects(config: ViteUserConfig & { configFile?: string | fal
   const server = (config.server ??= {});
   if (server.watch !== null) {
     const ignored = [server.watch?.ignored ?? []].flat();
-    server.watch = { ...server.watch, ignored: [...ignored, `**/${DEFAULT_STATE_DIR}/**`] };
+    server.watch = { ...server.watch, ignored: [...ignored, STATE_FILES] };
   }
 }
 
@@ -52,9 +51,6 @@ export function selectCells(filters: string | string[], { cells, matrix }: Plan)
 
 /** Extending gives flows the user's aliases and Vite plugins, and on Vitest 5 it saves a Vite server per cell. */
 function defineCell({ project }: Cell, { concurrency }: Plan, hasBrowser: boolean): TestProjectInlineConfiguration {
-  const ownFiles = dirname(entryPath('runner'))
-    .replaceAll('\\', '/')
-    .replace(/[^\w/]/g, '\\$&');
   return {
     extends: true,
     test: {
@@ -70,8 +66,6 @@ function defineCell({ project }: Cell, { concurrency }: Plan, hasBrowser: boolea
       retry: 0,
       sequence: { groupOrder: AFTER_OTHER_TESTS, concurrent: false },
       typecheck: { enabled: false },
-      // Where this package is linked rather than installed, Vitest would evaluate it again for each file.
-      server: { deps: { external: [new RegExp(`^(file://)?${ownFiles}/`)] } },
       ...(hasBrowser && { browser: { enabled: false } }),
     },
   };
@@ -97,6 +91,8 @@ export function configureCell(project: TestProject, plan: Plan, poolRunner: Pool
   });
   // Under `--pool=forks`, flows could not reach the thread that runs their agents.
   pinPool(project, poolRunner);
+  // Evaluated again for each file, this package would know nothing of the thread that it runs on.
+  keepExternal(project, dirname(entryPath('runner')));
   // Later flows of a file continue the conversation of earlier ones.
   project.config.sequence.shuffle = false;
 }
@@ -106,5 +102,5 @@ export function configureCell(project: TestProject, plan: Plan, poolRunner: Pool
  * tests would get slower with each run's logs.
  */
 export function keepFlowsOut(project: TestProject, plan: Plan): void {
-  project.config.exclude = [...project.config.exclude, ...plan.include, `**/${DEFAULT_STATE_DIR}/**`];
+  project.config.exclude = [...project.config.exclude, ...plan.include, STATE_FILES];
 }

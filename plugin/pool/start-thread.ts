@@ -1,6 +1,7 @@
 import { Worker } from 'node:worker_threads';
 import type { PoolOptions } from 'vitest/node';
 import { entryPath } from '../../src/common/entries.ts';
+import { errorCode, messageOf } from '../../src/common/error-data.ts';
 import { privateCacheDir } from '../../src/loader/cache-dir.ts';
 import { startAlike, usualWorkerOptions, type WorkerOptions } from '../vitest-internals/worker-options.ts';
 
@@ -44,12 +45,14 @@ function takeEarly(): typeof early {
 
 function newThread({ env, execArgv }: WorkerOptions, cachesCode: boolean): Worker {
   const workerData = cachesCode ? privateCacheDir() : undefined;
-  return new Worker(entryPath('flow-thread'), {
-    env,
-    execArgv,
-    workerData,
-    resourceLimits: LIMITS,
-    stdout: true,
-    stderr: true,
-  });
+  const options = { env, execArgv, workerData, resourceLimits: LIMITS, stdout: true, stderr: true };
+  try {
+    return new Worker(entryPath('flow-thread'), options);
+  } catch (error) {
+    // Flags for a whole process, such as `--expose-gc`, are meant for the user's other tests. Only Node knows which they are.
+    const refused = errorCode(error) === 'ERR_WORKER_INVALID_EXEC_ARGV' ? messageOf(error).split(/[:,] /) : [];
+    const accepted = execArgv.filter(flag => !refused.includes(flag));
+    if (accepted.length === execArgv.length) throw error;
+    return newThread({ env, execArgv: accepted }, cachesCode);
+  }
 }

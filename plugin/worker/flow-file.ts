@@ -196,6 +196,11 @@ export abstract class FlowFile implements Runtime {
     return running.run(attempt, body);
   }
 
+  /** Its trials ran on other threads or in an earlier run, and the test only gives their verdict. */
+  ranElsewhere(task: RunnerTestCase): boolean {
+    return this.#attempts.get(task)?.trialsEnded !== undefined;
+  }
+
   bodyEnded(task: RunnerTestCase): void {
     this.#attempts.get(task)?.bodyEnded();
   }

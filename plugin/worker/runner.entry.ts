@@ -8,7 +8,7 @@ import {
   TestRunner,
   vi,
 } from 'vitest';
-import { setRuntime } from '../../src/flow/script-runtime.ts';
+import { setRuntime } from '../../src/flow/active-runtime.ts';
 import { matchers } from '../matchers.ts';
 import { resetMocks } from '../vitest-internals/mocks.ts';
 import type { FlowFile } from './flow-file.ts';
@@ -54,6 +54,11 @@ export default class FlowRunner extends TestRunner {
 
   async runTask(test: RunnerTestCase): Promise<void> {
     await this.#file.runTest(test, TestRunner.getTestFn(test));
+  }
+
+  override onAfterTryTask(test: RunnerTestCase): void {
+    // This is where Vitest counts a test's assertions, which each trial has done for itself.
+    if (!this.#file.ranElsewhere(test)) super.onAfterTryTask(test);
   }
 
   onTaskFinished(test: RunnerTestCase): void {

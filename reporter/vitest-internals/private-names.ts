@@ -9,11 +9,12 @@ import { privateCacheDir } from '../../src/loader/cache-dir.ts';
 import { unsupportedVitest } from './unsupported.ts';
 
 const NAMES = {
-  config: 'poolRunner cliExclude filenamePattern staticParse diagnostics filterTestsBySource filesMap',
+  config: `poolRunner cliExclude filenamePattern staticParse diagnostics filterTestsBySource filesMap _resolver
+    shouldExternalize`,
   workerProtocol: `onQueued onCollected onTaskUpdate onTaskArtifactRecord onUserConsoleLog onUnhandledError
     onAfterSuiteRun snapshotSaved onCleanup VITEST_TEST_PATH`,
-  runner: `onBeforeCollect onBeforeRunFiles onBeforeRunSuite onBeforeTryTask runTask onTaskFinished onAfterRetryTask
-    onAfterRunTask onAfterRunSuite onAfterRunFiles moduleRunner`,
+  runner: `onBeforeCollect onBeforeRunFiles onBeforeRunSuite onBeforeTryTask runTask onAfterTryTask onTaskFinished
+    onAfterRetryTask onAfterRunTask onAfterRunSuite onAfterRunFiles moduleRunner`,
   results: 'retryCount repeatCount annotations blobs taskId',
   snapshots: `snapshotState _updateSnapshot clearTest markSnapshotsAsCheckedForTest testId testName isInline
     inlineSnapshot rawSnapshot`,

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { flow } from '../flow/flow.ts';
-import { activeRuntime, setRuntime } from '../flow/script-runtime.ts';
+import { activeRuntime, setRuntime } from '../flow/active-runtime.ts';
 import type { AsyncStep } from '../flow/types.ts';
 import { findTool } from '../isolation/index.ts';
 import { messageOf } from '../common/error-data.ts';

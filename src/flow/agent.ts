@@ -10,7 +10,7 @@ import type { AgentHandle } from './handles.ts';
 import { openOwnAgent, useOwnAgent } from './own-agent.ts';
 import { assertPrompt, schemaFormat } from './questions.ts';
 import { readOptions, toSettings } from '../options/settings.ts';
-import { activeRuntime } from './script-runtime.ts';
+import { activeRuntime } from './active-runtime.ts';
 import { andFinally, call, type Task, wait } from './task.ts';
 import type { Result, Schema } from './types.ts';
 import { type Rules, signal, text, validate, validateValue } from '../options/rules.ts';

@@ -6,7 +6,7 @@ import { useOwnAgent } from './own-agent.ts';
 import { type PathBases, readOptions, toSettings } from '../options/settings.ts';
 import { runBody } from './step.ts';
 import type { FlowDefinition, Runtime } from './runtime.ts';
-import { activeRuntime } from './script-runtime.ts';
+import { activeRuntime } from './active-runtime.ts';
 import { andFinally, type Task } from './task.ts';
 import type { Flow } from './types.ts';
 

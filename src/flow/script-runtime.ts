@@ -10,7 +10,7 @@ const MAX_SHOWN = 10;
 const unusedResults = new UnusedResults(process.argv[1], false);
 
 /** Where no test runner has taken over, a flow runs where it stands. */
-const scriptRuntime: Runtime = {
+export const scriptRuntime: Runtime = {
   cell: 'default',
   get root() {
     return process.cwd();
@@ -38,15 +38,4 @@ function showKept(kept: KeptWorkspaces, { runId }: RunHandle): void {
   const more = lines.splice(MAX_SHOWN).length;
   if (more > 0) lines.push(`${more} more are kept, which "atf runs ${runId}" lists.`);
   process.stderr.write(`${lines.map(plainLine).join('\n')}\n`);
-}
-
-let active = scriptRuntime;
-
-/** Only the functions that users call ask for it, since users can't pass it. They pass it on to everything else. */
-export function activeRuntime(): Runtime {
-  return active;
-}
-
-export function setRuntime(runtime: Runtime): void {
-  active = runtime;
 }

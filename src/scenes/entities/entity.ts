@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { isPlainObject } from '../../common/json.ts';
 import { callerDir } from '../../flow/call-site.ts';
-import { activeRuntime } from '../../flow/script-runtime.ts';
+import { activeRuntime } from '../../flow/active-runtime.ts';
 import { supply } from '../resources.ts';
 import { SceneError } from '../values/errors.ts';
 import type { CallScope } from '../values/scope.ts';

@@ -1,6 +1,6 @@
 import type { AgentOptions } from '../../common/options.ts';
 import { callerDir } from '../../flow/call-site.ts';
-import { activeRuntime } from '../../flow/script-runtime.ts';
+import { activeRuntime } from '../../flow/active-runtime.ts';
 import { identityOf } from '../../options/identity.ts';
 import { readOptions, toSettings } from '../../options/settings.ts';
 import { appenderOf, type Transcript } from '../entities/transcript.ts';

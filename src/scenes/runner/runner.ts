@@ -4,7 +4,7 @@ import type { Budget, WorkspaceSource } from '../../common/options.ts';
 import type { Usage } from '../../common/steps.ts';
 import { callerDir } from '../../flow/call-site.ts';
 import { defaultStateDir } from '../../flow/plan.ts';
-import { activeRuntime } from '../../flow/script-runtime.ts';
+import { activeRuntime } from '../../flow/active-runtime.ts';
 import { openSharedRun } from '../../flow/shared-run.ts';
 import { validate } from '../../options/rules.ts';
 import { rulesOf } from '../../options/table.ts';

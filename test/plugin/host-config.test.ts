@@ -1,0 +1,69 @@
+// Settings that users have for their app or their other tests, and that flows inherit.
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { flowProject } from '../support/flows.ts';
+import { VITEST_VERSIONS } from '../support/project.ts';
+
+const configWith = settings => `import { flows } from 'agenttaskflow/plugin';
+  export default { ...${JSON.stringify(settings)}, plugins: [flows({ agent: { provider: 'scripted', script: './model.ts' } })] };`;
+
+describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
+  const projectWith = (settings, source) =>
+    flowProject({ 'vitest.config.ts': configWith(settings), 'a.flow.ts': source }, {}, { vitest });
+
+  test.each([{ ssr: { noExternal: true } }, { test: { server: { deps: { inline: ['agenttaskflow'] } } } }])(
+    'flows run where %j inlines packages',
+    async settings => {
+      const source = `import { z } from 'zod';
+        flow({ name: 'right', trials: 2 }, step => { step.data('say {"n":1}', z.object({ n: z.number() })); });
+        flow({ name: 'wrong' }, step => { step.assert('say no'); });`;
+      const { outcomes } = await projectWith(settings, source).run();
+      expect(outcomes).toEqual({ right: 'passed', wrong: 'failed' });
+    },
+  );
+
+  test('flows get the flags that a thread can take, and do without the others', async () => {
+    const execArgv = ['--expose-gc', '--no-addons', '--max-old-space-size=4096'];
+    const source = `flow({ name: 'flags' }, step => { step('say hi'); expect(process.execArgv).toContain('--no-addons'); });`;
+    const { outcomes } = await projectWith({ test: { execArgv } }, source).run();
+    expect(outcomes).toEqual({ flags: 'passed' });
+  });
+
+  test.each([
+    ['requireAssertions', { test: { expect: { requireAssertions: true } } }, ''],
+    ['a hook', {}, 'beforeEach(() => { expect.hasAssertions(); });'],
+  ])('%s counts the assertions where a flow runs, also in trials and after a resume', async (_, settings, hook) => {
+    const project = projectWith(
+      settings,
+      `${hook}
+      for (const trials of [1, 2]) {
+        flow({ name: 'some ' + trials, trials }, step => { expect(step('say a')).toBe('a'); });
+        flow({ name: 'none ' + trials, trials }, step => { step('say a'); });
+      }`,
+    );
+    const expected = { 'some 1': 'passed', 'none 1': 'failed', 'some 2': 'passed', 'none 2': 'failed' };
+    expect((await project.run()).outcomes).toEqual(expected);
+    expect((await project.run([], { ATF_RESUME: '1' })).outcomes).toEqual(expected);
+  });
+});
+
+test.each([
+  [
+    'a flow',
+    `flow({ provider: 'scripted', script: '../model.ts' }, step => { step('say hi'); }); test('plain', () => {});`,
+  ],
+  [
+    'an agent',
+    `test('plain', () => { withAgent({ provider: 'scripted', script: '../model.ts' }, agent => agent.run('say hi')); });`,
+  ],
+])('%s from a second installed copy fails, and both copies are named', async (_, source) => {
+  const project = flowProject({ 'app/a.flow.ts': source });
+  const [first, second] = ['..', 'app'].map(folder => join(project.dir, folder, 'node_modules/agenttaskflow'));
+  cpSync(first, second, { recursive: true, dereference: true });
+
+  const { exitCode, output } = await project.run();
+
+  expect(output).toContain(`imports agenttaskflow from ${second}, but Vitest runs the copy in ${first},`);
+  expect(exitCode).toBe(1);
+});
