@@ -9,9 +9,10 @@ import type { RecordingContext } from './context.ts';
 import type { Fingerprint, Hashes } from './format.ts';
 import { digest, fold, sorted } from './hashes.ts';
 import { isInstructionFile } from './inputs.ts';
+import { ignoredAmong } from './list-files.ts';
 import { digestPath, projectPathsIn } from './named-files.ts';
 import { modelVariables, withoutUnset } from './options.ts';
-import { IGNORED, ignoredAmong } from './working-tree.ts';
+import { IGNORED } from './working-tree.ts';
 
 /** Call it once, before the flow has done anything. */
 export async function takeFingerprint(context: RecordingContext, agent: AgentSpec): Promise<Fingerprint> {

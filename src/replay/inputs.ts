@@ -57,16 +57,16 @@ export class Inputs {
   /** Flows, their configuration and what they write. Editing an assertion must not outdate a recording. */
   isOfTests(path: string): boolean {
     const fromRoot = relativePath(this.#root, path);
-    return (
-      isTestFile(withoutParents(fromRoot)) ||
-      this.#isTestCode(fromRoot) ||
-      this.#left.some(left => path === left || path.startsWith(left + sep))
-    );
+    return isTestFile(withoutParents(fromRoot)) || this.#isTestCode(fromRoot) || this.#isLeft(path);
   }
 
   /** Whether no file in this folder can count, whatever its name. */
   holdsOnlyOutput(folder: string): boolean {
-    return isOutput(withoutParents(relativePath(this.#root, join(folder, 'any'))));
+    return this.#isLeft(folder) || isOutput(withoutParents(relativePath(this.#root, join(folder, 'any'))));
+  }
+
+  #isLeft(path: string): boolean {
+    return this.#left.some(left => path === left || path.startsWith(left + sep));
   }
 
   /** The files of `paths` that count. `read` gives an instruction file's text, for the files that it imports. */

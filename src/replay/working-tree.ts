@@ -1,15 +1,13 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
-import { glob } from 'tinyglobby';
-import { gitOutput } from '../process/git.ts';
 import { unlessGone } from '../common/files.ts';
 import type { Environment } from '../common/options.ts';
-import { pathWithin, relativePath } from '../common/paths.ts';
+import { relativePath } from '../common/paths.ts';
 import type { Hashes } from './format.ts';
 import { digestAnyLineEndings, sorted } from './hashes.ts';
-import { importsOf, type Inputs, INSTALLED, isInstructionFile, NOT_CONTENT } from './inputs.ts';
+import type { Inputs } from './inputs.ts';
+import { listFiles } from './list-files.ts';
 
 const MAX_FILES = 200_000;
 const MAX_TEXT_BYTES = 16 * 1024 * 1024;
@@ -52,16 +50,13 @@ export class WorkingTree {
 
   async #look(): Promise<Hashes> {
     const sureBefore = Date.now() - UNSURE_MS;
-    const listed = await this.#list();
-    const ignored = await this.#ignoredInstructions(listed);
+    const { listed, ignored, folders } = await listFiles(this.#root, this.#cwd, this.#inputs, this.#env);
     const files = this.#inputs.choose([...listed, ...ignored]);
     if (files.length > MAX_FILES) throw new Error(`the working tree has over ${MAX_FILES} files. Set "inputs"`);
 
     // Otherwise each recording that is saved would have all files listed again.
-    const folders = [...foldersOf([...listed, ...ignored], this.#cwd)].filter(
-      folder => !this.#inputs.holdsOnlyOutput(folder),
-    );
-    const stamps = folders.map((path): [string, string] => [path, stampOf(path, sureBefore)]);
+    const watched = [...folders].filter(folder => !this.#inputs.holdsOnlyOutput(folder));
+    const stamps = watched.map((path): [string, string] => [path, stampOf(path, sureBefore)]);
     const hashes: [string, string][] = [];
     for (const path of files) {
       const stamp = stampOf(path, sureBefore);
@@ -75,73 +70,6 @@ export class WorkingTree {
     this.#stamps = stamps;
     return sorted(hashes);
   }
-
-  async #list(): Promise<string[]> {
-    const top = pathWithin(this.#root, this.#cwd) === undefined ? this.#cwd : this.#root;
-    const { globs, bases } = this.#inputs;
-    // What `inputs` names counts even where git ignores it.
-    const named = bases.map(cwd => glob(globs!, { cwd, dot: true, absolute: true, ignore: ['**/.git/**'] }));
-    const lists = await Promise.all([this.#listRepository(this.#cwd).then(files => files ?? walk(top)), ...named]);
-    return [...new Set(lists.flat().map(path => resolve(path)))];
-  }
-
-  /** An agent loads these like any other, such as a `CLAUDE.local.md` and what it imports. */
-  async #ignoredInstructions(listed: readonly string[]): Promise<Set<string>> {
-    const cwd = this.#cwd;
-    const names = await gitFiles(['--ignored', '--directory', ':/'], cwd, this.#env);
-    const found = await Promise.all(
-      names
-        .filter(isInstructionFile)
-        .map(async name => (name.endsWith('/') ? walk(resolve(cwd, name)) : [resolve(cwd, name)])),
-    );
-    const all = new Set([...listed, ...found.flat()].filter(path => isInstructionFile(relativePath(cwd, path))));
-    for (const path of all) {
-      for (const imported of importsOf(path)) if (pathWithin(this.#root, imported)) all.add(imported);
-    }
-    for (const path of listed) all.delete(path);
-    return all;
-  }
-
-  /** What git doesn't ignore. `undefined` where git knows nothing of `cwd`. */
-  async #listRepository(cwd: string, scope = ':/'): Promise<string[] | undefined> {
-    const listed = await gitFiles(['--cached', scope], cwd, this.#env);
-    const names = listed.filter(name => name !== './' && !INSTALLED.test(name));
-    if (names.every(name => name.startsWith('../'))) return undefined;
-
-    const files: string[][] = [];
-    for (const path of names.map(name => resolve(cwd, name))) {
-      const isNested = unlessGone(() => statSync(resolve(path, '.git'), { throwIfNoEntry: false })) !== undefined;
-      files.push(isNested && path !== cwd ? ((await this.#listRepository(path, '.')) ?? []) : [path]);
-    }
-    return files.flat();
-  }
-}
-
-/** Those of `paths`, which lead from `cwd`, that git ignores. */
-export async function ignoredAmong(paths: readonly string[], cwd: string, env: Environment): Promise<string[]> {
-  return paths.length > 0 ? gitFiles(['--ignored', '--', ...paths.map(path => `:(literal)${path}`)], cwd, env) : [];
-}
-
-/** What `git ls-files` lists, which is nothing outside a repository. */
-function gitFiles(args: string[], cwd: string, env: Environment): Promise<string[]> {
-  return gitOutput(cwd, ['ls-files', '-z', '--others', '--exclude-standard', ...args], env).catch(() => []);
-}
-
-function walk(cwd: string): Promise<string[]> {
-  return glob('**', { cwd, dot: true, absolute: true, ignore: NOT_CONTENT });
-}
-
-/** A folder's times change when a name in it comes or goes. */
-function foldersOf(files: readonly string[], cwd: string): Set<string> {
-  const folders = new Set([cwd]);
-  for (const file of files) {
-    for (let folder = dirname(file); !folders.has(folder); folder = dirname(folder)) {
-      const isAbove = pathWithin(folder, cwd) !== undefined;
-      if (!isAbove || folder === dirname(file)) folders.add(folder);
-      if (isAbove) break;
-    }
-  }
-  return folders;
 }
 
 function stampOf(path: string, sureBefore = Infinity): string {
