@@ -16,22 +16,25 @@ export function bubblewrap(bwrap: string, view: View): (cwd: string) => string[]
     if (access === 'hide') return masks.includes(rule) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path];
     // Each mount of an overlay needs a work folder of its own.
     if (access === 'cache') return ['--overlay-src', path, '--overlay', from, mkdtempSync(`${from}-`), path];
-    // What was there when the box opened may be gone by a later program's start.
     return [access === 'read' ? '--ro-bind-try' : '--bind-try', from, path];
   };
-  return cwd => [
-    bwrap,
-    ...NAMESPACES,
-    // Root needs it to start Codex's own sandbox inside.
-    ...(process.getuid?.() === 0 ? ['--cap-add', 'CAP_SETFCAP'] : []),
-    ...SYSTEM,
-    ...rules.flatMap(mount),
-    ...links,
-    ...masks.flatMap(({ path }) => ['--remount-ro', path]),
-    '--chdir',
-    cwd,
-    '--',
-  ];
+  return cwd => {
+    // What was there when the box opened may be gone by now. To mount on it, bubblewrap would make it again, read-only.
+    const present = rules.filter(({ path }) => kindOf(path));
+    return [
+      bwrap,
+      ...NAMESPACES,
+      // Root needs it to start Codex's own sandbox inside.
+      ...(process.getuid?.() === 0 ? ['--cap-add', 'CAP_SETFCAP'] : []),
+      ...SYSTEM,
+      ...present.flatMap(mount),
+      ...links,
+      ...present.flatMap(rule => (masks.includes(rule) ? ['--remount-ro', rule.path] : [])),
+      '--chdir',
+      cwd,
+      '--',
+    ];
+  };
 }
 
 /** A mask is new for each program. A private folder lasts, so its links are made once, here. */

@@ -7,7 +7,8 @@ import type { Launch } from '../common/driver.ts';
 import { ConfigError } from '../common/errors.ts';
 import { filesBelow } from '../common/files.ts';
 import { type AgentFolder, environmentOf } from './agents.ts';
-import { entriesOf, linkedEntries, madeFolder, textOf } from './files.ts';
+import { entriesOf, linkedEntries, madeFolder } from './files.ts';
+import { holdPlaceholders } from './placeholders.ts';
 import { hide, isWithin, kindOf, read, realPath, replace, type Rule, write } from './view.ts';
 
 export interface OpenedFolder {
@@ -19,9 +20,6 @@ const OTHER_SETTINGS =
   /^(?:plugins|local|packages|bin|\.claude\.json|models_cache\.json|\.env)$|\.(?:md|toml|sh|py|[cm]?js)$|settings.*\.json$/;
 const LOGIN_FILE = /(?:auth|credentials|creds|^config)\.json/;
 
-/** How many open boxes cover each entry that is only there to be covered. */
-const placeholders = new Map<string, number>();
-
 /** `own` is a private folder, for what replaces the agent's history. */
 export function openAgentFolder(folder: AgentFolder, launch: Launch, own: string): OpenedFolder {
   if (launch.persist) madeFolder(folder.path);
@@ -31,9 +29,8 @@ export function openAgentFolder(folder: AgentFolder, launch: Launch, own: string
   const logins = loginsIn(folder);
   const hasLogin = logins.length > 0;
   const linked = linkedLoginRules(folder, launch);
-  const held = hasLogin
-    ? [...folder.settings, ...folder.history, folder.transcripts].map(name => join(path, name)).filter(hold)
-    : [];
+  const covered = [...folder.settings, ...folder.history, folder.transcripts];
+  const release = hasLogin ? holdPlaceholders(path, covered) : undefined;
 
   const rules = [hasLogin ? write(folder.path) : replace(folder.path, madeFolder(own))];
   const shown: Rule[] = [];
@@ -49,7 +46,7 @@ export function openAgentFolder(folder: AgentFolder, launch: Launch, own: string
     rules: [...rules, ...linked, ...shown, ...(saved?.rules ?? [])],
     close() {
       saved?.close();
-      held.forEach(release);
+      release?.();
     },
   };
 }
@@ -135,25 +132,4 @@ function emptyLike(entry: string, path: string): string {
   if (kindOf(entry) === 'folder') madeFolder(path);
   else writeFileSync(path, '');
   return path;
-}
-
-const placeholderText = (path: string): string => (path.endsWith('.json') ? '{}' : '');
-
-/** Only what exists can be covered, and an agent must not be able to give the user a new hook or instruction. */
-function hold(path: string): boolean {
-  if (!placeholders.has(path)) {
-    if (entriesOf(dirname(path)).includes(relative(dirname(path), path))) return false;
-    if (/\.\w+$/.test(path)) writeFileSync(path, placeholderText(path), { flag: 'a' });
-    else madeFolder(path);
-  }
-  placeholders.set(path, (placeholders.get(path) ?? 0) + 1);
-  return true;
-}
-
-function release(path: string): void {
-  const holders = placeholders.get(path)! - 1;
-  if (holders > 0) return void placeholders.set(path, holders);
-  placeholders.delete(path);
-  // An empty folder does no harm, and another run's box may rest on it.
-  if (kindOf(path) === 'file' && textOf(path) === placeholderText(path)) rmSync(path, { force: true });
 }

@@ -1,7 +1,7 @@
 // What a box shows of this machine's files. Everything is readable and nothing is writable, until a rule says otherwise.
-import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { lstatSync, readlinkSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { statsOf } from '../common/files.ts';
+import { destinationOf, statsOf } from '../common/files.ts';
 
 export interface Rule {
   path: string;
@@ -83,7 +83,7 @@ export function isWithin(folder: string, path: string): boolean {
 }
 
 export function realPath(path: string): string | undefined {
-  return kindOf(path) && realpathSync.native(path);
+  return kindOf(path) && destinationOf(path);
 }
 
 /** `undefined` for a path that leads nowhere, or that this user may not follow. */
