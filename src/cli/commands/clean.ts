@@ -38,6 +38,8 @@ export function addCleanCommand(program: Command): void {
 function clean(names: string[], options: CleanOptions): void {
   const { dryRun } = options;
   const stateDir = resolve(options.stateDir);
+  // Before the runs are read: a process that ends in between may still name its workspace in one.
+  const ofEndedProcesses = findLeftovers(stateDir);
   const all = listRuns(stateDir);
   const chosen = new Set(names.map(name => findRun(all, name) ?? noSuchRun(name, stateDir)));
 
@@ -58,7 +60,7 @@ function clean(names: string[], options: CleanOptions): void {
   const claimed = new Set([...all, ...trash].flatMap(rootsOf).map(root => basename(root)));
   // A run that can't be read may have a workspace that looks like nobody's.
   const isUnsure = all.some(run => run.status === 'unreadable' && !removed.includes(run));
-  const unclaimed = findLeftovers(stateDir).filter(({ path }) => !claimed.has(basename(path)));
+  const unclaimed = ofEndedProcesses.filter(({ path }) => !claimed.has(basename(path)));
   const { orphans = [], leftovers = [] } = Object.groupBy(unclaimed, ({ path, isWorkspace }) =>
     isWorkspace && (isUnsure || isDurable(path)) ? 'orphans' : 'leftovers',
   );
