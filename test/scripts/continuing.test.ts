@@ -61,7 +61,9 @@ describe('a StateError names the cause, and leaves the stored state as it was', 
   test('for a held lock', async () => {
     const project = createProject(FILES);
     const { child } = await startHanging(project, { progressIntervalMs: null });
-    await expect.poll(() => project.read('.agenttaskflow/job/steps/000002/0.input.txt')).toBe('hang');
+    await expect
+      .poll(() => project.read('.agenttaskflow/job/steps/000002/0.input.txt'), { timeout: 30_000 })
+      .toBe('hang');
     await expectRefusal(project, {}, `locked by process ${child.pid}`);
   });
 

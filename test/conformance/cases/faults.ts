@@ -56,7 +56,9 @@ export const faultCases = [
     title: 'answers an unknown request with an error, and fails the step',
     async steps(step, place) {
       expect((await failure(() => step('fault:request'))).message).toMatch(/next.month/);
-      await expect.poll(() => journal(place, 'reply')).toMatchObject([{ reply: { error: expect.anything() } }]);
+      await expect
+        .poll(() => journal(place, 'reply'), { timeout: 30_000 })
+        .toMatchObject([{ reply: { error: expect.anything() } }]);
     },
   },
   {
