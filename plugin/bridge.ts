@@ -10,6 +10,7 @@ import type { FlowRef } from '../src/common/host.ts';
 import { type Baseline, readBaseline } from '../src/results/gate/baseline.ts';
 import { FileInputs } from './inputs/file-inputs.ts';
 import { MemorySaver } from './memory-saver.ts';
+import { findMissingFlows } from './missing-flows.ts';
 import { type Paths, type Plan, resolvePaths } from './options.ts';
 import { type FlowWorker, POOL_NAME } from './pool/flow-worker.ts';
 import { configureCell, isCellConfig, keepFlowsOut } from './projects.ts';
@@ -102,7 +103,7 @@ class VitestBridge {
         showSteps(testCase);
       },
     };
-    this.after = new LastReporter(this.#paths, plan, () => this.#endRun());
+    this.after = new LastReporter(this.#paths, plan, () => this.#endRun(cells.length > 0 && isNamed()));
   }
 
   #onRunStart(specifications: readonly TestSpecification[], areHidden: boolean): void {
@@ -180,9 +181,10 @@ class VitestBridge {
     return problems;
   }
 
-  async #endRun(): Promise<string[]> {
+  async #endRun(areNamed: boolean): Promise<string[]> {
     const run = this.#run;
     const problems = await this.#finish();
+    if (areNamed) problems.push(...(await findMissingFlows(this.#vitest, this.#specifications, this.#plan)));
     const passed = problems.length === 0 && this.#specifications.every(({ testModule }) => testModule?.ok());
     const { root, shard, snapshotOptions } = this.#vitest.config;
     const isWhole = async (): Promise<boolean> =>

@@ -5,6 +5,7 @@ import { attach, PLUGIN_NAME } from './bridge.ts';
 import { startThreadEarly } from './pool/start-thread.ts';
 import { legacyCliOptions } from './vitest-internals/config.ts';
 import { namesFlows } from './vitest-internals/selection.ts';
+import { refuseOldVitest } from './vitest-version.ts';
 
 export type { FlowMatchers } from './matchers.ts';
 export type { FlowsOptions } from './options.ts';
@@ -20,6 +21,7 @@ export function flows(options: FlowsOptions = {}): Plugin[] {
       config: {
         order: 'pre',
         handler(config) {
+          refuseOldVitest();
           (config.test ??= {}).projects ??= [];
         },
       },

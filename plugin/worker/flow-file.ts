@@ -18,7 +18,7 @@ import type { RecordedConversation } from '../../src/replay/policy.ts';
 import type { Task } from '../../src/flow/task.ts';
 import { fromFile, mergeOptions } from '../../src/options/settings.ts';
 import { ConfigError } from '../../src/common/errors.ts';
-import type { Source } from '../../src/common/steps.ts';
+import type { Source, StepKind } from '../../src/common/steps.ts';
 import type { Link } from '../../src/host/client.ts';
 import { createMasker, type Masker } from '../../src/common/secrets/index.ts';
 import type { TrialRecord } from '../../src/common/report.ts';
@@ -38,6 +38,8 @@ import { thread } from './thread.ts';
 import { noteInputs, watchCalls } from './watch-calls.ts';
 
 const TEST_DEFAULTS: AgentOptions = { timeoutMs: 600_000, maxCorrections: 2, display: false };
+
+const ASSERTING_STEPS = new Set<StepKind | undefined>(['assert', 'verify', 'judge']);
 
 const running = new AsyncLocalStorage<Attempt>();
 
@@ -177,7 +179,7 @@ export abstract class FlowFile implements Runtime {
   collected(file: RunnerTestFile): void {
     this.declare = undefined;
     if (file.tasks.length === 0 && !file.result?.errors?.length) {
-      const message = `${file.name} has no flow and no test. Call flow() at its top level, or rename the file.`;
+      const message = `${file.name} has no flow and no test. Call flow() at its top level, or name the file in the plugin's "exclude".`;
       failFile(file, { name: 'ConfigError', message });
     }
     this.maskErrors(file);
@@ -199,6 +201,11 @@ export abstract class FlowFile implements Runtime {
   /** Its trials ran on other threads or in an earlier run, and the test only gives their verdict. */
   ranElsewhere(task: RunnerTestCase): boolean {
     return this.#attempts.get(task)?.trialsEnded !== undefined;
+  }
+
+  /** Whether it took a step that is an assertion in itself. */
+  hasAsserted(task: RunnerTestCase): boolean {
+    return this.#attempts.get(task)?.steps.some(({ record }) => ASSERTING_STEPS.has(record?.kind)) ?? false;
   }
 
   bodyEnded(task: RunnerTestCase): void {

@@ -58,7 +58,15 @@ export default class FlowRunner extends TestRunner {
 
   override onAfterTryTask(test: RunnerTestCase): void {
     // This is where Vitest counts a test's assertions, which each trial has done for itself.
-    if (!this.#file.ranElsewhere(test)) super.onAfterTryTask(test);
+    if (this.#file.ranElsewhere(test)) return;
+    const { expect: rules } = this.config;
+    // `step.assert` is enough for this rule, but to count it would upset `expect.assertions(n)`.
+    if (this.#file.hasAsserted(test)) this.config.expect = { ...rules, requireAssertions: false };
+    try {
+      super.onAfterTryTask(test);
+    } finally {
+      this.config.expect = rules;
+    }
   }
 
   onTaskFinished(test: RunnerTestCase): void {

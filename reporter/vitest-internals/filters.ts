@@ -3,7 +3,12 @@ import type { TestSpecification, Vitest } from 'vitest/node';
 
 /** The files of all shards together. Vitest tells reporters only of this shard's. */
 export function specificationsOfAllShards(vitest: Vitest): Promise<TestSpecification[]> {
-  return vitest.getRelevantTestSpecifications((vitest as { filenamePattern?: string[] }).filenamePattern);
+  return vitest.getRelevantTestSpecifications(fileFilters(vitest));
+}
+
+/** The words on the command line that choose files. */
+export function fileFilters(vitest: Vitest): string[] {
+  return (vitest as { filenamePattern?: string[] }).filenamePattern ?? [];
 }
 
 /** Whether `--exclude` or `--dir` hides files, which a search for all files then doesn't find either. */

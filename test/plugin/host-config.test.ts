@@ -46,6 +46,63 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
     expect((await project.run()).outcomes).toEqual(expected);
     expect((await project.run([], { ATF_RESUME: '1' })).outcomes).toEqual(expected);
   });
+
+  test('a step that asserts meets requireAssertions for its own flow, and is not counted', async () => {
+    const source = `
+      flow({ name: 'assert' }, step => { expect.assertions(0); step.assert('say yes'); });
+      flow({ name: 'verify', workspace: { files: { a: '' } }, trials: 2 }, step => { step('say a'); step.verify('true'); });
+      flow({ name: 'none' }, step => { step('say a'); });`;
+    const { outcomes } = await projectWith({ test: { expect: { requireAssertions: true } } }, source).run();
+    expect(outcomes).toEqual({ assert: 'passed', verify: 'passed', none: 'failed' });
+  });
+
+  describe('with passWithNoTests', () => {
+    const FLOW = `flow(step => { step('say hi'); });`;
+
+    test('a run that finds no flow fails and says where it looked, also beside other tests and in a merge', async () => {
+      const project = projectWith({ test: { passWithNoTests: true, dir: 'src', name: 'unit' } }, FLOW);
+      project.write({ 'src/a.test.ts': `import { test } from 'vitest'; test('unit', () => {});` });
+      await project.flows(['--shard=1/2', '--reporter=blob', '--outputFile=blobs/1.json']);
+
+      const runs = [
+        project.flows,
+        () => project.flows(['--project=unit']),
+        () => project.vitest(['run', '--merge-reports=blobs']),
+      ];
+      for (const run of runs) {
+        expect(await run()).toMatchObject({
+          exitCode: 1,
+          output: expect.stringMatching(/No flow ran: no file in \S*src/),
+        });
+      }
+      expect((await project.vitest(['run'])).exitCode).toBe(0);
+    });
+
+    test('a filter that matches nothing fails, unlike an empty shard or a change that affects no flow', async () => {
+      const project = projectWith({ test: { passWithNoTests: true, name: 'unit' } }, FLOW);
+      project.write({ 'unit.test.ts': `import { test } from 'vitest'; test('unit', () => {});` });
+
+      expect(await project.flows(['typo'])).toMatchObject({
+        exitCode: 1,
+        output: expect.stringContaining('filter typo'),
+      });
+      expect((await project.flows(['--project=unit', 'unit.test'])).exitCode).toBe(0);
+      expect((await project.flows(['--shard=2/2'])).exitCode).toBe(0);
+      expect((await project.vitest(['related', '--run', '--project=flows', 'unit.test.ts'])).exitCode).toBe(0);
+    });
+  });
+});
+
+test('an older Vitest is named', async () => {
+  const project = flowProject({
+    'node_modules/vitest/package.json': '{ "version": "3.2.4", "exports": { "./node": "./node.mjs", "./*": "./*" } }',
+    'node_modules/vitest/node.mjs': 'export const createMethodsRPC = undefined;',
+    'load.mjs': `import { flows } from 'agenttaskflow/plugin'; flows()[0].config.handler({});`,
+  });
+  const installed = join(project.dir, '../node_modules/agenttaskflow');
+  cpSync(installed, join(project.dir, 'node_modules/agenttaskflow'), { recursive: true, dereference: true });
+  const { output } = await project.node(['load.mjs'], { VITEST: 'true' });
+  expect(output).toContain('needs Vitest 4.1 or 5, and this project has 3.2.4');
 });
 
 test.each([
