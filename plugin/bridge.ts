@@ -10,7 +10,7 @@ import type { FlowRef } from '../src/common/host.ts';
 import { type Baseline, readBaseline } from '../src/results/gate/baseline.ts';
 import { FileInputs } from './inputs/file-inputs.ts';
 import { MemorySaver } from './memory-saver.ts';
-import { findMissingFlows } from './missing-flows.ts';
+import { failIfFlowsAreMissing } from './missing-flows.ts';
 import { type Paths, type Plan, resolvePaths } from './options.ts';
 import { type FlowWorker, POOL_NAME } from './pool/flow-worker.ts';
 import { configureCell, isCellConfig, keepFlowsOut } from './projects.ts';
@@ -184,7 +184,7 @@ class VitestBridge {
   async #endRun(areNamed: boolean): Promise<string[]> {
     const run = this.#run;
     const problems = await this.#finish();
-    if (areNamed) problems.push(...(await findMissingFlows(this.#vitest, this.#specifications, this.#plan)));
+    if (areNamed) await failIfFlowsAreMissing(this.#vitest, this.#specifications, this.#plan);
     const passed = problems.length === 0 && this.#specifications.every(({ testModule }) => testModule?.ok());
     const { root, shard, snapshotOptions } = this.#vitest.config;
     const isWhole = async (): Promise<boolean> =>

@@ -125,7 +125,7 @@ export class FlowsReporter implements Reporter {
     if (!hasFlows && ownProblems.length === 0) return this.#folder?.discard();
 
     const run = this.#describeRun(modules, selection);
-    const others = this.#problemsOfRun(modules, unhandledErrors, reason, hasFlows).map(message => ({
+    const others = this.#problemsOfRun(modules, unhandledErrors, reason).map(message => ({
       ...toProblem({ message }),
       ...(message === STOPPED && { nextStep: RESUME }),
     }));
@@ -198,7 +198,6 @@ export class FlowsReporter implements Reporter {
     modules: readonly TestModule[],
     unhandledErrors: readonly SerializedError[],
     reason: TestRunEndReason,
-    hasFlows: boolean,
   ): string[] {
     const { dangerouslyIgnoreUnhandledErrors, shard } = this.#vitest.config;
     const messages = dangerouslyIgnoreUnhandledErrors
@@ -211,7 +210,7 @@ export class FlowsReporter implements Reporter {
     const flowModules = modules.filter(isFlowModule);
     if (reason === 'interrupted' || modules.some(module => ['pending', 'queued'].includes(module.state()))) {
       messages.push(STOPPED);
-    } else if (hasFlows && !shard && flowModules.every(ranNothing)) {
+    } else if (!shard && flowModules.every(ranNothing)) {
       messages.push('No flow ran: all were skipped or filtered out.');
     }
     return messages;

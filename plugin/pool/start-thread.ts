@@ -51,7 +51,8 @@ function newThread({ env, execArgv }: WorkerOptions, cachesCode: boolean): Worke
   } catch (error) {
     // Flags for a whole process, such as `--expose-gc`, are meant for the user's other tests. Only Node knows which they are.
     const refused = errorCode(error) === 'ERR_WORKER_INVALID_EXEC_ARGV' ? messageOf(error).split(/[:,] /) : [];
-    const accepted = execArgv.filter(flag => !refused.includes(flag));
+    const flagOf = (word: string, index: number): string => (word.startsWith('-') ? word : execArgv[index - 1]!);
+    const accepted = execArgv.filter((word, index) => !refused.includes(flagOf(word, index)));
     if (accepted.length === execArgv.length) throw error;
     return newThread({ env, execArgv: accepted }, cachesCode);
   }

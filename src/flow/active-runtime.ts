@@ -15,7 +15,7 @@ export function activeRuntime(): Runtime {
   if (other) {
     throw new ConfigError(
       `This file imports agenttaskflow from ${packageFolder()}, but Vitest runs the copy in ${other()}, which would ` +
-        'not see its flows. Install one copy for both, as in the root of the repository alone.',
+        'not see its flows. Install it once, in the root of the repository.',
     );
   }
   return active;

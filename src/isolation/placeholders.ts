@@ -1,11 +1,11 @@
-// A box can cover only what exists, and an agent must not be able to give the user a new hook or instruction. So empty
-// files stand in for the settings that the user lacks. To remove one takes its cover off in every open box, also in those
-// of other runs, so each box leaves a mark beside them, and the last to close removes them.
+// A box can cover only what exists, and an agent must not be able to give the user a new hook or instruction. So blank
+// settings stand in for those that the user lacks. To remove one takes its cover off in every open box, also in those of
+// other runs, so each box leaves a mark beside them, and the last to close removes them.
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { errorCode } from '../common/error-data.ts';
-import { unlessGone } from '../common/files.ts';
+import { mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { errorCode, orUndefined } from '../common/error-data.ts';
+import { isFolder, statsOf, unlessGone } from '../common/files.ts';
 import { namesIn } from '../store/files.ts';
 import { isGone, thisMachine } from '../store/lock.ts';
 import { madeFolder } from './files.ts';
@@ -15,16 +15,18 @@ const BOX_MARK = /^(open|closing)-(\d+)-([\da-f]+)-/;
 const MADE = 'made-';
 /** Closing takes a few system calls, unless its process was stopped or killed in the middle. */
 const MAX_CLOSING_MS = 1000;
+/** Whether a process in a container or on another machine has ended can only be guessed. */
+const MAX_FOREIGN_MS = 24 * 60 * 60 * 1000;
 
 const textFor = (name: string): string => (name.endsWith('.json') ? '{}' : '');
 
 /** Makes each of `names` that `folder` lacks, and gives the function that lets go of them. Names without a dot are folders. */
 export function holdPlaceholders(folder: string, names: readonly string[]): () => void {
-  const marks = madeFolder(join(folder, MARKS));
+  const marks = join(folder, MARKS);
   const id = `${process.pid}-${thisMachine()}-${randomUUID()}`;
   const [open, closing] = [join(marks, `open-${id}`), join(marks, `closing-${id}`)];
   // Each side leaves its mark before it looks for the other's, so at least one sees the other.
-  writeFileSync(open, '');
+  leaveMark(open);
   waitForClosingBoxes(marks);
   for (const name of names) make(folder, name);
 
@@ -34,7 +36,20 @@ export function holdPlaceholders(folder: string, names: readonly string[]): () =
       if (!hasBox(marks, 'open')) removePlaceholders(folder);
     });
     rmSync(closing, { force: true });
+    // It fails while another box has its mark there.
+    orUndefined(() => rmdirSync(marks));
   };
+}
+
+function leaveMark(path: string): void {
+  try {
+    madeFolder(dirname(path));
+    writeFileSync(path, '');
+  } catch (error) {
+    // A closing box has just removed the folder, unless the agent's own is gone.
+    if (errorCode(error) !== 'ENOENT' || !isFolder(dirname(dirname(path)))) throw error;
+    leaveMark(path);
+  }
 }
 
 function make(folder: string, name: string): void {
@@ -68,8 +83,11 @@ function waitForClosingBoxes(marks: string): void {
 function hasBox(marks: string, wanted: 'open' | 'closing'): boolean {
   return namesIn(marks).some(name => {
     const [, state, pid, machine] = BOX_MARK.exec(name) ?? [];
-    const hasEnded = machine === thisMachine() && isGone(Number(pid));
-    if (hasEnded) rmSync(join(marks, name), { force: true });
+    if (!state) return false;
+    const path = join(marks, name);
+    const age = Date.now() - (statsOf(path)?.mtimeMs ?? Date.now());
+    const hasEnded = machine === thisMachine() ? isGone(Number(pid)) : age > MAX_FOREIGN_MS;
+    if (hasEnded) rmSync(path, { force: true });
     return state === wanted && !hasEnded;
   });
 }

@@ -1,7 +1,8 @@
 // Finds the files of a working tree, and every folder in which another could appear.
-import { readdir, statSync } from 'node:fs';
+import { readdir, readdirSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
+import { orUndefined } from '../common/error-data.ts';
 import { unlessGone } from '../common/files.ts';
 import type { Environment } from '../common/options.ts';
 import { pathWithin, relativePath } from '../common/paths.ts';
@@ -41,13 +42,7 @@ export async function listFiles(root: string, cwd: string, inputs: Inputs, env: 
     ]);
     const names = all?.filter(name => name !== './' && !INSTALLED.test(name));
     if (!names || (folder === cwd && names.every(name => name.startsWith('../')))) return undefined;
-    // Git names no folder below an untracked one, and such a folder may hold no file yet.
-    const tops = untracked
-      .filter(name => name.endsWith('/') && !INSTALLED.test(name))
-      .map(name => resolve(folder, name));
-    await Promise.all(
-      tops.filter(path => !isRepository(path) && !inputs.holdsOnlyOutput(path)).map(path => search(path)),
-    );
+    await noteEmptyFolders(folder, scope, untracked);
     searched.add(folder);
 
     const files: string[][] = [];
@@ -56,6 +51,26 @@ export async function listFiles(root: string, cwd: string, inputs: Inputs, env: 
       files.push(isNested ? ((await listRepository(path, '.')) ?? (await search(path))) : [path]);
     }
     return files.flat();
+  }
+
+  /** Git names no folder below an untracked one, and such a folder may hold no file yet. */
+  async function noteEmptyFolders(repository: string, scope: string, untracked: string[]): Promise<void> {
+    const counts = (path: string): boolean =>
+      !INSTALLED.test(relativePath(cwd, path)) && !inputs.holdsOnlyOutput(path) && !isRepository(path);
+    const tops = untracked.flatMap(name => (name.endsWith('/') ? resolve(repository, name) : [])).filter(counts);
+    if (tops.length === 0) return;
+    const names = (await gitFiles(['--ignored', '--directory', scope], repository, env)) ?? [];
+    const ignored = new Set(names.map(name => resolve(repository, name)));
+    // Git also names a folder that merely holds ignored files, but then it names those too.
+    for (const folder of foldersBetween(repository, [...ignored])) ignored.delete(folder);
+    const note = (folder: string): void => {
+      searched.add(folder);
+      for (const entry of orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
+        const path = resolve(folder, entry.name);
+        if (entry.isDirectory() && !ignored.has(path) && counts(path)) note(path);
+      }
+    };
+    tops.forEach(note);
   }
 
   async function ignoredInstructions(): Promise<string[]> {

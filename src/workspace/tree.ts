@@ -5,7 +5,6 @@ import { ConfigError, WorkspaceError } from '../common/errors.ts';
 import { destinationOf, nativePath, readNames } from '../common/files.ts';
 import { pathWithin } from '../common/paths.ts';
 import { cacheFinder } from './caches.ts';
-import { isTracked } from './entry.ts';
 import { type Exclusion, excludedBy } from './exclusion.ts';
 import { type Snapshot, pathsOf } from './listing.ts';
 import { joinRelative, withFolders } from './paths.ts';
@@ -71,7 +70,7 @@ export function walkTree(tree: Tree, visit: (item: TreeItem) => void): void {
       if (name === '.agenttaskflow' || without.has(source) || (only && top === root && !only.has(comparableName(path))))
         continue;
       const stats = lstatSync(nativePath(source), { throwIfNoEntry: false });
-      if (!stats || pointsAtOtherRepository(source, name, stats, top) || isLockOfGit(path)) continue;
+      if (!stats || pointsAtOtherRepository(source, name, stats, top)) continue;
       if (isExcluded(path) || isCache?.(stats.isDirectory() ? `${path}/` : path)) continue;
       // Both times, because a package store's new hard link moves the first, and an archive may set the second.
       if (Math.min(stats.ctimeMs, stats.mtimeMs) > (tree.finishedAt ?? Infinity)) {
@@ -84,7 +83,7 @@ export function walkTree(tree: Tree, visit: (item: TreeItem) => void): void {
         else visitContent(source, path, stats, top);
       } catch (error) {
         // A server that the flow left running, or the user's editor, may remove anything meanwhile.
-        if (errorCode(error) !== 'ENOENT' || (error as NodeJS.ErrnoException).path !== source) throw error;
+        if (errorCode(error) !== 'ENOENT' || lstatSync(nativePath(source), { throwIfNoEntry: false })) throw error;
       }
     }
   }
@@ -138,11 +137,6 @@ function pointsAtOtherRepository(source: string, name: string, stats: Stats, top
   if (name !== '.git' || stats.isDirectory()) return false;
   const target = stats.isFile() && /^gitdir: (.*)/.exec(readFileSync(nativePath(source), 'utf8'))?.[1];
   return !target || !staysWithin(top.real, source, target);
-}
-
-/** No process would ever remove its copy, and git would refuse to work there. */
-function isLockOfGit(path: string): boolean {
-  return path.endsWith('.lock') && !isTracked(path);
 }
 
 /** Git may spell a name otherwise than the disk: with composed accents or, where the disk ignores it, in another case. */

@@ -1,7 +1,7 @@
 // Two runs, or a run and the user's own session, share the folder that holds the login.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { bubblewrap } from '../../src/isolation/bubblewrap.ts';
@@ -59,6 +59,16 @@ test('the next run removes the placeholders of one that was killed, except what 
   expect(filesIn(folder)).toEqual(['AGENTS.md']);
 });
 
+test("another machine's box counts as open for a day", () => {
+  const mark = '.agenttaskflow/open-1-0-box';
+  const folder = folderWith({ [mark]: '' });
+  holdPlaceholders(folder, NAMES)();
+  expect(filesIn(folder)).toEqual(NAMES);
+  utimesSync(join(folder, mark), 0, 0);
+  holdPlaceholders(folder, NAMES)();
+  expect(readdirSync(folder)).toEqual([]);
+});
+
 test("the user's own empty settings stay", () => {
   const folder = folderWith({ 'AGENTS.md': '', 'hooks.json': '{}' });
   holdPlaceholders(folder, NAMES)();
@@ -76,7 +86,7 @@ test('boxes that open and close at the same time always have their placeholders,
   }`;
   const results = await Promise.all([1, 2, 3].map(() => startOtherRun(folder, code).done));
   expect(results).toMatchObject([{ exitCode: 0 }, { exitCode: 0 }, { exitCode: 0 }]);
-  expect(filesIn(folder)).toEqual([]);
+  expect(readdirSync(folder)).toEqual([]);
 });
 
 test('a file that has gone since the box opened is not made again by a program that starts in it', () => {

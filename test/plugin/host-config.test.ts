@@ -24,8 +24,8 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
   );
 
   test('flows get the flags that a thread can take, and do without the others', async () => {
-    const execArgv = ['--expose-gc', '--no-addons', '--max-old-space-size=4096'];
-    const source = `flow({ name: 'flags' }, step => { step('say hi'); expect(process.execArgv).toContain('--no-addons'); });`;
+    const execArgv = ['--expose-gc', '--title', 'tests', '--no-addons', '--max-old-space-size=4096'];
+    const source = `flow({ name: 'flags' }, step => { step('say hi'); expect(() => process.dlopen({}, 'a.node')).toThrow('addons is disabled'); });`;
     const { outcomes } = await projectWith({ test: { execArgv } }, source).run();
     expect(outcomes).toEqual({ flags: 'passed' });
   });
@@ -72,7 +72,7 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
       for (const run of runs) {
         expect(await run()).toMatchObject({
           exitCode: 1,
-          output: expect.stringMatching(/No flow ran: no file in \S*src/),
+          output: expect.stringMatching(/Flows +failed: no file in \S*src/),
         });
       }
       expect((await project.vitest(['run'])).exitCode).toBe(0);
@@ -82,10 +82,13 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
       const project = projectWith({ test: { passWithNoTests: true, name: 'unit' } }, FLOW);
       project.write({ 'unit.test.ts': `import { test } from 'vitest'; test('unit', () => {});` });
 
+      const { report } = await project.run();
       expect(await project.flows(['typo'])).toMatchObject({
         exitCode: 1,
         output: expect.stringContaining('filter typo'),
       });
+      expect(project.readJson('.agenttaskflow/report.json')).toEqual(report);
+      expect((await project.flows(['--project=unit', 'unit.test', '--shard=2/2'])).exitCode).toBe(0);
       expect((await project.flows(['--project=unit', 'unit.test'])).exitCode).toBe(0);
       expect((await project.flows(['--shard=2/2'])).exitCode).toBe(0);
       expect((await project.vitest(['related', '--run', '--project=flows', 'unit.test.ts'])).exitCode).toBe(0);

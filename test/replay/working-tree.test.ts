@@ -33,6 +33,7 @@ test.each([
   ['an empty folder', `${INIT}; mkdir inbox`, 'inbox/task'],
   ['an empty folder in an untracked one', `${INIT}; mkdir -p new/a/inbox; touch new/file`, 'new/a/inbox/task'],
   ['a folder of ignored files', `${INIT}; mkdir inbox; touch inbox/a.log`, 'inbox/task'],
+  ['an empty folder beside ignored files', `${INIT}; mkdir -p a/b/inbox; touch a/b/a.log`, 'a/b/inbox/task'],
   ['an empty folder outside git', 'mkdir -p a/inbox', 'a/inbox/task'],
   ['an empty nested repository', `${INIT}; git init -q lib`, 'lib/task'],
   ['an empty folder of a nested repository', `${INIT}; git init -q lib; mkdir lib/inbox`, 'lib/inbox/task'],
@@ -44,6 +45,17 @@ test.each([
   const tree = await settledTree(root, { inputs });
   writeFiles(root, { [path]: 'new' });
   expect(await tree.hashes()).toHaveProperty([path]);
+});
+
+test('a folder that ignores itself, as a virtual environment does, is not watched inside', async () => {
+  const root = folder(
+    { 'a.js': '' },
+    `${INIT}; mkdir -p .venv/lib/a; touch .venv/lib/a/b.py; echo '*' > .venv/.gitignore`,
+  );
+  const tree = await settledTree(root);
+  const before = await tree.hashes();
+  writeFiles(root, { '.venv/lib/a/__pycache__/b.pyc': '' });
+  expect(await tree.hashes()).toBe(before);
 });
 
 test("a new package beside the agent's own is seen", async () => {
