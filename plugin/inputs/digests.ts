@@ -1,20 +1,27 @@
 import { createHash, hash } from 'node:crypto';
-import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
 import type { TestProject } from 'vitest/node';
 import { gitOutput } from '../../src/process/git.ts';
 import { NOT_CONTENT } from '../../src/replay/inputs.ts';
-import { projectPathsIn, withImports } from '../../src/replay/named-files.ts';
+import { projectPathsIn } from '../../src/replay/named-files.ts';
 import { isFolder, unlessGone } from '../../src/common/files.ts';
-import type { PathTest } from '../../src/common/globs.ts';
-import { instructionPaths, isOfTests, repositoryOf } from './files.ts';
+import { inputGlobs, type PathTest } from '../../src/common/globs.ts';
+import { instructionPaths, isOfTests, modulesOf, repositoryOf, withModules } from './files.ts';
 import type { Input } from './inputs.ts';
 import { spelledOutIn } from './spelled-out.ts';
 
 /** A stream costs more than reading this much at once. */
 const SMALL_BYTES = 1 << 20;
-const NOT_INPUT = [...NOT_CONTENT, '**/__pycache__/**', 'worktrees/**'];
+const SUBMODULE_MODE = '160000';
+/** A snapshot in a fixture or among hidden tests counts, unlike a flow's own. */
+const NOT_INPUT = [
+  ...NOT_CONTENT.filter(glob => !glob.includes('__snapshots__')),
+  '**/__snapshots__/*.flow.*',
+  '**/__pycache__/**',
+  'worktrees/**',
+];
 
 /** Hashes each input once in a run, as it is when it is first asked for. */
 export class InputDigests {
@@ -48,13 +55,16 @@ export class InputDigests {
       case 'path':
         return digestFiles(await filesAt(path));
       case 'modules':
-        return this.#digestCode(path, project);
+        return (await this.#digestCode(path, project)) + settingsOf(project);
       case 'setup':
         return digestFiles((await Promise.all([...projectPathsIn(input.commands, [path])].map(filesAt))).flat());
       case 'instructions':
         return digestFiles((await Promise.all(instructionPaths(path, project.config.root).map(filesAt))).flat());
-      case 'globs':
-        return digestFiles(await glob(input.globs, { cwd: path, dot: true, absolute: true, ignore: NOT_INPUT }));
+      case 'globs': {
+        const globs = inputGlobs(input.globs, path);
+        if (globs[0] && globs.every(each => each.startsWith('!'))) globs.push('**');
+        return digestFiles(await glob(globs, { cwd: path, dot: true, absolute: true, ignore: NOT_INPUT }));
+      }
       case 'tracked':
         return this.#digestCheckout(path, []);
       case 'revision':
@@ -66,7 +76,7 @@ export class InputDigests {
 
   /** Code that reads files depends on those that it spells out. Untracked ones don't count, as it may write them too. */
   async #digestCode(filepath: string, project: TestProject): Promise<string> {
-    const modules = modulesOf(filepath, project).filter(existsSync);
+    const modules = modulesOf(filepath, project);
     const digest = await digestFiles(modules);
     // Vite may have read it before the edit, so the trial may not have run what is on disk.
     if (modules.some(module => statSync(module).ctimeMs > this.#runStartedAt)) return crypto.randomUUID();
@@ -81,27 +91,31 @@ export class InputDigests {
     if (top === undefined) return '';
     const counts = (name: string): boolean =>
       isWanted(join(top, name)) && !isOfTests(name) && !this.#testFiles.includes(join(top, name));
-    const index = (await gitOutput(top, ['ls-files', '-z', '--stage'])).filter(row =>
-      counts(row.slice(row.indexOf('\t') + 1)),
-    );
-    const edited = (await gitOutput(top, ['ls-files', '-z', '--modified', ...untracked])).filter(counts);
-    return hash('sha256', index.join('\0')) + (await digestFiles(edited.map(name => join(top, name))));
+    const list = (...args: string[]): Promise<string[]> => gitOutput(top, ['ls-files', '-z', ...args]);
+    const [index, edited] = await Promise.all([list('--stage'), list('--modified', ...untracked)]);
+    const nameIn = (row: string): string => row.slice(row.indexOf('\t') + 1);
+    const nested = [
+      ...index.filter(row => row.startsWith(SUBMODULE_MODE)).map(nameIn),
+      ...edited.filter(name => name.endsWith('/')),
+    ]
+      .map(name => resolve(top, name))
+      .filter(folder => repositoryOf(folder) === folder);
+    const digests = await Promise.all([
+      digestFiles(edited.filter(counts).map(name => join(top, name))),
+      ...nested.map(folder => this.#digestCheckout(folder, untracked, isWanted)),
+    ]);
+    return hash('sha256', [...index.filter(row => counts(nameIn(row))), ...digests].join('\0'));
   }
+}
+
+/** What the configuration gives to a flow's code. Some pass on the whole environment, which differs from run to run. */
+function settingsOf({ config, vite }: TestProject): string {
+  const env = Object.entries(config.env ?? {}).filter(([name, value]) => value !== process.env[name]);
+  return JSON.stringify([env, config.defines, vite.config.define]);
 }
 
 async function filesAt(path: string): Promise<string[]> {
-  return isFolder(path) ? glob('**', { cwd: path, dot: true, absolute: true, ignore: NOT_INPUT }) : withImports(path);
-}
-
-function modulesOf(filepath: string, { vite }: TestProject): string[] {
-  const modules = new Set(vite.environments.ssr!.moduleGraph.getModulesByFile(filepath.replaceAll('\\', '/')));
-  const files = new Set([filepath]);
-  for (const { file, importedModules } of modules) {
-    if (file?.includes('/node_modules/')) continue;
-    if (file) files.add(file);
-    for (const imported of importedModules) modules.add(imported);
-  }
-  return [...files];
+  return isFolder(path) ? glob('**', { cwd: path, dot: true, absolute: true, ignore: NOT_INPUT }) : withModules(path);
 }
 
 async function digestFiles(paths: readonly string[]): Promise<string> {

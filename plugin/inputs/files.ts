@@ -3,10 +3,11 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import picomatch from 'picomatch';
+import type { TestProject } from 'vitest/node';
 import { importsOf, NOT_CONTENT, TEST_FILES } from '../../src/replay/inputs.ts';
 import { projectPathsIn, withImports } from '../../src/replay/named-files.ts';
 import { isFile } from '../../src/common/files.ts';
-import { globMatcher } from '../../src/common/globs.ts';
+import { globMatcher, inputGlobs } from '../../src/common/globs.ts';
 import { ancestorsOf, pathWithin, relativePath } from '../../src/common/paths.ts';
 import type { Input } from './inputs.ts';
 
@@ -44,17 +45,49 @@ export function instructionPaths(cwd: string, root: string): string[] {
   return [...paths];
 }
 
-/** Whether a change to one of `files` calls for running a flow with this input again. */
-export function isAffected(input: Input, files: readonly string[], root: string): boolean {
-  const within = (paths: string[]): boolean =>
-    files.some(file => paths.some(path => pathWithin(path, file) !== undefined));
+/** A file or folder, and what it imports if it is a module. */
+export function withModules(path: string): string[] {
+  return [...new Set([path, ...withImports(path, { subpaths: true })])];
+}
+
+/** A flow file with the modules that Vite has loaded for it, and those that they may import later. */
+export function modulesOf(filepath: string, { vite }: TestProject): string[] {
+  const modules = new Set(vite.environments.ssr!.moduleGraph.getModulesByFile(filepath.replaceAll('\\', '/')));
+  const files = new Set(withModules(filepath));
+  for (const { file, importedModules } of modules) {
+    if (file?.includes('/node_modules/')) continue;
+    if (file && !files.has(file)) for (const path of withModules(file)) files.add(path);
+    for (const imported of importedModules) modules.add(imported);
+  }
+  return [...files].filter(isFile);
+}
+
+/** Files that have changed. */
+export class Changes {
+  readonly files: readonly string[];
+  readonly #withFolders: Set<string>;
+
+  constructor(files: readonly string[]) {
+    this.files = files;
+    this.#withFolders = new Set(files.flatMap(ancestorsOf));
+  }
+
+  /** Whether one of them is at or below one of `paths`. */
+  touch(paths: readonly string[]): boolean {
+    return paths.some(path => this.#withFolders.has(path));
+  }
+}
+
+/** Whether the changes call for running a flow with this input again. */
+export function isAffected(input: Input, changes: Changes, root: string): boolean {
+  const { files } = changes;
   switch (input.kind) {
     case 'path':
-      return within([input.path, ...withImports(input.path)]);
+      return changes.touch(withModules(input.path));
     case 'setup':
-      return within([...projectPathsIn(input.commands, [input.path])].flatMap(path => [path, ...withImports(path)]));
+      return changes.touch([...projectPathsIn(input.commands, [input.path])].flatMap(withModules));
     case 'instructions':
-      return within(instructionPaths(input.path, root));
+      return changes.touch(instructionPaths(input.path, root));
     case 'revision': {
       const top = repositoryOf(input.path) ?? input.path;
       return (
@@ -62,7 +95,7 @@ export function isAffected(input: Input, files: readonly string[], root: string)
       );
     }
     case 'globs':
-      return files.map(file => relativePath(input.path, file)).some(globMatcher(input.globs));
+      return files.map(file => relativePath(input.path, file)).some(globMatcher(inputGlobs(input.globs, input.path)));
     default:
       // Vitest follows modules itself, and if any tracked file counted, every change would run every flow.
       return false;

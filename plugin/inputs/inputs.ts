@@ -1,5 +1,5 @@
 // What a flow depends on. Watch mode, `--changed` and resuming all go by this.
-import { isAbsolute, resolve } from 'node:path';
+import { delimiter, isAbsolute, resolve } from 'node:path';
 import type { AgentOptions, FileSources } from '../../src/common/options.ts';
 import { pathWithin } from '../../src/common/paths.ts';
 
@@ -40,19 +40,20 @@ export function namedInputs(options: AgentOptions & { from?: string; hidden?: Fi
   const laid = [overlay, hidden].flatMap(map => Object.entries(map ?? {}));
   const sources = laid.map(([, source]) => source);
   const named = [script, model, dir, from, ...sources].filter(path => typeof path === 'string' && isAbsolute(path));
-  // A wrapper, or an argument such as `--mcp-config=servers.json`, if it is a part of the project.
+  // A wrapper, or an argument such as `--mcp-config=servers.json`. Those of the project count, as do its folders on the PATH.
   const inArguments = [command, extraArgs]
     .flat()
     .filter(word => /^\S*[./]\w\S*$/.test(word))
-    .map(word => resolve(cwd, word.replace(/^[\w.-]+=/, '')))
-    .filter(path => pathWithin(root, path) && !path.includes('node_modules'));
-  const inputs = [...(named as string[]), ...inArguments].map((path): Input => ({ kind: 'path', path: resolve(path) }));
+    .map(word => resolve(cwd, word.replace(/^[\w.-]+=/, '')));
+  const onPath = options.env?.PATH?.split(delimiter).filter(isAbsolute) ?? [];
+  const tools = [...inArguments, ...onPath].filter(path => pathWithin(root, path) && !path.includes('node_modules'));
+  const inputs = [...(named as string[]), ...tools].map((path): Input => ({ kind: 'path', path: resolve(path) }));
   if (git !== undefined) inputs.push({ kind: 'revision', path: cwd, revision: git });
   if (setup?.length) inputs.push({ kind: 'setup', path: root, commands: setup });
   for (const [target, source] of laid) {
     if (typeof source !== 'object' || !source || !('git' in source)) continue;
     if (source.git !== 'working-tree') inputs.push({ kind: 'revision', path: cwd, revision: source.git });
-    else inputs.push({ kind: 'globs', path: cwd, globs: [target, `${target}/**`] });
+    else inputs.push({ kind: 'globs', path: cwd, globs: [target] });
   }
   return inputs;
 }

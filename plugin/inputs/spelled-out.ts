@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { pathWithin } from '../../src/common/paths.ts';
 import picomatch from 'picomatch';
+import type { FileSources } from '../../src/common/options.ts';
+import { pathWithin } from '../../src/common/paths.ts';
 
 const STRING_LITERAL = /'([^'\n]+)'|"([^"\n]+)"|`([^`\n]+)`/g;
+const FROM_GIT = /(?:\b(\w+)|['"]([^'"\n]+)['"])\s*:\s*\{\s*git:\s*['"]([^'"\n]+)['"]/g;
 
 /**
  * Tells whether a string in one of `modules` reads as the path of a file, or of a folder above it. In a template, `${…}`
@@ -16,19 +18,31 @@ export function spelledOutIn(
 ): (file: string) => boolean {
   const globs = modules.flatMap(module => {
     const folder = dirname(module);
-    const literals = Array.from(readFileSync(module, 'utf8').matchAll(STRING_LITERAL), match => match[0].slice(1, -1));
+    const source = readFileSync(module, 'utf8');
+    const readsFiles = /readFile|readdir/.test(source);
+    const literals = Array.from(source.matchAll(STRING_LITERAL), match => match[0].slice(1, -1));
     return literals.flatMap(literal => {
       const name = literal.replace(/^\$\{[^}]*dirname\}/, '.').replace(/\$\{[^}]*\}/g, '\0');
       const path = resolve(folder, name);
       if (name.startsWith('\0') || pathWithin(path, folder) !== undefined || name.startsWith('/')) return [];
       const glob = toGlob(path);
       if (known.some(other => picomatch.isMatch(other, glob, { dot: true }))) return [];
-      // The last is for `readFileSync`, whose paths start where Vitest runs.
-      return [glob, `${glob}/**`, toGlob(resolve(root, name))];
+      // The paths of `readFileSync` start where Vitest runs.
+      const fromRoot = resolve(root, name);
+      const isReadFrom = readsFiles && pathWithin(fromRoot, folder) === undefined;
+      return [glob, `${glob}/**`, toGlob(fromRoot), ...(isReadFrom ? [`${toGlob(fromRoot)}/**`] : [])];
     });
   });
   const matches = picomatch(globs, { dot: true });
   return file => matches(file.replaceAll('\\', '/'));
+}
+
+/** Each `path: { git: 'revision' }` in `modules`, as `hidden` has them. */
+export function hiddenFromGit(modules: readonly string[]): FileSources[] {
+  const matches = modules.flatMap(module => [...readFileSync(module, 'utf8').matchAll(FROM_GIT)]);
+  return matches
+    .filter(([, name]) => name !== 'workspace')
+    .map(([, name, quoted, git]) => ({ [name ?? quoted!]: { git: git! } }));
 }
 
 function toGlob(path: string): string {

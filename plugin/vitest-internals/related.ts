@@ -22,7 +22,7 @@ export function extendRelated(
     const kept = new Set((await filter(files)).map(keyOf));
     const { related } = vitest.config;
     const leftOut = files.filter(file => !kept.has(keyOf(file)));
-    if (related?.length) for (const file of await (added ??= choose(leftOut, related))) kept.add(keyOf(file));
+    if (related) for (const file of await (added ??= choose(leftOut, related))) kept.add(keyOf(file));
     return files.filter(file => kept.has(keyOf(file)));
   };
 }

@@ -1,8 +1,9 @@
 // Which of a project's files a recording depends on.
-import { readFileSync, statSync } from 'node:fs';
+import { lstatSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
-import { unlessGone } from '../common/files.ts';
+import { destinationOf, isFolder, unlessGone } from '../common/files.ts';
+import { inputGlobs } from '../common/globs.ts';
 import { relativePath, withoutParents } from '../common/paths.ts';
 import { RECORDINGS_FOLDER, type RecordingSpec } from '../common/replay.ts';
 import { DEFAULT_STATE_DIR } from '../store/folders.ts';
@@ -34,24 +35,25 @@ const isTestFile = picomatch([...OUTPUTS, ...TEST_FILES], { dot: true });
 export class Inputs {
   /** Equal for inputs that choose the same files. */
   readonly key: string;
-  readonly globs: readonly string[] | undefined;
-  /** A glob counts from the agent's folder and from the flow's file, since either could be meant. */
-  readonly bases: string[];
+  /** By the folder that they start in: the agent's and the flow file's, since either could be meant. Absent for all files. */
+  readonly globs: ReadonlyMap<string, string[]> | undefined;
   readonly #root: string;
   readonly #cwd: string;
   readonly #left: readonly string[];
   readonly #isTestCode: (path: string) => boolean;
-  readonly #matches: (path: string) => boolean;
+  readonly #matchers: ((path: string) => boolean)[];
 
   constructor({ root, file, inputs, testCode }: RecordingSpec, cwd: string, stateDir: string) {
-    this.globs = inputs?.map(glob => glob.replace(/^(!?)\.\//, '$1').replace(/\/$/, ''));
-    this.bases = inputs ? [...new Set([cwd, dirname(file)])] : [];
-    this.key = JSON.stringify([root, cwd, stateDir, testCode, this.globs, this.bases]);
+    this.globs = inputs && new Map([cwd, dirname(file)].map(base => [base, inputGlobs(inputs, base)]));
+    this.key = JSON.stringify([root, cwd, stateDir, testCode, this.globs && [...this.globs]]);
     this.#root = root;
     this.#cwd = cwd;
     this.#left = [...testCode.files, stateDir];
     this.#isTestCode = lazyMatcher(testCode.globs);
-    this.#matches = lazyMatcher(this.globs?.flatMap(glob => [glob, `${glob}/**`]) ?? []);
+    this.#matchers = Array.from(this.globs ?? [], ([base, globs]) => {
+      const matches = lazyMatcher(globs);
+      return path => matches(relativePath(base, path));
+    });
   }
 
   /** Flows, their configuration and what they write. Editing an assertion must not outdate a recording. */
@@ -69,12 +71,12 @@ export class Inputs {
     return this.#left.some(left => path === left || path.startsWith(left + sep));
   }
 
-  /** The files of `paths` that count. `read` gives an instruction file's text, for the files that it imports. */
-  choose(paths: readonly string[], read = readText): string[] {
+  /** The files of `paths` that count. For a workspace, `readCopy` gives an instruction file's text as it was copied. */
+  choose(paths: readonly string[], readCopy?: (path: string) => string): string[] {
     const candidates = paths.filter(path => !this.isOfTests(path));
     if (!this.globs) return candidates;
     const known = new Set(candidates);
-    const named = candidates.filter(path => this.bases.some(base => this.#matches(relativePath(base, path))));
+    const named = candidates.filter(path => this.#matchers.some(matches => matches(path)));
     // A CLI loads the instructions of its own folder and those above, and those above a file that it reads.
     const folders = new Set<string>();
     for (let folder of [this.#cwd, ...named.map(dirname)]) {
@@ -87,9 +89,16 @@ export class Inputs {
       }),
     );
     for (const path of instructions) {
-      for (const imported of importsOf(path, read)) if (known.has(imported)) instructions.add(imported);
+      for (const imported of importsOf(path, readCopy)) if (known.has(imported)) instructions.add(imported);
     }
-    return [...new Set([...named, ...instructions])];
+    const chosen = new Set([...named, ...instructions]);
+    // A workspace's hash of a link is that of its text. Without one, a link to a file is read through.
+    for (const link of chosen) {
+      const target = isLink(link) && (readCopy || isFolder(link)) && destinationOf(link);
+      if (!target) continue;
+      for (const path of candidates) if (path === target || path.startsWith(target + sep)) chosen.add(path);
+    }
+    return [...chosen];
   }
 }
 
@@ -104,6 +113,10 @@ export function isInstructionFile(path: string): boolean {
 export function importsOf(path: string, read = readText): string[] {
   const names = path.endsWith('.md') ? read(path).matchAll(/(?<!\S)@(\S*\w)/g) : [];
   return Array.from(names, ([, name]) => resolve(dirname(path), name!));
+}
+
+function isLink(path: string): boolean {
+  return unlessGone(() => lstatSync(path).isSymbolicLink()) ?? false;
 }
 
 function readText(path: string): string {

@@ -84,7 +84,7 @@ export async function listFiles(root: string, cwd: string, inputs: Inputs, env: 
     ignoredInstructions(),
     listRepository(cwd, ':/').then(files => files ?? search(top)),
     // What `inputs` names counts even where git ignores it.
-    ...inputs.bases.map(base => search(base, inputs.globs, ['**/.git/**'])),
+    ...Array.from(inputs.globs ?? [], ([base, globs]) => search(base, globs, ['**/.git/**'])),
   ]);
   const listed = [...new Set(lists.flat().map(path => resolve(path)))];
 

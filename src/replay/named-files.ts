@@ -1,7 +1,9 @@
 // Hashes the files that options name, such as a wrapper or a system prompt, so that an edit outdates a recording.
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { globSync } from 'tinyglobby';
+import { orUndefined } from '../common/error-data.ts';
 import { isFile, statsOf } from '../common/files.ts';
 import { pathWithin, relativePath } from '../common/paths.ts';
 import { cacheFinder } from '../workspace/caches.ts';
@@ -9,7 +11,7 @@ import { digest, digestAnyLineEndings } from './hashes.ts';
 import { INSTALLED, NOT_CONTENT, TEST_FILES } from './inputs.ts';
 
 const MODULE = /\.[cm]?[jt]sx?$/;
-const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"](\.\.?\/[^'"\n]+)['"]/g;
+const OWN_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"]((?:\.\.?\/|#)[^'"\n]+)['"]/g;
 const ENDINGS = ['', '.ts', '.js', '.mts', '.mjs', '/index.ts', '/index.js'];
 const QUOTED_VALUE = /[=:[,] ?(?:"([^"\n]+)"|'([^'\n]+)')/g;
 
@@ -72,12 +74,15 @@ export function digestWithImports(entry: string): string {
   );
 }
 
-/** A file and, if it is a module, the modules and JSON files that it names by a relative path. */
-export function withImports(entry: string): string[] {
+/** A file and, if it is a module, the modules and JSON files that it names by a relative path, or by `#` with `subpaths`. */
+export function withImports(entry: string, { subpaths = false } = {}): string[] {
   const paths = new Set(isFile(entry) ? [entry] : []);
   for (const path of paths) {
-    for (const [, specifier] of MODULE.test(path) ? readFileSync(path, 'utf8').matchAll(RELATIVE_IMPORT) : []) {
-      const named = resolve(dirname(path), specifier!);
+    for (const [, specifier] of MODULE.test(path) ? readFileSync(path, 'utf8').matchAll(OWN_IMPORT) : []) {
+      const named = specifier!.startsWith('#')
+        ? subpaths && orUndefined(() => createRequire(path).resolve(specifier!))
+        : resolve(dirname(path), specifier!);
+      if (!named) continue;
       const found = [...ENDINGS.map(ending => named + ending), named.replace(/js$/, 'ts')].find(isFile);
       if (found && (MODULE.test(found) || found.endsWith('.json'))) paths.add(found);
     }

@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { flowProject } from '../support/flows.ts';
 import { VITEST_VERSIONS } from '../support/project.ts';
@@ -71,6 +73,32 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
     await settles('heard second', 2);
     project.write({ 'a.flow.ts': project.read('a.flow.ts').replace('heard', 'then') });
     await settles('then second', 3);
+  });
+
+  test("watch mode follows a script's imports and a deleted file, and still runs what imports a fixture's file", async () => {
+    const project = flowProject(
+      {
+        'a.flow.ts': `flow({ workspace: './shop' }, step => { console.log('a has', step('hi'), fs.readdirSync(step.cwd).length); });`,
+        'b.flow.ts': `import { price } from './shop/price.js'; test('b', () => { console.log('b has', price); });`,
+        'shop/price.js': 'export const price = 1;',
+        'shop/extra.txt': '',
+        'model.ts': `export { default } from './answers.ts';`,
+        'answers.ts': `export default () => 'first';`,
+      },
+      {},
+      { vitest },
+    );
+    const { output } = project.startVitest(['watch', '--project', 'flows']);
+    const settlesAfter = text =>
+      vi.waitFor(() => expect(output()).toMatch(new RegExp(`${text}[^]*Waiting for file changes`)), 60_000);
+
+    await settlesAfter('a has first 2');
+    project.write({ 'answers.ts': `export default () => 'second';` });
+    await settlesAfter('a has second 2');
+    rmSync(join(project.dir, 'shop/extra.txt'));
+    await settlesAfter('a has second 1');
+    project.write({ 'shop/price.js': 'export const price = 2;' });
+    await settlesAfter('b has 2');
   });
 });
 
