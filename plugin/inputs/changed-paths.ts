@@ -41,9 +41,8 @@ async function linksByTarget(top: string): Promise<Map<string | undefined, strin
   const rows = await gitOutput(top, ['ls-files', '-z', '--stage']).catch(() => []);
   const links = rows.flatMap(row => (row.startsWith(LINK_MODE) ? join(top, row.slice(row.indexOf('\t') + 1)) : []));
   // The change may be that the target is gone.
-  return Map.groupBy(
-    links,
-    link => destinationOf(link) ?? orUndefined(() => resolve(dirname(link), readlinkSync(link))),
+  return Map.groupBy(links, link =>
+    orUndefined(() => destinationOf(link) ?? resolve(dirname(link), readlinkSync(link))),
   );
 }
 

@@ -2,7 +2,7 @@
 import type { TestSpecification } from 'vitest/node';
 import { ancestorsOf } from '../../src/common/paths.ts';
 import { Changes, isAffected, isInstructionBelow, modulesOf } from './files.ts';
-import { type Input, namedInputs } from './inputs.ts';
+import type { Input } from './inputs.ts';
 import { hiddenFromGit, spelledOutIn } from './spelled-out.ts';
 
 /** `inputsOf` gives what the options of a file's flows name, or `undefined` for a file that didn't load. */
@@ -24,7 +24,7 @@ export function affectedFiles(
     // What `step.copy`, `step.verify` or a role uses is known only when the flow runs.
     const modules = modulesOf(file.moduleId, file.project);
     return (
-      hiddenFromGit(modules).some(hidden => namedInputs({ hidden }, root).some(isHit)) ||
+      isHit({ kind: 'globs', path: root, globs: hiddenFromGit(modules) }) ||
       changed.some(spelledOutIn(modules, root, pathsOf(inputs)))
     );
   });

@@ -23,9 +23,12 @@ const NOT_INPUT = [
   'worktrees/**',
 ];
 
+type Checkout = [index: string[], edited: string[]];
+
 /** Hashes each input once in a run, as it is when it is first asked for. */
 export class InputDigests {
   readonly #known = new Map<string, Promise<string>>();
+  readonly #nested = new Map<string, Promise<Checkout>>();
   readonly #testFiles: readonly string[];
   readonly #runStartedAt: number;
 
@@ -55,7 +58,7 @@ export class InputDigests {
       case 'path':
         return digestFiles(await filesAt(path));
       case 'modules':
-        return (await this.#digestCode(path, project)) + settingsOf(project);
+        return this.#digestCode(path, project);
       case 'setup':
         return digestFiles((await Promise.all([...projectPathsIn(input.commands, [path])].map(filesAt))).flat());
       case 'instructions':
@@ -77,22 +80,27 @@ export class InputDigests {
   /** Code that reads files depends on those that it spells out. Untracked ones don't count, as it may write them too. */
   async #digestCode(filepath: string, project: TestProject): Promise<string> {
     const modules = modulesOf(filepath, project);
-    const digest = await digestFiles(modules);
+    const code = modules.map(module => readFileSync(module, 'utf8')).join('\n');
+    const digest = (await digestFiles(modules)) + settingsOf(project, code);
     // Vite may have read it before the edit, so the trial may not have run what is on disk.
     if (modules.some(module => statSync(module).ctimeMs > this.#runStartedAt)) return crypto.randomUUID();
-    if (!modules.some(module => readFileSync(module).includes('readFile'))) return digest;
+    if (!code.includes('readFile')) return digest;
     const isRead = spelledOutIn(modules, project.config.root);
     return digest + (await this.#digestCheckout(dirname(filepath), [], isRead));
   }
 
   /** The index has the hashes of most files, so only those that differ from it are read. */
-  async #digestCheckout(cwd: string, untracked: string[], isWanted: PathTest = () => true): Promise<string> {
+  async #digestCheckout(
+    cwd: string,
+    untracked: string[],
+    isWanted: PathTest = () => true,
+    isNested = false,
+  ): Promise<string> {
     const top = repositoryOf(cwd);
     if (top === undefined) return '';
     const counts = (name: string): boolean =>
       isWanted(join(top, name)) && !isOfTests(name) && !this.#testFiles.includes(join(top, name));
-    const list = (...args: string[]): Promise<string[]> => gitOutput(top, ['ls-files', '-z', ...args]);
-    const [index, edited] = await Promise.all([list('--stage'), list('--modified', ...untracked)]);
+    const [index, edited] = await (isNested ? this.#listNested(top, untracked) : listCheckout(top, untracked));
     const nameIn = (row: string): string => row.slice(row.indexOf('\t') + 1);
     const nested = [
       ...index.filter(row => row.startsWith(SUBMODULE_MODE)).map(nameIn),
@@ -102,16 +110,35 @@ export class InputDigests {
       .filter(folder => repositoryOf(folder) === folder);
     const digests = await Promise.all([
       digestFiles(edited.filter(counts).map(name => join(top, name))),
-      ...nested.map(folder => this.#digestCheckout(folder, untracked, isWanted)),
+      ...nested.map(folder =>
+        this.#digestCheckout(folder, untracked, isWanted, true)
+          // Git refuses a repository of another user.
+          .catch(async () => digestFiles((await filesAt(folder)).filter(isWanted))),
+      ),
     ]);
     return hash('sha256', [...index.filter(row => counts(nameIn(row))), ...digests].join('\0'));
   }
+
+  /** A project may have dozens, and each flow file asks. */
+  #listNested(top: string, untracked: string[]): Promise<Checkout> {
+    const key = [top, ...untracked].join('\0');
+    if (!this.#nested.has(key)) this.#nested.set(key, listCheckout(top, untracked));
+    return this.#nested.get(key)!;
+  }
 }
 
-/** What the configuration gives to a flow's code. Some pass on the whole environment, which differs from run to run. */
-function settingsOf({ config, vite }: TestProject): string {
-  const env = Object.entries(config.env ?? {}).filter(([name, value]) => value !== process.env[name]);
-  return JSON.stringify([env, config.defines, vite.config.define]);
+function listCheckout(top: string, untracked: string[]): Promise<Checkout> {
+  const list = (...args: string[]): Promise<string[]> => gitOutput(top, ['ls-files', '-z', ...args]);
+  return Promise.all([list('--stage'), list('--modified', ...untracked)]);
+}
+
+/** What the configuration gives to `code`. */
+function settingsOf({ config, vite }: TestProject, code: string): string {
+  // Some configs pass on the whole environment, or define the time of the build. Both differ from run to run.
+  const env = { ...config.env };
+  const own = Object.entries(env).filter(([name, value]) => !('PATH' in env) || value !== process.env[name]);
+  const defined = Object.entries({ ...vite.config.define, ...config.defines }).filter(([name]) => code.includes(name));
+  return JSON.stringify([own, vite.config.env, defined]);
 }
 
 async function filesAt(path: string): Promise<string[]> {

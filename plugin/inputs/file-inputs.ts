@@ -13,7 +13,7 @@ export class FileInputs {
   readonly declare: SuiteCalls['declareInputs'] | undefined;
   readonly #vitest: Vitest;
   readonly #byFile = new Map<string, Map<string, Input[]>>();
-  /** Each run of a file declares its inputs anew. */
+  /** The paths that an input stands for. Each run of a file declares its inputs anew, so none is stale. */
   readonly #watched = new WeakMap<Input, string[]>();
 
   /** `endThreads` ends the threads on which files were evaluated. */
@@ -41,7 +41,10 @@ export class FileInputs {
       return this.#watched.get(input)!.some(path => touched.has(path));
     };
     for (const [filepath, byCell] of this.#byFile) {
-      if ([...byCell.values()].flat().some(holds) && isFile(filepath)) this.#vitest.watcher.onFileChange(filepath);
+      if (![...byCell.values()].flat().some(holds) || !isFile(filepath)) continue;
+      this.#vitest.watcher.onFileChange(filepath);
+      // One of the user's `watchTriggerPatterns` may have run other files in its place.
+      this.#vitest.watcher.changedTests.add(filepath);
     }
   }
 

@@ -15,7 +15,7 @@ export type Input =
   | { kind: 'tracked'; path: string }
   /** A workspace that is made from the repository of this folder. */
   | { kind: 'revision'; path: string; revision: string }
-  /** The files below this folder that `setup` names. */
+  /** The files below this folder that `setup` or `env.PATH` names. */
   | { kind: 'setup'; path: string; commands: readonly string[] }
   /** The option `inputs`, or what `overlay` or `hidden` takes from the working tree, from this folder. */
   | { kind: 'globs'; path: string; globs: readonly string[] };
@@ -40,16 +40,17 @@ export function namedInputs(options: AgentOptions & { from?: string; hidden?: Fi
   const laid = [overlay, hidden].flatMap(map => Object.entries(map ?? {}));
   const sources = laid.map(([, source]) => source);
   const named = [script, model, dir, from, ...sources].filter(path => typeof path === 'string' && isAbsolute(path));
-  // A wrapper, or an argument such as `--mcp-config=servers.json`. Those of the project count, as do its folders on the PATH.
+  // A wrapper, or an argument such as `--mcp-config=servers.json`, if it is a part of the project.
   const inArguments = [command, extraArgs]
     .flat()
     .filter(word => /^\S*[./]\w\S*$/.test(word))
-    .map(word => resolve(cwd, word.replace(/^[\w.-]+=/, '')));
-  const onPath = options.env?.PATH?.split(delimiter).filter(isAbsolute) ?? [];
-  const tools = [...inArguments, ...onPath].filter(path => pathWithin(root, path) && !path.includes('node_modules'));
-  const inputs = [...(named as string[]), ...tools].map((path): Input => ({ kind: 'path', path: resolve(path) }));
+    .map(word => resolve(cwd, word.replace(/^[\w.-]+=/, '')))
+    .filter(path => pathWithin(root, path) && !path.includes('node_modules'));
+  const inputs = [...(named as string[]), ...inArguments].map((path): Input => ({ kind: 'path', path: resolve(path) }));
   if (git !== undefined) inputs.push({ kind: 'revision', path: cwd, revision: git });
-  if (setup?.length) inputs.push({ kind: 'setup', path: root, commands: setup });
+  const onPath = options.env?.PATH?.split(delimiter).filter(path => isAbsolute(path) && pathWithin(root, path)) ?? [];
+  const commands = [...(setup ?? []), ...onPath];
+  if (commands.length > 0) inputs.push({ kind: 'setup', path: root, commands });
   for (const [target, source] of laid) {
     if (typeof source !== 'object' || !source || !('git' in source)) continue;
     if (source.git !== 'working-tree') inputs.push({ kind: 'revision', path: cwd, revision: source.git });

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import picomatch from 'picomatch';
-import type { FileSources } from '../../src/common/options.ts';
 import { pathWithin } from '../../src/common/paths.ts';
 
 const STRING_LITERAL = /'([^'\n]+)'|"([^"\n]+)"|`([^`\n]+)`/g;
-const FROM_GIT = /(?:\b(\w+)|['"]([^'"\n]+)['"])\s*:\s*\{\s*git:\s*['"]([^'"\n]+)['"]/g;
+const FROM_MOVING_REVISION = /(?:\b(\w+)|['"]([^'"\n]+)['"])\s*:\s*\{\s*git:(?!\s*['"][\da-f]{7,}['"])/g;
+const IN_WORKSPACE = /\b(?:join|resolve)\(\s*\w+\.cwd\s*,[^)]*\)/g;
 
 /**
  * Tells whether a string in one of `modules` reads as the path of a file, or of a folder above it. In a template, `${…}`
@@ -19,9 +19,8 @@ export function spelledOutIn(
   const globs = modules.flatMap(module => {
     const folder = dirname(module);
     const source = readFileSync(module, 'utf8');
-    const readsFiles = /readFile|readdir/.test(source);
-    const literals = Array.from(source.matchAll(STRING_LITERAL), match => match[0].slice(1, -1));
-    return literals.flatMap(literal => {
+    const mayBeRead = new Set(/readFile|readdir/.test(source) ? literalsIn(source.replace(IN_WORKSPACE, '')) : []);
+    return literalsIn(source).flatMap(literal => {
       const name = literal.replace(/^\$\{[^}]*dirname\}/, '.').replace(/\$\{[^}]*\}/g, '\0');
       const path = resolve(folder, name);
       if (name.startsWith('\0') || pathWithin(path, folder) !== undefined || name.startsWith('/')) return [];
@@ -29,7 +28,7 @@ export function spelledOutIn(
       if (known.some(other => picomatch.isMatch(other, glob, { dot: true }))) return [];
       // The paths of `readFileSync` start where Vitest runs.
       const fromRoot = resolve(root, name);
-      const isReadFrom = readsFiles && pathWithin(fromRoot, folder) === undefined;
+      const isReadFrom = mayBeRead.has(literal) && pathWithin(fromRoot, folder) === undefined;
       return [glob, `${glob}/**`, toGlob(fromRoot), ...(isReadFrom ? [`${toGlob(fromRoot)}/**`] : [])];
     });
   });
@@ -37,12 +36,14 @@ export function spelledOutIn(
   return file => matches(file.replaceAll('\\', '/'));
 }
 
-/** Each `path: { git: 'revision' }` in `modules`, as `hidden` has them. */
-export function hiddenFromGit(modules: readonly string[]): FileSources[] {
-  const matches = modules.flatMap(module => [...readFileSync(module, 'utf8').matchAll(FROM_GIT)]);
-  return matches
-    .filter(([, name]) => name !== 'workspace')
-    .map(([, name, quoted, git]) => ({ [name ?? quoted!]: { git: git! } }));
+/** The targets in `modules` that are written as `hidden` takes them from git, as in `test: { git: 'main' }`. */
+export function hiddenFromGit(modules: readonly string[]): string[] {
+  const matches = modules.flatMap(module => [...readFileSync(module, 'utf8').matchAll(FROM_MOVING_REVISION)]);
+  return matches.flatMap(([, name, quoted]) => (name === 'workspace' ? [] : (name ?? quoted!)));
+}
+
+function literalsIn(source: string): string[] {
+  return Array.from(source.matchAll(STRING_LITERAL), match => match[0].slice(1, -1));
 }
 
 function toGlob(path: string): string {

@@ -92,7 +92,7 @@ export class Inputs {
       for (const imported of importsOf(path, readCopy)) if (known.has(imported)) instructions.add(imported);
     }
     const chosen = new Set([...named, ...instructions]);
-    // A workspace's hash of a link is that of its text. Without one, a link to a file is read through.
+    // A workspace's hash of a link is that of its text. Without a workspace, a link to a file is read through.
     for (const link of chosen) {
       const target = isLink(link) && (readCopy || isFolder(link)) && destinationOf(link);
       if (!target) continue;

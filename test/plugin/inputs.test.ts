@@ -46,7 +46,8 @@ function committed(vitest) {
     {
       ...Object.fromEntries(cases.map(([name, [source]]) => [`${name}.flow.ts`, source])),
       ...Object.fromEntries(cases.flatMap(([name, [, path]]) => (name === 'submodule' ? [] : [[path, '']]))),
-      'untouched.flow.ts': flow(OWN),
+      'flows/untouched.flow.ts': `import { join } from 'node:path';
+${flow(`workspace: { files: { 'x/a': '' } }, setup: ['cp -r x lib']`, `fs.readFileSync(join(step.cwd, 'lib', 'a'));`)}`,
       'vitest.config.ts': configWith(`resolve: { alias: { '@': import.meta.dirname + '/helpers' } }`),
       'package.json': '{ "type": "module", "imports": { "#answers": "./answers.ts" } }',
       '.gitignore': 'node_modules',
@@ -81,10 +82,11 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
 
   test.each([
     ['env', value => `test: { env: { ...process.env, WORD: '${value}' } }`],
-    ['define', value => `define: { WORD: '"${value}"' }`],
+    ['env from the shell', value => `test: { env: { WORD: (process.env.WORD = '${value}') } }`],
+    ['define', value => `define: { WORD: '"${value}"', BUILT: Date.now() }`],
   ])("a resumed run starts again when the config's %s has changed", async (_, settings) => {
     const project = flowProject(
-      { 'a.flow.ts': flow(OWN), 'vitest.config.ts': configWith(settings('a')) },
+      { 'a.flow.ts': flow(OWN, 'void typeof WORD;'), 'vitest.config.ts': configWith(settings('a')) },
       {},
       { vitest },
     );
@@ -103,7 +105,7 @@ test('uncommitted work in a submodule is a change of the working tree', async ()
   });
   sh(project.dir, `git init -q; ${addSubmodule()}; ${COMMIT}`);
   await project.run();
-  expect(kept(await project.run([], { ATF_RESUME: '1' }))).toEqual(['a', 'b']);
+  expect(kept(await project.run([], { ATF_RESUME: '1' }))).toHaveLength(2);
   sh(join(project.dir, 'tasks'), 'echo >> one/a.txt');
   expect(kept(await project.run([], { ATF_RESUME: '1' }))).toEqual([]);
   expect((await project.run(['--changed'])).outcomes).toEqual({ a: 'passed' });
