@@ -51,9 +51,12 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
     const source = `
       flow({ name: 'assert' }, step => { expect.assertions(0); step.assert('say yes'); });
       flow({ name: 'verify', workspace: { files: { a: '' } }, trials: 2 }, step => { step('say a'); step.verify('true'); });
+      flow({ name: 'judge' }, step => { step('say a'); step.judge('Fine', { agent: { script: './judge.ts' } }); });
       flow({ name: 'none' }, step => { step('say a'); });`;
-    const { outcomes } = await projectWith({ test: { expect: { requireAssertions: true } } }, source).run();
-    expect(outcomes).toEqual({ assert: 'passed', verify: 'passed', none: 'failed' });
+    const project = projectWith({ test: { expect: { requireAssertions: true } } }, source);
+    project.write({ 'judge.ts': `export default () => '{ "reason": "Fine", "pass": true, "score": 1 }';` });
+    const { outcomes } = await project.run();
+    expect(outcomes).toEqual({ assert: 'passed', verify: 'passed', judge: 'passed', none: 'failed' });
   });
 
   describe('with passWithNoTests', () => {
