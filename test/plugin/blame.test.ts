@@ -1,6 +1,4 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { DRAW, flowProject } from '../support/flows.ts';
 import { VITEST_VERSIONS } from '../support/project.ts';
 
@@ -98,20 +96,20 @@ test("a run folder that can't be written is not the agent's failure", async () =
 
 test('a step that times out while the process is suspended is inconclusive', async () => {
   const project = flowProject({
-    'hangs.ts': `import { writeFileSync } from 'node:fs';
-      export default () => { writeFileSync('asked', ''); return { hang: true }; };`,
-    'a.flow.ts': `flow({ name: 'asleep', script: './hangs.ts' }, step => { step('hi', { timeoutMs: 3000 }); });`,
+    // The script suspends its own process, so the step can't time out first.
+    'hangs.ts': `import { execSync } from 'node:child_process';
+      export default ({ text }) => {
+        if (text === 'start') return 'started';
+        execSync('kill -STOP $PPID; sleep 3.5; kill -CONT $PPID');
+        return { hang: true };
+      };`,
+    'a.flow.ts': `flow({ name: 'asleep', script: './hangs.ts' }, step => { step('start'); step('hi', { timeoutMs: 3000 }); });`,
   });
-  const { child, done } = project.startVitest(['run', '--project', 'flows']);
-  onTestFinished(() => void child.kill('SIGCONT'));
 
-  await vi.waitUntil(() => existsSync(join(project.dir, 'asked')), { timeout: 60_000, interval: 10 });
-  child.kill('SIGSTOP');
-  await new Promise(resolve => setTimeout(resolve, 3500));
-  child.kill('SIGCONT');
+  const { output, outcomes } = await project.run();
 
-  expect((await done).output).toContain('was suspended for');
-  expect(project.readJson('.agenttaskflow/report.json').flows[0].outcome).toBe('inconclusive');
+  expect(output).toContain('was suspended for');
+  expect(outcomes).toEqual({ asleep: 'inconclusive' });
 });
 
 test("a failed hook, a flow that never asks and a missing program are not put down to the agent's bad luck", async () => {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { everyOne, flowProject } from '../support/flows.ts';
 import { VITEST_VERSIONS } from '../support/project.ts';
+import { NEVER_SUSPENDED } from './support.ts';
 
 test('a file with several flows, a loop and a correction starts its CLI once per cell, and remembers', async () => {
   const wrapper = cli => `#!/bin/sh\necho ${cli} >> "$(dirname "$0")/starts"\nexec ${cli} "$@"\n`;
@@ -120,7 +121,7 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
       { vitest },
     );
 
-    const { outcomes, flows } = await project.run();
+    const { outcomes, flows } = await project.run([], NEVER_SUSPENDED);
 
     expect(outcomes).toEqual({
       blocking: 'passed',

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { FIRST_LINE, flowProject } from '../support/flows.ts';
 import { VITEST_VERSIONS } from '../support/project.ts';
+import { NEVER_SUSPENDED } from './support.ts';
 
 describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
   test('a failure shows the prompt, the answer, the reason, the line and the logs', async () => {
@@ -152,7 +153,7 @@ test("after a timeout, later flows of the file don't run, rather than talk to an
     'a.flow.ts': `flow(step => step('hang', { timeoutMs: 200 })); flow(step => step('say hi'));`,
   });
 
-  const { report } = await project.run();
+  const { report } = await project.run([], NEVER_SUSPENDED);
 
   expect(report.flows.map(flow => [flow.outcome, flow.trials[0].error.name])).toEqual([
     ['failed', 'AgentTimeoutError'],

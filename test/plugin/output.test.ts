@@ -17,7 +17,9 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
     const { output } = project.startVitest(['run', '--project', 'flows']);
 
     await vi.waitFor(() => expect(output()).toContain('◌ Think'), { timeout: 60_000 });
-    expect(output()).toMatch(/a │ a\.flow\.ts \(scripted\)\n a │ ▾ Planning\n a │ {3}✓ Make a plan/);
+    // The first step is announced too, if it is slow.
+    const shown = output().replace(/^.*◌ Make a plan.*\n/gm, '');
+    expect(shown).toMatch(/a │ a\.flow\.ts \(scripted\)\n a │ ▾ Planning\n a │ {3}✓ Make a plan/);
   });
 
   test('steps have their own names in the verbose, JSON and JUnit output, and secrets are in none', async () => {

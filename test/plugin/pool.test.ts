@@ -94,7 +94,8 @@ test('a file that is edited before its turn runs as it is then', async () => {
 
   const { output } = await project.run();
 
-  expect(output).toMatch(/It is the edited one.*Test Files +1 failed \| 1 passed/s);
+  expect(output).toContain('Error: It is the edited one');
+  expect(output).toMatch(/Test Files +1 failed \| 1 passed/);
 });
 
 test('import.meta.glob finds the files that are there when its turn comes', async () => {

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { DRAW, flowProject, MODEL } from '../support/flows.ts';
@@ -31,6 +31,10 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
     );
     const { child, output, done } = project.startVitest(['run', '--project', 'flows']);
     await vi.waitFor(() => expect(output()).toContain('hang running'), { timeout: 60_000 });
+    // Trials are saved in the background.
+    await expect
+      .poll(() => readFileSync(savedFiles(project)[0], 'utf8').match(/\}\n/g), { timeout: 30_000 })
+      .toHaveLength(3);
     child.kill('SIGKILL');
     await done;
     appendFileSync(savedFiles(project)[0], '{"format":1,"flow":"cut in the mid');

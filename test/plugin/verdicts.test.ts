@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { FIRST_LINE, flowProject } from '../support/flows.ts';
 import { tempDir, VITEST_VERSIONS } from '../support/project.ts';
+import { NEVER_SUSPENDED } from './support.ts';
 
 describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
   test('a flow that only measures is forgiven for its agent, and for nothing else', async () => {
@@ -18,7 +19,7 @@ describe.each(VITEST_VERSIONS)('on Vitest %i', vitest => {
       { vitest },
     );
 
-    const { outcomes, flows } = await project.run();
+    const { outcomes, flows } = await project.run([], NEVER_SUSPENDED);
 
     expect(outcomes).toEqual({
       agent: 'passed',

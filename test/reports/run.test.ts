@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { VITEST_VERSIONS } from '../support/project.ts';
 import { createSuite, flowFile, results, suiteConfig } from './suite.ts';
@@ -239,8 +240,17 @@ describe('a baseline', () => {
       '--reporter=junit',
       '--outputFile.junit=out.xml',
     ];
-    const { output } = await suite.flows(args, results({ worse: 'F', down: 'FFI' }));
-    expect(output).toMatch(/FAIL .*a\.flow\.ts > worse\nBaselineError: Worse than the baseline: 0\/3 against 19\/20/);
+    const { child, done } = suite.startVitest(
+      ['run', '--project=flows', ...args],
+      results({ worse: 'F', down: 'FFI' }),
+    );
+    // In the joint output, stdout may come between the two lines.
+    let stderr = '';
+    child.stderr.on('data', text => (stderr += text));
+    await done;
+    expect(stripVTControlCharacters(stderr)).toMatch(
+      /FAIL .*a\.flow\.ts > worse\nBaselineError: Worse than the baseline: 0\/3 against 19\/20/,
+    );
     expect(suite.readJson('out.json')).toMatchObject({ success: false, numFailedTests: 2, numPassedTests: 1 });
     expect(suite.read('out.xml')).toContain('<failure message="Worse than the baseline');
     expect(suite.outcomes()).toEqual({ worse: 'failed', down: 'inconclusive', fine: 'passed' });
