@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { VITEST_VERSIONS } from '../support/project.ts';
 import { COMMIT, INIT, sh } from '../workspace/support.ts';
@@ -16,7 +17,7 @@ test('of 20 files with one prompt changed, that file goes live, and the summary 
   const second = await project.pass();
   expect(second.asked).toEqual(['slow 100', 'say seven']);
   expect(sourcesOf(second)).toEqual({ ...Object.fromEntries(names.map(name => [name, 'replayed'])), f7: 'scripted' });
-  expect(second.output).toMatch(/19 trials replayed .* Replay saved [\d.]+s and 570 tokens/);
+  expect(second.output).toMatch(/19 trials replayed .* Replay saved (\d+m )?[\d.]+s and 570 tokens/);
   expect(second.output).toContain('Recorded 1 conversation.');
 });
 
@@ -153,15 +154,18 @@ test('in watch mode an edited assertion replays, and an edited prompt goes live'
   const asked = () => readFileSync(project.log, 'utf8').slice(earlier).split('\n').slice(0, -1);
   const watcher = project.startVitest(['watch', '--project', 'flows'], { ASKED: project.log });
   const ran = count => vi.waitUntil(() => watcher.output().split('Waiting for file changes').length > count, 60_000);
+  // In one write of the same length. Emptying the file first is a change too, and could start a run of its own.
+  const overwrite = (from, to) =>
+    writeFileSync(join(project.dir, 'a.flow.ts'), project.read('a.flow.ts').replace(from, to), { flag: 'r+' });
   await ran(1);
   expect(asked().sort()).toEqual(['say first', 'say first', 'say x', 'say y']);
 
-  project.edit('a.flow.ts', 'Got ', 'Now ');
+  overwrite('Got ', 'Now ');
   await ran(2);
   expect(watcher.output()).toContain('Now x');
   expect(asked()).toHaveLength(4);
 
-  project.edit('a.flow.ts', 'say x', 'say z');
+  overwrite('say x', 'say z');
   await ran(3);
   expect(asked().slice(4)).toEqual(['say first', 'say z']);
   expect(watcher.output()).not.toContain('FAIL');

@@ -20,7 +20,7 @@ flow({ name: 'edits', workspace: './fixture', approvals: 'auto' }, step => {
   step('run echo again > a.txt; exit 3');
   expect(step.last).toHaveChangedOnly('a.txt');
   expect(step.last.commands).toMatchObject([{ exitCode: 3 }]);
-  step.exec('node', ['-p', '"took " + Math.random() + "ms"']);
+  step.exec('node', ['-p', '"took " + Math.random().toFixed(9) + "ms"']);
   step.judge('It worked in ' + step.cwd);
 });
 

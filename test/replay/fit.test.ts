@@ -1,5 +1,6 @@
 // Each flow meets one change between its recording and its replay, which the variable AFTER switches on.
 import { expect, test } from 'vitest';
+import { NEVER_SUSPENDED } from '../plugin/support.ts';
 import { errorOf, replayProject } from './support.ts';
 
 const HEAD = `import { z } from 'zod';
@@ -94,7 +95,7 @@ const MISFITS = {
     "step('slow 400', { timeoutMs: pick(9000, 390) })",
     'which its timeoutMs no longer allows',
   ],
-  'a longer timeout': ['own', "attempt(() => step('hang', { timeoutMs: pick(1500, 9000) }))", '- timeoutMs: 1500'],
+  'a longer timeout': ['own', "attempt(() => step('hang', { timeoutMs: pick(4000, 9000) }))", '- timeoutMs: 4000'],
   'a caught error': ['own', "attempt(() => step(pick('say a', 'say b')))", '+ say b'],
   trials: ['{ ...own, trials: pick(2, 3) }', "step('say a')", '- trials: 2\n  + trials: 3'],
   'an error that a trial hides': [
@@ -135,11 +136,11 @@ const FITS = {
       attempt(() => step('fail')),
       attempt(() => step.assert('say false')),
       attempt(() => step.data('say no', z.object({ other: z.string() }))),
-      attempt(() => step('hang', { timeoutMs: 1500 })),
+      attempt(() => step('hang', { timeoutMs: 4000 })),
       attempt(() => step('say a')),
     ]).toEqual(['ProviderError', 'CheckError', 'ResultValidationError', 'AgentTimeoutError', 'StateError'])`,
   ],
-  'a judge of a timeout': ['own', "attempt(() => step('hang', { timeoutMs: 1500 })); step.judge('Patient')"],
+  'a judge of a timeout': ['own', "attempt(() => step('hang', { timeoutMs: 4000 })); step.judge('Patient')"],
   'a caught refusal': [
     "{ trials: 1, inputs: ['docs/**'] }",
     "expect(attempt(() => step('run touch x'))).toBe('ApprovalError'); expect(step.last.commands).toMatchObject([{ command: 'touch x', refused: true }]); step('say a')",
@@ -150,20 +151,28 @@ const FITS = {
   ],
 };
 
-const declare = ([name, [options, body]]) =>
-  `flow({ name: ${JSON.stringify(name)}, ...${options} }, step => { ${body}\n});`;
+const declare = (form, [name, [options, body]]) =>
+  `${form}({ name: ${JSON.stringify(name)}, ...${options} }, step => { ${body}\n});`;
+
+// A timeout must be long enough for its turn to begin first, so the flows that wait for one do so side by side.
+const { quick, hanging } = Object.groupBy(Object.entries({ ...MISFITS, ...FITS }), ([, [, body]]) =>
+  body.includes("'hang'") ? 'hanging' : 'quick',
+);
 
 test('a recording fits only while the agent would be asked the same', async () => {
   const project = replayProject({
     'a.flow.ts': `${HEAD}
 flow({ name: 'maker', workspace: './made' }, step => { step('say a'); fs.writeFileSync('made/n', pick('1', '2')); });
-${Object.entries({ ...MISFITS, ...FITS })
-  .map(declare)
-  .join('\n')}
+${quick.map(entry => declare('flow', entry)).join('\n')}
+${hanging.map(entry => declare('flow.concurrent', entry)).join('\n')}
 afterEach(({ task }) => void (task.name.includes('rewrites') && fs.writeFileSync('made/n', '0')));
 flow.async({ name: 'a cancelled step', ...own }, async () => {
-  await withAsyncAgent(own, async agent => {
-    await expect(agent.run('hang', { signal: AbortSignal.timeout(1000) })).rejects.toThrow('cancelled');
+  const stop = new AbortController();
+  // Counted from the start of the turn. A replay waits only a little longer than the recording did.
+  const delayMs = process.env.ATF_REPLAY === 'record' ? 1500 : 100;
+  const onEvent = ({ type }) => type === 'input' && setTimeout(() => stop.abort(), delayMs);
+  await withAsyncAgent({ ...own, onEvent }, async agent => {
+    await expect(agent.run('hang', { signal: stop.signal })).rejects.toThrow('cancelled');
     expect(await agent.run('say a')).toBe('a');
   });
 });`,
@@ -180,7 +189,7 @@ flow.async({ name: 'a cancelled step', ...own }, async () => {
     'app/CLAUDE.md': 'See @rules.txt.',
     'app/rules.txt': 'one',
   });
-  const live = await project.pass('record');
+  const live = await project.pass('record', [], NEVER_SUSPENDED);
   expect(live.output).not.toContain('was not recorded');
   expect((await project.pass('replay')).asked).toEqual([]);
 

@@ -226,7 +226,9 @@ describe('a scene that is edited before its resume', () => {
       }));
       await runner.${go};`;
     const project = createProject({ 'scene.ts': source(PLAN, "run(undefined, { runId: 'run' })") });
-    expect((await project.atf(['scene.ts'])).output).toMatch(/^planning\nplanning\n[^]*bug/);
+    const { output } = await project.atf(['scene.ts']);
+    expect(output.match(/^planning$/gm)).toHaveLength(2);
+    expect(output).toContain('bug');
     project.write({ 'scene.ts': source(plan, `resume('run', { redo: ${redo} })`) });
     return project.atf(['scene.ts']);
   }

@@ -40,36 +40,39 @@ async function liveThrough(deaths) {
   const project = createProject({ 'model.mjs': MODEL, 'scene.mjs': SOURCE });
   const TMPDIR = join(tempDir(), 'tmp');
   let result;
+  let died = 0;
   for (const { at, ...next } of [...deaths, {}]) {
     // As after a reboot.
     rmSync(TMPDIR, { recursive: true, force: true });
     mkdirSync(TMPDIR);
     result = await project.node(['scene.mjs'], { TMPDIR, KILL_AT: String(at) });
     if (result.signal === null) break;
+    died++;
     project.write({ 'scene.mjs': await restyled(next) });
   }
   expect(result.exitCode, result.output).toBe(0);
-  return { ...JSON.parse(/^\{.*/m.exec(result.output)[0]), log: readLines(project.dir, 'log.jsonl') };
+  return { ...JSON.parse(/^\{.*/m.exec(result.output)[0]), died, log: readLines(project.dir, 'log.jsonl') };
 }
 
 test('a scene that is killed at random and reformatted repeats no call, loses no file and uses no stale approval', async () => {
   const { moments } = await liveThrough([]);
   const death = fc.tuple(fc.integer({ min: 1, max: moments }), style).map(([at, rest]) => ({ at, ...rest }));
   const totals = { repeatedCalls: [], lostFiles: [], staleApprovals: [] };
-  let reprints = 0;
+  const random = await fc.sample(fc.noBias(fc.array(death, { minLength: 3, maxLength: 3 })), { seed: 19, numRuns: 15 });
+  // Timing decides how many moments there are, and so where a random death falls. This one always makes an approval stale.
+  const afterApproval = [{ ...random[0][0], at: 'approved' }];
+  let allDeaths = 0;
 
-  for (const deaths of await fc.sample(fc.noBias(fc.array(death, { minLength: 3, maxLength: 3 })), {
-    seed: 19,
-    numRuns: 16,
-  })) {
-    const { printed, proofed, approved, log } = await liveThrough(deaths);
+  for (const deaths of [afterApproval, ...random]) {
+    const { printed, proofed, approved, died, log } = await liveThrough(deaths);
     const written = new Set(log.flatMap(([event, file]) => (event === 'wrote' ? file : [])));
     expect(written.size).toBe(2);
     totals.repeatedCalls.push(...repeatsIn(log));
     totals.lostFiles.push(...[...written].filter(file => !existsSync(file)));
     totals.staleApprovals.push(...[proofed, approved].filter(edition => edition !== printed));
-    if (printed > 1) reprints++;
+    if (deaths === afterApproval) expect(printed).toBe(2);
+    allDeaths += died;
   }
   expect(totals).toEqual({ repeatedCalls: [], lostFiles: [], staleApprovals: [] });
-  expect(reprints, 'runs in which an approval could have gone stale').toBeGreaterThan(2);
+  expect(allDeaths).toBeGreaterThan(random.length / 2);
 }, 300_000);

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { NEVER_SUSPENDED } from '../plugin/support.ts';
 import { config, createProject, tempDir } from '../support/project.ts';
 import { COMMIT, INIT, sh, stateOf } from './support.ts';
 
@@ -89,7 +90,7 @@ flow({ name: 'second', workspace: './fixture', setup: ['touch installed'] }, ste
   expect(fs.readdirSync(step.cwd)).toEqual(['gone', 'installed', 'old', 'run']);
   expect(step.exec('env').stdout).not.toMatch(/DEPLOY_TOKEN|VITEST/);
   expect(step.exec('sh', ['-c', 'exit 4'], { reject: false }).exitCode).toBe(4);
-  expect(() => step.exec('sleep 60', [], { timeoutMs: 50 })).toThrow('not found');
+  expect(() => step.exec('sleep 60', [])).toThrow('not found');
   expect(() => step.exec('sleep', ['60'], { timeoutMs: 50, reject: false })).toThrow(/50 ?ms/);
   expect(step.group('outer', () => step.group('inner', () => step.exec('echo hi').stdout))).toBe('hi\n');
 });`,
@@ -97,7 +98,7 @@ flow({ name: 'second', workspace: './fixture', setup: ['touch installed'] }, ste
     { files: { 'fixture/old': 'old', 'fixture/run': 'run', 'fixture/gone': 'gone' } },
   );
   const before = stateOf(join(project.dir, 'fixture'));
-  const { flows } = await project.run(0, { DEPLOY_TOKEN: 'hunter2hunter2' });
+  const { flows } = await project.run(0, { ...NEVER_SUSPENDED, DEPLOY_TOKEN: 'hunter2hunter2' });
   expect(flows.map(flow => flow.outcome)).toEqual(Array(4).fill('passed'));
   expect(flows.find(flow => flow.name === 'second').trials[0].steps.at(-1).groups).toEqual(['outer', 'inner']);
   expect(stateOf(join(project.dir, 'fixture'))).toEqual(before);

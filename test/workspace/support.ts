@@ -13,8 +13,12 @@ const IDENTITY = {
   GIT_COMMITTER_EMAIL: 'a@example.invalid',
 };
 
+// From git 2.47, a commit leaves maintenance running in the background, whose lock would come and go in `.git`.
+const NO_MAINTENANCE = { GIT_CONFIG_COUNT: '1', GIT_CONFIG_KEY_0: 'maintenance.auto', GIT_CONFIG_VALUE_0: 'false' };
+
 export function sh(cwd, script) {
-  return execFileSync('sh', ['-ec', script], { cwd, env: cleanEnv(IDENTITY), encoding: 'utf8', stdio: 'pipe' }).trim();
+  const env = cleanEnv({ ...IDENTITY, ...NO_MAINTENANCE });
+  return execFileSync('sh', ['-ec', script], { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trim();
 }
 
 /** A new folder with `files`, after `script` has run in it. */

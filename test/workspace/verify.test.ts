@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
+import { NEVER_SUSPENDED } from '../plugin/support.ts';
 import { findProgram } from '../reports/tools.ts';
 import { MODEL, flowProject } from '../support/flows.ts';
 import { ROOT, createProject, tempDir } from '../support/project.ts';
@@ -66,14 +67,16 @@ describe.each([true, false])('with isolation: %s', isolation => {
         expect(step.last.commands[0].output).toContain('pong');
         expect(step.verify('node', ['-e', FETCH, served]).stdout).toBe('pong\n');
       });
-      flow({ ...base, name: 'taken' }, step => void step.serve('node server.cjs', { port: step.serve('node server.cjs').port }));
       flow({ name: 'ended' }, step => {
-        expect(step.exec('node', ['-e', FETCH, served], { reject: false }).stderr).toContain('ECONNREFUSED');
+        // The port is free for any program to take, so only our server's answer counts.
+        expect(step.exec('node', ['-e', FETCH, new URL(served).href], { reject: false }).stdout).not.toBe('pong\n');
       });
+      flow({ ...base, name: 'taken' }, step => void step.serve('node server.cjs', { port: step.serve('node server.cjs').port }));
       flow({ ...base, name: 'crashes' }, step => void step.serve('node -e "console.error(4242); process.exit(3)"'));
       flow({ ...base, name: 'never listens' }, step => void step.serve('sleep 60', { timeoutMs: 300 }));`;
     const files = { ...FILES, 'a.flow.ts': source };
     run = await flowProject(files, { agent: { isolation, provider: isolation ? 'codex' : 'claude' } }).run([], {
+      ...NEVER_SUSPENDED,
       TMPDIR: tempDir(),
     });
     expect(Object.keys(run.flows), run.output).toHaveLength(13);
