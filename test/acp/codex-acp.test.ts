@@ -1,6 +1,7 @@
 // The real codex-acp and Codex, against the scripted model. The conformance suite has more.
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import respond from '../conformance/model.mjs';
 import { openDriver } from '../conformance/rig.ts';
 import { play, seen } from '../conformance/tools.ts';
 import { tempDir } from '../support/project.ts';
@@ -33,13 +34,16 @@ test('a read-only agent changes nothing but what is allowed, and refusals show',
 });
 
 test('one process outlives a slash, a failed turn and an interrupt', async () => {
-  const { say, session } = await open();
+  const stop = new AbortController();
+  const hang = play({ hang: true });
+  const load = () => request => (request.text === hang && stop.abort(new Error('Enough')), respond(request));
+  const { say, session } = await open({ load });
   const { pid } = session;
 
   expect((await seen(say('/status'))).text).toBe('\u2060/status');
   expect((await seen(say('/usr/bin is a folder'))).text).toBe('/usr/bin is a folder');
   await expect(say(play({ status: 429 }))).rejects.toMatchObject({ name: 'ProviderError', fault: 'rate-limit' });
-  await expect(say(play({ hang: true }), AbortSignal.timeout(500))).rejects.toMatchObject({ name: 'TimeoutError' });
+  await expect(say(hang, stop.signal)).rejects.toThrow('Enough');
 
   expect((await seen(say('Still there?'))).text).toBe('Still there?');
   expect(session.pid).toBe(pid);

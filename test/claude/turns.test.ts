@@ -6,6 +6,7 @@ import { play, seen } from '../conformance/tools.ts';
 import { tempDir, writeFiles } from '../support/project.ts';
 import { openClaude } from '../conformance/rig.ts';
 
+const UNTIL_GO = 'until [ -e go ]; do sleep 0.05; done';
 const allow = () => 'allow';
 const used = claude => claude.eventsOf('usage').reduce((sum, { usage }) => addUsage(sum, usage), NO_USAGE);
 const savedSessions = home => readdirSync(home, { recursive: true }).filter(path => /projects.*\.jsonl$/.test(path));
@@ -72,15 +73,21 @@ test("a sub-agent's commands and tokens count, and its words are no answer", asy
 });
 
 test('the turn that a finished background command starts answers no step', async () => {
-  const claude = await openClaude({ approve: allow });
-  const command = 'until [ -e go ]; do sleep 0.05; done';
-  const prompt = play({ tool: 'Bash', input: { command, run_in_background: true } }, { text: 'Started', delayMs: 400 });
-  expect(await claude.say(prompt)).toBe('Started');
+  const command = UNTIL_GO;
+  const unasked = Promise.withResolvers();
+  const replies = [{ tool: 'Bash', input: { command, run_in_background: true } }, 'Started', unasked.promise, 'Next'];
+  const claude = await openClaude({ approve: allow, respond: () => replies.shift() });
+  const queued = () => claude.eventsOf('raw').filter(({ message }) => message.state === 'queued');
+  expect(await claude.say('Start it')).toBe('Started');
   expect(claude.eventsOf('command')).toMatchObject([{ command, exitCode: null }]);
 
   writeFiles(claude.cwd, { go: '' });
   await expect.poll(() => claude.requests.length, { timeout: 30_000 }).toBe(3);
-  expect(await claude.say(play({ text: 'Next' }))).toBe('Next');
+  const next = claude.say('Go on');
+  await expect.poll(queued, { timeout: 30_000 }).toHaveLength(2);
+  unasked.resolve('WRONG');
+
+  expect(await next).toBe('Next');
   expect(
     claude
       .eventsOf('text')
@@ -90,9 +97,13 @@ test('the turn that a finished background command starts answers no step', async
 });
 
 test('exit codes and the end of long output are the true ones', async () => {
-  const claude = await openClaude({ approve: allow });
-  const background = { tool: 'Bash', input: { command: 'sleep 0.2; echo late; exit 4', run_in_background: true } };
-  await claude.say(play({ exec: 'echo a | grep b' }, { exec: 'seq 100000' }, background, { exec: 'sleep 1.5' }));
+  const command = `${UNTIL_GO}; echo late; exit 4`;
+  const background = { tool: 'Bash', input: { command, run_in_background: true } };
+  const replies = [{ exec: 'echo a | grep b' }, { exec: 'seq 100000' }, background, { exec: 'touch go' }];
+  const hasEnded = () => claude.eventsOf('command').some(event => event.command === command);
+  const respond = () => replies.shift() ?? (hasEnded() ? 'Done' : { exec: 'sleep 0.1' });
+  const claude = await openClaude({ approve: allow, respond });
+  await claude.say('Run them');
   const [noMatch, long, ...others] = claude.eventsOf('command');
   expect(noMatch.exitCode).toBe(1);
   expect(long.output.slice(-13)).toBe('99999\n100000\n');
@@ -106,7 +117,7 @@ test('an interrupt ends a command, the cost so far is known by then, and the ses
   const stop = new AbortController();
   const turn = claude.say(play({ exec: 'echo first' }, { exec: 'touch started; sleep 100' }), stop.signal);
   await expect.poll(() => existsSync(join(claude.cwd, 'started')), { timeout: 30_000 }).toBe(true);
-  expect(used(claude).usd).toBeGreaterThan(0);
+  await expect.poll(() => used(claude).usd ?? 0, { timeout: 30_000 }).toBeGreaterThan(0);
   stop.abort(new Error('Enough'));
 
   await expect(turn).rejects.toBe(stop.signal.reason);

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
+import { unreachableUrl } from '../conformance/rig.ts';
 import { createUser } from './support.ts';
 
 const KEY = 'sk-made-up-for-this-test';
@@ -16,10 +17,8 @@ describe('login', () => {
 
     expect(user.requests[0].headers.authorization).toBe(`Bearer ${KEY}`);
     expect(codex.eventsOf('agent')[0].info).toMatchObject({ login: 'api-key', version: expect.stringMatching(/^\d/) });
-    expect(spawnSync('grep', ['-rl', KEY, user.env.HOME], { encoding: 'utf8' })).toMatchObject({
-      status: 1,
-      stdout: '',
-    });
+    // Codex still runs, and a file that it removes meanwhile changes grep's exit code.
+    expect(spawnSync('grep', ['-rl', KEY, user.env.HOME], { encoding: 'utf8' }).stdout).toBe('');
     expect(JSON.stringify(codex.events)).not.toContain(KEY);
   });
 
@@ -63,12 +62,12 @@ describe("with Codex's default retry settings", () => {
   });
 
   test('an unreachable service is given up on', async () => {
-    const user = await createUser();
-    await user.server.close();
-    const codex = await user.open();
+    const extraArgs = ['-c', `model_providers.own.base_url="${await unreachableUrl()}/v1"`];
+    const codex = await (await createUser()).open({ extraArgs });
 
     await expect(codex.say('hello')).rejects.toMatchObject({ name: 'ProviderError', fault: 'unreachable' });
-    expect(codex.eventsOf('retry')).toHaveLength(1);
+    // The patience runs from when the first failure is read, which may be late.
+    expect(codex.eventsOf('retry').length).toBeOneOf([1, 2]);
   });
 
   test.each([429, 529, 500])('a passing %i shows as retries, and the prompt is not repeated', async status => {

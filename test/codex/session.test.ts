@@ -122,7 +122,7 @@ describe('share', () => {
     });
     await Promise.all([one.say(daemon(ownSleep)), other.say(daemon(otherSleep))]);
     const hanging = one.say({ hang: true }).catch(error => error);
-    await eventually(() => [user.requests.length, countRunning(ownSleep)]).toEqual([5, 1]);
+    await eventually(() => [user.requests.length, countRunning(ownSleep), countRunning(otherSleep)]).toEqual([5, 1, 1]);
 
     await one.session.close();
 

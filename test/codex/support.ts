@@ -32,7 +32,6 @@ export async function createUser({ model = obey, config = '', provider = '', hom
   return {
     cwd,
     env,
-    server,
     requests,
     isConfigUnchanged: () => readFileSync(join(env.HOME, '.codex/config.toml'), 'utf8') === toml,
     open: (launch = {}, host = {}) => open({ cwd, inheritedEnv: env, ...launch }, host),

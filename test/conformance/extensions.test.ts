@@ -7,7 +7,7 @@ import { flow } from '../../src/index.ts';
 import { startModelServer } from '../../src/testing/index.ts';
 import { tempDir } from '../support/project.ts';
 import respond from './model.mjs';
-import { folderWith } from './rig.ts';
+import { folderWith, WAIT_FOR_MCP } from './rig.ts';
 import { useCleanEnv } from './suite.ts';
 import { CODE_MODE_MODEL, play, seen } from './tools.ts';
 
@@ -29,9 +29,11 @@ const serverFiles = servers => ({
       Object.keys(servers).map(name => [name, { command: 'node', args: [`${name}.mjs`] }]),
     ),
   }),
-  '.codex/config.toml': Object.keys(servers)
-    .map(name => `[mcp_servers.${name}]\ncommand = "node"\nargs = ["${name}.mjs"]\n`)
-    .join(''),
+  '.codex/config.toml':
+    WAIT_FOR_MCP +
+    Object.keys(servers)
+      .map(name => `[mcp_servers.${name}]\ncommand = "node"\nargs = ["${name}.mjs"]\n`)
+      .join(''),
 });
 
 describe.for([

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
 import { onTestFinished } from 'vitest';
 import { loadDriver } from '../../src/drivers/index.ts';
 import { directLauncher } from '../../src/process/index.ts';
@@ -13,6 +15,19 @@ export function folderWith(files = {}) {
   ]);
   writeFiles(dir, Object.fromEntries(texts));
   return dir;
+}
+
+/** By default, Codex starts a turn without an MCP server that takes more than a second to come up. */
+export const WAIT_FOR_MCP = 'mcp_optional_startup_grace_ms = 30000\n';
+
+/** An address that refuses connections. Its port is the near end of one, so no other test's server can be given it. */
+export async function unreachableUrl() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const socket = connect({ port: server.address().port, host: '127.0.0.1', localAddress: '127.0.0.1' });
+  onTestFinished(() => void (socket.destroy(), server.close()));
+  await once(socket, 'connect');
+  return `http://127.0.0.1:${socket.localPort}`;
 }
 
 /** Opens a driver under a host that records events and approvals, and decides with `approve`. */

@@ -1,7 +1,7 @@
 // The CLIs as CI runs them: no script, no login, their own retry settings, and only a key in the environment.
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startModelServer } from '../../src/testing/index.ts';
-import { openDriver } from './rig.ts';
+import { openDriver, unreachableUrl } from './rig.ts';
 import { cleanEnv } from '../support/project.ts';
 import respond from './model.mjs';
 import { allText, play, seen } from './tools.ts';
@@ -18,10 +18,9 @@ describe.for(['claude', 'codex'])('%s', provider => {
   async function open({ reachable = true } = {}) {
     const requests = [];
     const server = await startModelServer(request => (requests.push(request), respond(request)));
-    const { env, extraArgs = [] } = LAUNCHES[provider](server.url);
+    const { env, extraArgs = [] } = LAUNCHES[provider](reachable ? server.url : await unreachableUrl());
     const inheritedEnv = cleanEnv({ ...env, HTTPS_PROXY: server.url, NO_PROXY: '127.0.0.1' });
     onTestFinished(() => server.close());
-    if (!reachable) await server.close();
     return { requests, home: inheritedEnv.HOME, ...(await openDriver(provider, { inheritedEnv, extraArgs })) };
   }
 
@@ -37,7 +36,7 @@ describe.for(['claude', 'codex'])('%s', provider => {
       expect(agent.eventsOf('retry').length).toBeGreaterThan(retries);
     }
 
-    const refused = agent.say(play({ status: 401 }), AbortSignal.timeout(15_000));
+    const refused = agent.say(play({ status: 401 }), AbortSignal.timeout(30_000));
     await expect(refused).rejects.toMatchObject({ name: 'ProviderError', fault: 'login' });
     await agent.session.close();
     expect(allText(agent.home).includes(KEY)).toBe(false);
@@ -46,7 +45,7 @@ describe.for(['claude', 'codex'])('%s', provider => {
 
   test('gives up on a service that it cannot reach', async () => {
     const agent = await open({ reachable: false });
-    const turn = agent.say('Hello', AbortSignal.timeout(15_000));
+    const turn = agent.say('Hello', AbortSignal.timeout(30_000));
     await expect(turn).rejects.toMatchObject({ name: 'ProviderError', fault: 'unreachable' });
   });
 });

@@ -75,10 +75,13 @@ export function conformance(subject) {
       cases.filter((_, index) => !existsSync(`${places[index].journalFile}.checked`)),
       output,
     ).toEqual([]);
+    // So is one that catches a timeout during which the machine stood still.
+    const suspended = flows.filter(({ trials }) => trials[0].error?.message.includes('This process was suspended'));
+    const isInconclusive = ({ title, endsInOutage }) => endsInOutage || suspended.some(({ name }) => name === title);
     expect(Object.fromEntries(flows.map(({ name, outcome }) => [name, outcome])), output).toEqual(
-      Object.fromEntries(cases.map(({ title, endsInOutage }) => [title, endsInOutage ? 'inconclusive' : 'passed'])),
+      Object.fromEntries(cases.map(each => [each.title, isInconclusive(each) ? 'inconclusive' : 'passed'])),
     );
-    expect(exitCode).toBe(cases.some(({ endsInOutage }) => endsInOutage) ? 2 : 0);
+    expect(exitCode).toBe(cases.some(isInconclusive) ? 2 : 0);
     for (const [index, conformanceCase] of cases.entries()) conformanceCase.after?.(places[index]);
   });
 }
@@ -90,15 +93,17 @@ export function useCleanEnv() {
   for (const [name, value] of Object.entries(clean)) vi.stubEnv(name, value);
 }
 
+/** A process id in the journal may be a box's own, or in use again, so what is left is found by a variable instead. */
 function newPlace() {
-  return { cwd: tempDir(), stateDir: tempDir(), journalFile: join(tempDir(), 'journal.jsonl') };
+  const journalFile = join(tempDir(), 'journal.jsonl');
+  const survivors = () => heirsOf(`STAND_IN_JOURNAL=${journalFile}`);
+  return { cwd: tempDir(), stateDir: tempDir(), journalFile, survivors };
 }
 
-/** The process ids in a journal are the box's own, so what is left is found by a variable instead. */
 function newBoxedPlace() {
   const place = newPlace();
   const isolation = { read: [import.meta.dirname], write: [dirname(place.journalFile)] };
-  return { ...place, isolation, survivors: () => heirsOf(`STAND_IN_JOURNAL=${place.journalFile}`) };
+  return { ...place, isolation };
 }
 
 function flowFile(subject, index, place) {

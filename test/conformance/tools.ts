@@ -22,9 +22,9 @@ export async function failure(action) {
   throw new Error(`The step should have failed, but gave ${JSON.stringify(value)}`);
 }
 
-/** The stand-in's journal entries of one type. */
+/** The stand-in's journal entries of one type. It may have been killed in the middle of one. */
 export function journal({ journalFile }, type) {
-  const lines = existsSync(journalFile) ? readFileSync(journalFile, 'utf8').trim().split('\n') : [];
+  const lines = existsSync(journalFile) ? readFileSync(journalFile, 'utf8').split('\n').slice(0, -1) : [];
   return lines.map(line => JSON.parse(line)).filter(entry => entry.type === type);
 }
 

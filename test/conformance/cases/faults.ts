@@ -1,8 +1,11 @@
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { failure, isAlive, journal } from '../tools.ts';
 
 const LARGE_PROMPT = `Large\n${'x'.repeat(1_000_000)}`;
+
+/** Outlasts a stall of a busy machine. The faults `slow` and `mutter` take longer still. */
+const PATIENCE_MS = 4000;
 
 const answers = async (step, prompt) => expect(await step(prompt)).toBe(`answer to ${prompt}`);
 
@@ -56,17 +59,23 @@ export const faultCases = [
     title: 'answers an unknown request with an error, and fails the step',
     async steps(step, place) {
       expect((await failure(() => step('fault:request'))).message).toMatch(/next.month/);
-      await expect
-        .poll(() => journal(place, 'reply'), { timeout: 30_000 })
-        .toMatchObject([{ reply: { error: expect.anything() } }]);
+      // The global expect.poll throws once a concurrent test has ended.
+      const replies = [{ reply: { error: expect.anything() } }];
+      await vi.waitFor(() => expect(journal(place, 'reply')).toMatchObject(replies), 30_000);
     },
   },
   {
-    title: 'counts deltas and stderr as signs of life, and silence as none',
-    options: () => ({ idleTimeoutMs: 2500 }),
+    title: 'counts deltas and stderr as signs of life',
+    options: () => ({ idleTimeoutMs: PATIENCE_MS }),
     async steps(step) {
       await answers(step, 'fault:slow');
       await answers(step, 'fault:mutter');
+    },
+  },
+  {
+    title: 'counts silence as no sign of life',
+    options: () => ({ idleTimeoutMs: 750 }),
+    async steps(step) {
       const error = await failure(() => step('fault:stall'));
       expect(error).toMatchObject({ name: 'AgentTimeoutError', message: expect.stringContaining('idleTimeoutMs') });
     },
@@ -76,7 +85,7 @@ export const faultCases = [
     options: () => ({ env: { STAND_IN_START: 'stubborn' } }),
     async steps(step, place) {
       await answers(step, 'Start up');
-      const error = await failure(() => step('fault:deaf', { timeoutMs: 1000 }));
+      const error = await failure(() => step('fault:deaf', { timeoutMs: PATIENCE_MS }));
       expect(error).toMatchObject({ name: 'AgentTimeoutError', message: expect.stringContaining('last event: text') });
       expect(journal(place, 'prompt')).toHaveLength(2);
       expect(place.survivors?.() ?? journal(place, 'start').filter(({ pid }) => isAlive(pid))).toEqual([]);
@@ -130,8 +139,5 @@ export const faultCases = [
 ].map(faultCase => ({
   ...faultCase,
   needs: 'standIn',
-  after(place) {
-    const processes = [...journal(place, 'start'), ...journal(place, 'child')];
-    expect(place.survivors?.() ?? processes.filter(({ pid }) => isAlive(pid))).toEqual([]);
-  },
+  after: place => expect(place.survivors()).toEqual([]),
 }));

@@ -39,14 +39,14 @@ export const FAULTS = {
     for (const byte of Buffer.from(text)) await write(Buffer.of(byte));
   },
   async slow(turn, answer) {
-    for (let count = 0; count < 30; count++) {
+    for (const end = performance.now() + 4300; performance.now() < end;) {
       turn.say('.');
       await sleep(100);
     }
     turn.complete(answer);
   },
   async mutter(turn, answer) {
-    for (let count = 0; count < 30; count++) {
+    for (const end = performance.now() + 4300; performance.now() < end;) {
       await write('.', process.stderr);
       await sleep(100);
     }
