@@ -24,6 +24,8 @@ interface RunningStep {
   lastTextAt: number;
   /** The end of the last piece of text, when the next one has to complete it. */
   unfinished: string;
+  /** The start of a line, which waits for its end so that other steps don't cut it. */
+  held: string;
 }
 
 const MAX_LINE = 200;
@@ -87,7 +89,7 @@ export class Console implements Display {
         if (step && event.time - step.lastTextAt < FLOWING_MS) return;
         return this.#note(step, `… still waiting (${formatDuration(event.elapsedMs)})`, 'dim');
       case 'step_end':
-        this.#steps.delete(event.stepId);
+        if (this.#steps.delete(event.stepId)) this.#screen.running--;
         return this.#end(step, event.step);
     }
   }
@@ -103,8 +105,9 @@ export class Console implements Display {
     // Programs and copies run for real, wherever the agent's answers come from.
     const mark = source === 'live' || isProgramStep(info.kind) ? '' : ` [${source}]`;
     const title = truncate(plainLine(name), MAX_LINE) + mark;
-    const step = { title, groups, streamed: '', lastTextAt: -Infinity, unfinished: '' };
+    const step = { title, groups, streamed: '', lastTextAt: -Infinity, unfinished: '', held: '' };
     this.#steps.set(stepId, step);
+    this.#screen.running++;
     this.#enter(step);
     this.#print(step, `▶ ${title}`, ['bold', 'magenta']);
   }
@@ -125,12 +128,23 @@ export class Console implements Display {
     step.unfinished = UNFINISHED.exec(text.slice(-TAIL))?.[0] ?? '';
     step.streamed = (step.streamed + piece).slice(-TAIL);
     step.lastTextAt = time;
+    const ready = text.slice(0, text.length - step.unfinished.length);
+    const shownNow = this.#screen.running > 1 ? ready.lastIndexOf('\n') + 1 : ready.length;
+    step.held += ready.slice(0, shownNow);
+    if (shownNow > 0) this.#showHeld(step);
+    step.held += ready.slice(shownNow);
+  }
+
+  #showHeld(step: RunningStep): void {
+    if (step.held === '') return;
     this.#turnTo(step);
-    this.#screen.stream(text.slice(0, text.length - step.unfinished.length), this.#style('green'));
+    this.#screen.stream(step.held, this.#style('green'));
+    step.held = '';
   }
 
   /** Not every agent streams, and what streamed may have been only remarks on the way. */
   #finishAnswer(step: RunningStep, answer: string): void {
+    this.#showHeld(step);
     const shown = step.streamed.includes(answer.trim().slice(-MAX_LINE));
     if (!shown) this.#print(step, answer.trimEnd(), 'green');
     else if (this.#screen.speaker === step) this.#screen.endLine();
@@ -142,6 +156,7 @@ export class Console implements Display {
   }
 
   #print(step: RunningStep | undefined, text: string, style: Style): void {
+    if (step) this.#showHeld(step);
     this.#turnTo(step);
     this.#screen.print(text, this.#style(style));
   }

@@ -7,6 +7,8 @@ export type Style = Parameters<typeof styleText>[0];
 export class Screen {
   /** Who wrote last. */
   speaker: unknown;
+  /** How many steps are running, and may write at any moment. */
+  running = 0;
   midLine = false;
   #groups: readonly string[] = [];
   readonly #write: (text: string) => void;

@@ -90,8 +90,34 @@ test('a final answer that did not stream shows after the words that did', () => 
 });
 
 test('steps that run side by side say whose output follows', () => {
-  const events = [start('A'), start('B', { stepId: '2' }), text('b', '2'), text('a'), end()];
+  const events = [start('A'), start('B', { stepId: '2' }), text('b\n', '2'), text('a'), end()];
   expect(show(events)).toBe('▶ A\n▶ B\nb\n▷ A\na\n✓ done in 5ms\n\n');
+});
+
+test("steps that run side by side don't cut each other's lines, however their pieces arrive", async () => {
+  const answers = { 1: 'one two\nthree four', 2: 'five six\nseven eight' };
+  const property = fc.property(fc.array(fc.tuple(fc.constantFrom('1', '2'), fc.nat(4))), pieces => {
+    const left = { ...answers };
+    const events = [start('A'), start('B', { stepId: '2' })];
+    for (const [stepId, length] of [...pieces, ['1', 99], ['2', 99]]) {
+      events.push(text(left[stepId].slice(0, length), stepId));
+      left[stepId] = left[stepId].slice(length);
+    }
+    for (const [stepId, answer] of Object.entries(answers)) events.push({ type: 'output', text: answer, stepId });
+    const lines = show(events).trimEnd().split('\n');
+    expect(lines.filter(line => !/^[▶▷]/.test(line)).sort()).toEqual([
+      'five six',
+      'one two',
+      'seven eight',
+      'three four',
+    ]);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test('the last of several steps streams piece by piece again', () => {
+  const events = [start('A'), start('B', { stepId: '2' }), text('o'), { ...end(), stepId: '2' }, text('n')];
+  expect(show(events)).toBe('▶ A\n▶ B\n✓ done in 5ms\n\n▷ A\non');
 });
 
 test('calls and groups show as a tree, with the role of each step', () => {
@@ -101,7 +127,7 @@ test('calls and groups show as a tree, with the role of each step', () => {
     turn('B', ['root', 'all', 'port [1]'], '2'),
     text('one\nt', '1'),
     text('wo\n\n', '1'),
-    text('three', '1'),
+    text('three\n', '1'),
     turn('C', ['root'], '3'),
     start('D', { stepId: '4' }),
   ];

@@ -90,7 +90,7 @@ test('a fan-out that is killed at its sign-off resumes with the question, ports 
   const first = atTerminal(project, ['scenes/migrate.ts', 'esm']);
   await vi.waitFor(() => expect(first.output()).toContain('Ship 3 files?'), { timeout: 90_000 });
   first.child.kill('SIGKILL');
-  expect(await first.done).toContain('lib/negate.js is ESM now.');
+  expect((await first.done).match(/✓ done/g)).toHaveLength(6);
 
   const output = await atTerminal(project, ['scenes/migrate.ts', 'esm', '--resume'], 'y\n').done;
   expect(output).toMatch(/^Ship 3 files\? \[y\/N\] [^]*Delivered 3 files/);

@@ -1,5 +1,6 @@
 // Global setup: lays the build out as an install would, once per supported Vitest. Test projects live below these.
-import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, realpathSync, symlinkSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 
@@ -20,7 +21,8 @@ export default function setup({ provide }) {
   // Runs that tests open in their own process keep their workspaces here, not in the real home.
   process.env.XDG_STATE_HOME = join(scratch, 'state');
   provide('scratch', scratch);
-  return () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+  // Vitest is still waiting for its last worker to stop, and would give up on it if this blocked.
+  return () => rm(scratch, { recursive: true, force: true, maxRetries: 3 });
 }
 
 function link(target, path) {
