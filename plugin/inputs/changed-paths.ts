@@ -4,10 +4,8 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { orUndefined } from '../../src/common/error-data.ts';
 import { destinationOf, isFolder } from '../../src/common/files.ts';
 import { ancestorsOf } from '../../src/common/paths.ts';
-import { gitOutput } from '../../src/process/git.ts';
+import { gitOutput, toIndexEntry } from '../../src/process/git.ts';
 import { repositoryOf } from './files.ts';
-
-const LINK_MODE = '120000';
 
 /** `listed` is Vitest's list, and `since` is from `--changed`. Each file is given by every path that leads to it. */
 export async function changedPaths(root: string, listed: string[], since?: string | boolean): Promise<string[]> {
@@ -39,7 +37,7 @@ async function filesIn(folder: string): Promise<string[]> {
 async function linksByTarget(top: string): Promise<Map<string | undefined, string[]>> {
   // `related` works without git too.
   const rows = await gitOutput(top, ['ls-files', '-z', '--stage']).catch(() => []);
-  const links = rows.flatMap(row => (row.startsWith(LINK_MODE) ? join(top, row.slice(row.indexOf('\t') + 1)) : []));
+  const links = rows.map(toIndexEntry).flatMap(({ kind, path }) => (kind === 'link' ? join(top, path) : []));
   // The change may be that the target is gone.
   return Map.groupBy(links, link =>
     orUndefined(() => destinationOf(link) ?? resolve(dirname(link), readlinkSync(link))),

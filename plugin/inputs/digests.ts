@@ -3,18 +3,17 @@ import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
 import type { TestProject } from 'vitest/node';
-import { gitOutput } from '../../src/process/git.ts';
+import { gitOutput, type IndexEntry, nestedRepositories, toIndexEntry } from '../../src/process/git.ts';
 import { NOT_CONTENT } from '../../src/replay/inputs.ts';
 import { projectPathsIn } from '../../src/replay/named-files.ts';
 import { isFolder, unlessGone } from '../../src/common/files.ts';
 import { inputGlobs, type PathTest } from '../../src/common/globs.ts';
 import { instructionPaths, isOfTests, modulesOf, repositoryOf, withModules } from './files.ts';
 import type { Input } from './inputs.ts';
-import { spelledOutIn } from './spelled-out.ts';
+import { READS_FILES, spelledOutIn } from './spelled-out.ts';
 
 /** A stream costs more than reading this much at once. */
 const SMALL_BYTES = 1 << 20;
-const SUBMODULE_MODE = '160000';
 /** A snapshot in a fixture or among hidden tests counts, unlike a flow's own. */
 const NOT_INPUT = [
   ...NOT_CONTENT.filter(glob => !glob.includes('__snapshots__')),
@@ -23,7 +22,7 @@ const NOT_INPUT = [
   'worktrees/**',
 ];
 
-type Checkout = [index: string[], edited: string[]];
+type Checkout = [index: IndexEntry[], edited: string[]];
 
 /** Hashes each input once in a run, as it is when it is first asked for. */
 export class InputDigests {
@@ -84,7 +83,7 @@ export class InputDigests {
     const digest = (await digestFiles(modules)) + settingsOf(project, code);
     // Vite may have read it before the edit, so the trial may not have run what is on disk.
     if (modules.some(module => statSync(module).ctimeMs > this.#runStartedAt)) return crypto.randomUUID();
-    if (!code.includes('readFile')) return digest;
+    if (!READS_FILES.test(code)) return digest;
     const isRead = spelledOutIn(modules, project.config.root);
     return digest + (await this.#digestCheckout(dirname(filepath), [], isRead));
   }
@@ -101,11 +100,7 @@ export class InputDigests {
     const counts = (name: string): boolean =>
       isWanted(join(top, name)) && !isOfTests(name) && !this.#testFiles.includes(join(top, name));
     const [index, edited] = await (isNested ? this.#listNested(top, untracked) : listCheckout(top, untracked));
-    const nameIn = (row: string): string => row.slice(row.indexOf('\t') + 1);
-    const nested = [
-      ...index.filter(row => row.startsWith(SUBMODULE_MODE)).map(nameIn),
-      ...edited.filter(name => name.endsWith('/')),
-    ]
+    const nested = nestedRepositories(index, edited)
       .map(name => resolve(top, name))
       .filter(folder => repositoryOf(folder) === folder);
     const digests = await Promise.all([
@@ -116,7 +111,7 @@ export class InputDigests {
           .catch(async () => digestFiles((await filesAt(folder)).filter(isWanted))),
       ),
     ]);
-    return hash('sha256', [...index.filter(row => counts(nameIn(row))), ...digests].join('\0'));
+    return hash('sha256', [...index.flatMap(({ path, row }) => (counts(path) ? row : [])), ...digests].join('\0'));
   }
 
   /** A project may have dozens, and each flow file asks. */
@@ -129,7 +124,7 @@ export class InputDigests {
 
 function listCheckout(top: string, untracked: string[]): Promise<Checkout> {
   const list = (...args: string[]): Promise<string[]> => gitOutput(top, ['ls-files', '-z', ...args]);
-  return Promise.all([list('--stage'), list('--modified', ...untracked)]);
+  return Promise.all([list('--stage').then(rows => rows.map(toIndexEntry)), list('--modified', ...untracked)]);
 }
 
 /** What the configuration gives to `code`. */

@@ -47,7 +47,7 @@ export function instructionPaths(cwd: string, root: string): string[] {
 
 /** A file or folder, and what it imports if it is a module. */
 export function withModules(path: string): string[] {
-  return [...new Set([path, ...withImports(path, { subpaths: true })])];
+  return [...new Set([path, ...withImports(path)])];
 }
 
 /** A flow file with the modules that Vite has loaded for it, and those that they may import later. */

@@ -3,6 +3,7 @@ import { dirname, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { pathWithin } from '../../src/common/paths.ts';
 
+export const READS_FILES: RegExp = /readFile|readdir|createReadStream|\bglob(?:Sync)?\(/;
 const STRING_LITERAL = /'([^'\n]+)'|"([^"\n]+)"|`([^`\n]+)`/g;
 const FROM_MOVING_REVISION = /(?:\b(\w+)|['"]([^'"\n]+)['"])\s*:\s*\{\s*git:(?!\s*['"][\da-f]{7,}['"])/g;
 const IN_WORKSPACE = /\b(?:join|resolve)\(\s*\w+\.cwd\s*,[^)]*\)/g;
@@ -19,7 +20,7 @@ export function spelledOutIn(
   const globs = modules.flatMap(module => {
     const folder = dirname(module);
     const source = readFileSync(module, 'utf8');
-    const mayBeRead = new Set(/readFile|readdir/.test(source) ? literalsIn(source.replace(IN_WORKSPACE, '')) : []);
+    const mayBeRead = new Set(READS_FILES.test(source) ? literalsIn(source.replace(IN_WORKSPACE, '')) : []);
     return literalsIn(source).flatMap(literal => {
       const name = literal.replace(/^\$\{[^}]*dirname\}/, '.').replace(/\$\{[^}]*\}/g, '\0');
       const path = resolve(folder, name);

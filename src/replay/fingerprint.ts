@@ -12,7 +12,7 @@ import { isInstructionFile } from './inputs.ts';
 import { ignoredAmong } from './list-files.ts';
 import { digestPath, projectPathsIn } from './named-files.ts';
 import { modelVariables, withoutUnset } from './options.ts';
-import { IGNORED } from './working-tree.ts';
+import { FOLDER_LINK, IGNORED } from './working-tree.ts';
 
 /** Call it once, before the flow has done anything. */
 export async function takeFingerprint(context: RecordingContext, agent: AgentSpec): Promise<Fingerprint> {
@@ -21,7 +21,7 @@ export async function takeFingerprint(context: RecordingContext, agent: AgentSpe
   if (runId !== undefined || agent.sessionId !== undefined) {
     throw new Error('"runId" and "sessionId" continue a conversation whose earlier turns no recording holds');
   }
-  const { files, ignored } = splitIgnored((await context.start()) ?? (await startingContent(context)));
+  const { files, ignored, links } = byKind((await context.start()) ?? (await startingContent(context)));
   const options = withoutUnset({
     ...context.optionsOf(agent),
     cwd: context.portable.store(run.cwd),
@@ -32,7 +32,7 @@ export async function takeFingerprint(context: RecordingContext, agent: AgentSpe
     stopEarly: spec.trials?.stopEarly || undefined,
   });
   const local = { ...ignored, ...modelVariables(agent, inheritedEnv) };
-  return { options, files, tools: await digestTools(context, agent), local };
+  return { options, files, tools: { ...links, ...(await digestTools(context, agent)) }, local };
 }
 
 /** Git for Windows changes line endings unasked, and a list of changed files doesn't show that. */
@@ -46,14 +46,18 @@ export function adviseOnLineEndings({ run }: RecordingContext, recorded: Hashes,
   return path ? [`${path} has CRLF line endings. If git made them, give such files "-text" in .gitattributes.`] : [];
 }
 
-/** The flows of a file mostly start from the very same hashes, and a large project has many. */
-const splits = new WeakMap<Hashes, { files: Hashes; ignored: Hashes }>();
+type Kinds = Record<'files' | 'ignored' | 'links', Hashes>;
 
-function splitIgnored(hashes: Hashes): { files: Hashes; ignored: Hashes } {
+/** The flows of a file mostly start from the very same hashes, and a large project has many. */
+const splits = new WeakMap<Hashes, Kinds>();
+
+function byKind(hashes: Hashes): Kinds {
   if (!splits.has(hashes)) {
-    const where = (isIgnored: boolean): Hashes =>
-      Object.fromEntries(Object.entries(hashes).filter(([, hash]) => hash.startsWith(IGNORED) === isIgnored));
-    splits.set(hashes, { files: fold(where(false)), ignored: where(true) });
+    const groups = Object.groupBy(Object.entries(hashes), ([, hash]) =>
+      hash.startsWith(IGNORED) ? 'ignored' : hash.startsWith(FOLDER_LINK) ? 'links' : 'files',
+    );
+    const of = (kind: keyof Kinds): Hashes => Object.fromEntries(groups[kind] ?? []);
+    splits.set(hashes, { files: fold(of('files')), ignored: of('ignored'), links: fold(of('links')) });
   }
   return splits.get(hashes)!;
 }
@@ -106,8 +110,13 @@ async function digestTools(context: RecordingContext, { env }: AgentSpec): Promi
   }
   for (const path of projectPathsIn([...setup, added], [root, dirname(file)])) {
     const isProject = pathWithin(path, cwd) !== undefined;
-    const hash = isProject ? digest(JSON.stringify(splitIgnored(await context.wholeTree()).files)) : digestPath(path);
+    const hash = isProject ? digestTree(await context.wholeTree()) : digestPath(path);
     if (hash) hashes.push([relativePath(root, path) || '.', hash]);
   }
   return sorted(hashes);
+}
+
+function digestTree(hashes: Hashes): string {
+  const { files, links } = byKind(hashes);
+  return digest(JSON.stringify({ ...files, ...links }));
 }

@@ -117,7 +117,7 @@ const step = z.strictObject({
 const fingerprint = z.strictObject({
   options,
   files: hashes,
-  /** The box, and the project's files that `setup` and `PATH` name. Absent in older recordings, like `local`. */
+  /** The box, links to folders, and the files that `setup` and `PATH` name. Absent in older recordings, like `local`. */
   tools: hashes.optional(),
   /** What a checkout lacks: git-ignored instruction files, and `$VARIABLES` that name a model. */
   local: hashes.optional(),

@@ -4,7 +4,7 @@ import { dirname, join, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { destinationOf, isFolder, unlessGone } from '../common/files.ts';
 import { inputGlobs } from '../common/globs.ts';
-import { relativePath, withoutParents } from '../common/paths.ts';
+import { ancestorsOf, relativePath, withoutParents } from '../common/paths.ts';
 import { RECORDINGS_FOLDER, type RecordingSpec } from '../common/replay.ts';
 import { DEFAULT_STATE_DIR } from '../store/folders.ts';
 
@@ -93,10 +93,11 @@ export class Inputs {
     }
     const chosen = new Set([...named, ...instructions]);
     // A workspace's hash of a link is that of its text. Without a workspace, a link to a file is read through.
+    let below: Map<string, string[]> | undefined;
     for (const link of chosen) {
       const target = isLink(link) && (readCopy || isFolder(link)) && destinationOf(link);
       if (!target) continue;
-      for (const path of candidates) if (path === target || path.startsWith(target + sep)) chosen.add(path);
+      for (const path of (below ??= byAncestor(candidates)).get(target) ?? []) chosen.add(path);
     }
     return [...chosen];
   }
@@ -113,6 +114,15 @@ export function isInstructionFile(path: string): boolean {
 export function importsOf(path: string, read = readText): string[] {
   const names = path.endsWith('.md') ? read(path).matchAll(/(?<!\S)@(\S*\w)/g) : [];
   return Array.from(names, ([, name]) => resolve(dirname(path), name!));
+}
+
+/** For each of `paths` and each folder above one, the paths at or below it. */
+function byAncestor(paths: readonly string[]): Map<string, string[]> {
+  const below = new Map<string, string[]>();
+  for (const path of paths) {
+    for (const ancestor of ancestorsOf(path)) if (!below.get(ancestor)?.push(path)) below.set(ancestor, [path]);
+  }
+  return below;
 }
 
 function isLink(path: string): boolean {

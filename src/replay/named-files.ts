@@ -74,15 +74,15 @@ export function digestWithImports(entry: string): string {
   );
 }
 
-/** A file and, if it is a module, the modules and JSON files that it names by a relative path, or by `#` with `subpaths`. */
-export function withImports(entry: string, { subpaths = false } = {}): string[] {
+/** A file and, if it is a module, the modules and JSON files that it names by a relative path or by `#`. */
+export function withImports(entry: string): string[] {
   const paths = new Set(isFile(entry) ? [entry] : []);
   for (const path of paths) {
     for (const [, specifier] of MODULE.test(path) ? readFileSync(path, 'utf8').matchAll(OWN_IMPORT) : []) {
       const named = specifier!.startsWith('#')
-        ? subpaths && orUndefined(() => createRequire(path).resolve(specifier!))
+        ? orUndefined(() => createRequire(path).resolve(specifier!))
         : resolve(dirname(path), specifier!);
-      if (!named) continue;
+      if (!named || (specifier!.startsWith('#') && INSTALLED.test(named))) continue;
       const found = [...ENDINGS.map(ending => named + ending), named.replace(/js$/, 'ts')].find(isFile);
       if (found && (MODULE.test(found) || found.endsWith('.json'))) paths.add(found);
     }

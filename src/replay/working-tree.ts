@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, statSync } from 'node:fs';
+import { createReadStream, readlinkSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { orUndefined } from '../common/error-data.ts';
 import { unlessGone } from '../common/files.ts';
 import type { Environment } from '../common/options.ts';
 import { relativePath } from '../common/paths.ts';
 import type { Hashes } from './format.ts';
-import { digestAnyLineEndings, sorted } from './hashes.ts';
+import { digest as digestText, digestAnyLineEndings, sorted } from './hashes.ts';
 import type { Inputs } from './inputs.ts';
 import { listFiles } from './list-files.ts';
 
@@ -17,6 +18,8 @@ const UNSURE = 'unsure';
 
 /** Begins the hash of an instruction file that git ignores. */
 export const IGNORED = 'ignored ';
+/** Begins the hash of a link to a folder. */
+export const FOLDER_LINK = 'link ';
 
 /**
  * The files that an agent without a workspace could read. A hook or the flow may write one at any time, so they are
@@ -80,6 +83,8 @@ function stampOf(path: string, sureBefore = Infinity): string {
 
 async function digestOf(path: string): Promise<string | undefined> {
   const stats = unlessGone(() => statSync(path));
+  const target = stats?.isDirectory() && orUndefined(() => readlinkSync(path));
+  if (target) return FOLDER_LINK + digestText(target);
   if (!stats?.isFile()) return undefined;
   if (stats.size <= MAX_TEXT_BYTES) return digestAnyLineEndings(await readFile(path));
   const hash = createHash('sha256');

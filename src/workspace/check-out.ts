@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
+import { nestedRepositories, toIndexEntry } from '../process/git.ts';
 import { type Exclusion, excludedBy } from './exclusion.ts';
 import type { Repository } from './git.ts';
 import { removeFromHistory } from './history.ts';
@@ -38,13 +39,9 @@ export async function copyHistory(
 export async function listWorkingTree(repository: Repository, cwd: string = repository.top): Promise<string[]> {
   const list = (...args: string[]): Promise<string[]> => repository.list(['ls-files', '-z', ...args], { cwd });
   const [staged, others] = await Promise.all([list('--stage'), list('--others', '--exclude-standard')]);
-  const pathOf = (line: string): string => line.slice(line.indexOf('\t') + 1);
-  const nested = [
-    ...staged.filter(line => line.startsWith('160000')).map(pathOf),
-    ...others.filter(path => path.endsWith('/')).map(path => path.slice(0, -1)),
-  ];
-  const files = [staged.map(pathOf), others];
-  for (const folder of nested.filter(path => existsSync(join(cwd, path, '.git')))) {
+  const index = staged.map(toIndexEntry);
+  const files = [index.map(({ path }) => path), others];
+  for (const folder of nestedRepositories(index, others).filter(path => existsSync(join(cwd, path, '.git')))) {
     files.push((await listWorkingTree(repository, join(cwd, folder))).map(path => `${folder}/${path}`));
   }
   return files.flat();

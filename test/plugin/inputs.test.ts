@@ -14,7 +14,7 @@ const kept = ({ flows }) => Object.keys(flows).filter(name => flows[name].trials
 /** By name: a flow, and the file that it depends on. */
 const CASES = {
   'linked-fixture': [flow(`workspace: './link'`), 'real/a.txt'],
-  'link-in-fixture': [flow(`workspace: './fixture'`), 'shared/notes.md'],
+  'link-in-fixture': [flow(`workspace: './fixture'`), 'common/notes.md'],
   'linked-instructions': [flow(`cwd: './app', inputs: ['none']`), 'docs/rules.md'],
   'linked-skills': [flow(`cwd: './site', inputs: ['none']`), 'skills/one/SKILL.md'],
   submodule: [flow(`workspace: './tasks/one'`), 'tasks/one/a.txt'],
@@ -33,9 +33,10 @@ const CASES = {
     flow(OWN, `fs.readFileSync(['prompts', fs.readdirSync('prompts')[0]].join('/'));`),
     'prompts/a.md',
   ],
+  'flows/listed-folder': [flow(OWN, `fs.readdirSync('cases');`), 'cases/a.md'],
 };
 const NAMES = Object.keys(CASES).map(name => name.split('/').at(-1));
-const LINKS = `ln -s real link; mkdir -p fixture app site/.claude; ln -s ../shared/notes.md fixture/
+const LINKS = `ln -s real link; mkdir -p fixture app site/.claude; ln -s ../common/notes.md fixture/
   ln -s ../docs/rules.md app/CLAUDE.md; ln -s ../../skills site/.claude/skills`;
 const addSubmodule = () =>
   `git -c protocol.file.allow=always submodule -q add '${folder({ 'one/a.txt': '' }, INIT)}' tasks`;

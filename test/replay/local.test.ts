@@ -51,6 +51,40 @@ test("a change to a project file that setup or the agent's PATH names outdates t
   });
 });
 
+test('a link to a folder counts when it is new, gone or pointed elsewhere', async () => {
+  const project = replayProject({ 'a.flow.ts': hello('plain'), 'v1/a.txt': '1', 'v2/a.txt': '2' });
+  sh(project.dir, `ln -s v1 current; ${INIT}`);
+  await project.pass('record');
+  await project.pass('replay');
+
+  for (const [change, reason] of [
+    ['ln -sfn v2 current', 'current changed'],
+    ['rm current', 'current is gone'],
+    ['ln -s v1 current; ln -s v2 next', 'next is new'],
+  ]) {
+    sh(project.dir, change);
+    expect(reasonsOf(await project.run('replay'))).toEqual({ plain: reason });
+  }
+
+  // As 0.1.0 wrote it.
+  const [path] = project.paths();
+  project.write({ [path]: JSON.stringify({ ...project.readJson(path), tools: undefined, local: undefined }) });
+  await project.pass('replay');
+});
+
+test("what a script imports by `#` counts as the script's", async () => {
+  const project = replayProject({
+    'a.flow.ts': hello('own', `workspace: { files: {} }, script: './own.ts'`),
+    'package.json': '{ "type": "module", "imports": { "#answers": "./answers.ts" } }',
+    'own.ts': `export { default } from '#answers';`,
+    'answers.ts': `export default () => 'one';`,
+  });
+  await project.pass('record');
+  await project.pass('replay');
+  project.edit('answers.ts', 'one', 'two');
+  expect(reasonsOf(await project.run('replay'))).toEqual({ own: 'script changed' });
+});
+
 test('a git-ignored instruction file counts when it is new or different, and not when it is absent', async () => {
   const ignored = {
     'CLAUDE.local.md': 'See @notes/private.md',

@@ -25,19 +25,19 @@ describe('a fixture', () => {
 
   test('stays as it is when the agent writes through every link', async () => {
     const project = folder(
-      { 'fixture/a': 'a', 'fixture/sub/b': 'b', 'shared/c': 'c', outside: 'o' },
+      { 'fixture/a': 'a', 'fixture/sub/b': 'b', 'peer/c': 'c', outside: 'o' },
       `cd fixture; ln -s a relative; ln -s "$PWD/a" absolute; ln -s ../fixture/a round-trip; ln -s ../outside out
-       ln -s ../shared shared; ln -s ../fixture/a ../shared/back; ln -s "$PWD/../shared" ../shared/loop
+       ln -s ../peer peer; ln -s ../fixture/a ../peer/back; ln -s "$PWD/../peer" ../peer/loop
        ln -s . self; ln -s self/../outside sneaky; ln -s "$PWD/../nothing" dangling; ln -s "$PWD/new" dangling-in
        ln a hard; ln -s /dev/null null; ln -s ./../../outside sub/up`,
     );
     const before = stateOf(project);
     const workspace = await create(join(project, 'fixture'));
-    expect(sh(workspace.dir, 'cat absolute round-trip out shared/c shared/back shared/loop/c sneaky sub/up')).toBe(
+    expect(sh(workspace.dir, 'cat absolute round-trip out peer/c peer/back peer/loop/c sneaky sub/up')).toBe(
       'aaocacoo',
     );
     const links =
-      'relative absolute round-trip out shared/c shared/back shared/loop/c sneaky dangling dangling-in hard null sub/up';
+      'relative absolute round-trip out peer/c peer/back peer/loop/c sneaky dangling dangling-in hard null sub/up';
     const { lines } = await changesOf(workspace, `for link in ${links}; do echo edit >> $link; done`);
     await workspace.remove();
     expect(stateOf(project)).toEqual(before);
@@ -47,7 +47,7 @@ describe('a fixture', () => {
       'modified hard',
       'added new',
       'modified out',
-      'modified shared/c',
+      'modified peer/c',
       'modified sneaky',
       'modified sub/up',
     ]);

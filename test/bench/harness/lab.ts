@@ -49,7 +49,7 @@ export async function openLab({ samples, peer = true, keep = false, against } = 
 
     async close() {
       for (const cleanup of cleanups) await cleanup();
-      if (!keep) uninstall();
+      if (!keep) await uninstall();
     },
   };
 }
