@@ -21,6 +21,11 @@ export function within(ms: number, promise: Promise<unknown>): Promise<boolean> 
   });
 }
 
+/** Holds up the whole thread. */
+export function sleepSync(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}
+
 /** A promise that knows whether anybody asked for its result. `await` calls `then` on a subclass. */
 export class WatchedPromise<T> extends Promise<T> {
   static override readonly [Symbol.species] = Promise;

@@ -1,6 +1,7 @@
 import { writeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { isMainThread } from 'node:worker_threads';
+import { sleepSync } from '../common/waiting.ts';
 
 const STDOUT = 1;
 
@@ -28,7 +29,7 @@ export function writeStdout(text: string): void {
     } catch (error) {
       // A reader that has gone, as `head` does, is no reason to stop the agent's work.
       if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') return;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+      sleepSync(5);
     }
   }
 }

@@ -6,6 +6,7 @@ import { mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync }
 import { dirname, join } from 'node:path';
 import { errorCode, orUndefined } from '../common/error-data.ts';
 import { isFolder, statsOf, unlessGone } from '../common/files.ts';
+import { sleepSync } from '../common/waiting.ts';
 import { namesIn } from '../store/files.ts';
 import { isGone, thisMachine } from '../store/lock.ts';
 import { madeFolder } from './files.ts';
@@ -75,8 +76,7 @@ function removePlaceholders(folder: string): void {
 }
 
 function waitForClosingBoxes(marks: string): void {
-  const never = new Int32Array(new SharedArrayBuffer(4));
-  for (let waited = 0; waited < MAX_CLOSING_MS && hasBox(marks, 'closing'); waited++) Atomics.wait(never, 0, 0, 1);
+  for (let waited = 0; waited < MAX_CLOSING_MS && hasBox(marks, 'closing'); waited++) sleepSync(1);
 }
 
 /** It also removes the marks of processes that have ended. */
