@@ -1,7 +1,7 @@
 import { rename, rmdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { within } from '../common/waiting.ts';
-import type { Filled, Share } from './fill.ts';
+import type { Earlier, Filled } from './fill.ts';
 import { type FolderKind, makeFolder } from './folders.ts';
 import { type Snapshot, countOf } from './listing.ts';
 import type { Pool } from './pool.ts';
@@ -37,9 +37,7 @@ export class Copies {
     try {
       // Under a new name, since tools and CLIs remember things by a folder's path.
       root = await (root ? moveToNewName(root, kind, stateDir) : makeFolder(kind, parent, stateDir));
-      const earlier = spare
-        ? { contents: spare.contents, suspects: await this.#pool.findSuspects(root, spare.contents) }
-        : { shares: await this.#fillInShares(tree, root) };
+      const earlier = await (spare ? this.#inspect(spare.contents, tree, root) : this.#fillInShares(tree, root));
       return { root, key, ...(await this.#pool.run('fill', tree, root, earlier)) };
     } catch (error) {
       if (root) await this.#pool.run('removeTree', root);
@@ -74,10 +72,17 @@ export class Copies {
     await Promise.all(this.#spares.splice(0).map(({ root }) => this.#pool.run('removeTree', root)));
   }
 
+  async #inspect(contents: Snapshot, { root: source, filledWith }: Tree, root: string): Promise<Earlier> {
+    const suspects = await this.#pool.findSuspects(root, contents);
+    return { contents, suspects, suspectsInTree: filledWith && (await this.#pool.findSuspects(source, filledWith)) };
+  }
+
   /** Only what `setup` made, or a copy of a large workspace, is likely to be worth more threads. */
-  #fillInShares(tree: Tree, root: string): Promise<Share[]> {
+  async #fillInShares(tree: Tree, root: string): Promise<Earlier> {
     const files = tree.filledWith ? countOf(tree.filledWith) : tree.holdsOwnPath && tree.finishedAt ? Infinity : 0;
-    return this.#pool.inShares(files, (part, parts) => this.#pool.run('fillShare', tree, root, part, parts));
+    return {
+      shares: await this.#pool.inShares(files, (part, parts) => this.#pool.run('fillShare', tree, root, part, parts)),
+    };
   }
 
   /** One trial's agent is still being closed when the next trial starts. */

@@ -6,7 +6,7 @@ import { nativePath, readNames, removeTree } from '../common/files.ts';
 import { type Rename, createItem } from './copy.ts';
 import { type Entry, IN_ORIGIN, ROOT, UNSURE, fileSystemTime, isFolder, isLink, isTracked, toEntry } from './entry.ts';
 import { Listing, type Snapshot, pack } from './listing.ts';
-import { joinRelative, requireRoot } from './paths.ts';
+import { joinRelative, requireRoot, withFolders } from './paths.ts';
 import { findSuspects, findTouched, isUntouched } from './scan.ts';
 import { type Tree, type TreeItem, walkTree } from './tree.ts';
 
@@ -19,8 +19,8 @@ export interface Filled {
 
 /** What is in the folder already. */
 export type Earlier =
-  /** An earlier fill, which anything may have changed since. */
-  | { contents: Snapshot; suspects?: string[] }
+  /** An earlier fill, which anything may have changed since. `suspectsInTree` are for a tree with `filledWith`. */
+  | { contents: Snapshot; suspects?: string[]; suspectsInTree?: string[] }
   /** What `fillShare` has just made. */
   | { shares: Share[] };
 
@@ -40,9 +40,8 @@ export function fill(tree: Tree, root: string, earlier: Earlier = { shares: [] }
   const copier = new Copier(tree, root);
   const { listing, missing } =
     'shares' in earlier ? joinShares(root, earlier.shares) : prune(root, earlier.contents, earlier.suspects);
-  // A finished tree hasn't changed, so only what is missing needs a look.
-  const only = tree.finishedAt === undefined ? undefined : missing;
-  const unseen = new Set(only ? [] : Array.from(listing.entries(), ([path]) => path));
+  const stale = missing && findStale(tree, listing, missing, 'shares' in earlier ? undefined : earlier.suspectsInTree);
+  const unseen = new Set(stale ?? Array.from(listing.entries(), ([path]) => path));
   const lstatOf = (path: string): Stats => lstatSync(nativePath(`${root}/${path}`));
 
   function remove(path: string): void {
@@ -51,14 +50,17 @@ export function fill(tree: Tree, root: string, earlier: Earlier = { shares: [] }
     for (const gone of listing.subtreeOf(path)) listing.set(gone, undefined);
   }
 
-  unseen.delete(ROOT);
-  walkTree({ ...tree, only: only ?? tree.only, without: [...(tree.without ?? []), root] }, item => {
+  function visit(item: TreeItem): void {
     const known = listing.get(item.path);
     unseen.delete(item.path);
     if (known && copier.isCopy(item, known)) return;
     remove(item.path);
     listing.set(item.path, copier.copy(item));
-  });
+  }
+
+  unseen.delete(ROOT);
+  const isDone = stale && ((path: string): boolean => listing.has(path) && !stale.has(path));
+  walkTree({ ...tree, without: [...(tree.without ?? []), root] }, visit, isDone);
   for (const path of unseen) remove(path);
 
   const now = fileSystemTime(root);
@@ -70,6 +72,23 @@ export function fill(tree: Tree, root: string, earlier: Earlier = { shares: [] }
     .filter(([path, entry]) => isTracked(isFolder(entry) ? `${path}/` : path))
     .map(([path, entry]): [string, Entry] => [path, isLink(entry) ? entry : { ...entry, saved: IN_ORIGIN }]);
   return { contents: pack(contents, now), start: pack(tracked, now) };
+}
+
+/** The paths at which a folder may differ from its tree, with the folders above them. `undefined` where any may. */
+function findStale(tree: Tree, listing: Listing, missing: string[], suspects?: string[]): Set<string> | undefined {
+  // A finished tree hasn't changed.
+  if (tree.finishedAt !== undefined) return withFolders(missing);
+  if (!tree.filledWith) return undefined;
+  const filledWith = new Listing(tree.filledWith);
+  const stale = [...missing, ...(suspects ?? findSuspects(tree.root, tree.filledWith))];
+  for (const [path] of filledWith.entries()) if (!listing.has(path)) stale.push(path);
+  for (const [path, entry] of listing.entries()) {
+    const other = filledWith.get(path);
+    // Where a link leads also depends on the links on its way.
+    const isSame = other?.saved === entry.saved && other.savedAt === entry.savedAt && !isLink(other) && !isLink(entry);
+    if (!isSame) stale.push(path);
+  }
+  return withFolders(stale);
 }
 
 /**

@@ -3,6 +3,7 @@ import { dirname, posix, resolve } from 'node:path';
 import { errorCode } from '../common/error-data.ts';
 import { ConfigError, WorkspaceError } from '../common/errors.ts';
 import { destinationOf, nativePath, readNames } from '../common/files.ts';
+import type { PathTest } from '../common/globs.ts';
 import { pathWithin } from '../common/paths.ts';
 import { cacheFinder } from './caches.ts';
 import { type Exclusion, excludedBy } from './exclusion.ts';
@@ -54,8 +55,9 @@ const PLAIN_TARGET = /^((?:\.\.?(?:\/|$))*)(?![/\\]|\w:)(?!(?:.*[/\\])?\.\.(?:[/
 /**
  * Visits what a separate copy of a tree holds, each folder before its content. No write to that copy can reach the
  * original: a link that leads out gives way to what it points at, and git's pointers to other folders are left out.
+ * It passes over the paths that `isDone` accepts, and over what is below them.
  */
-export function walkTree(tree: Tree, visit: (item: TreeItem) => void): void {
+export function walkTree(tree: Tree, visit: (item: TreeItem) => void, isDone?: PathTest): void {
   const root: Placed = { real: realpathSync.native(tree.root), path: '' };
   const placed = [root];
   const without = new Set(tree.without?.map(destinationOf));
@@ -69,6 +71,7 @@ export function walkTree(tree: Tree, visit: (item: TreeItem) => void): void {
       const path = joinRelative(folder.path, name);
       if (name === '.agenttaskflow' || without.has(source) || (only && top === root && !only.has(comparableName(path))))
         continue;
+      if (isDone?.(path)) continue;
       const stats = lstatSync(nativePath(source), { throwIfNoEntry: false });
       if (!stats || pointsAtOtherRepository(source, name, stats, top)) continue;
       if (isExcluded(path) || isCache?.(stats.isDirectory() ? `${path}/` : path)) continue;

@@ -1,10 +1,11 @@
 // What copies hold and leave out, and that a reused one is like a new one.
-import { existsSync, lstatSync, readFileSync, readdirSync } from 'node:fs';
+import { chmodSync, existsSync, lstatSync, readFileSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { ConfigError } from '../../src/common/errors.ts';
 import { MIN_REUSED_FILES } from '../../src/workspace/copies.ts';
+import { copyTree } from '../../src/workspace/copy.ts';
 import { MIN_FILES_PER_THREAD } from '../../src/workspace/pool.ts';
 import { COMMIT, INIT, changesOf, folder, sh, stateOf, useWorkspaces } from './support.ts';
 
@@ -46,6 +47,10 @@ describe('a large workspace', () => {
       const copy = await workspace.privateCopy({});
       const withoutLinks = dir => Object.entries(stateOf(dir)).filter(([, state]) => !state.startsWith('->'));
       expect(withoutLinks(copy.dir)).toEqual(withoutLinks(workspace.dir));
+      const fresh = folder();
+      copyTree({ root: workspace.root, outwardLinks: 'keep' }, fresh);
+      chmodSync(fresh, lstatSync(copy.dir).mode);
+      expect(withFolders(copy.dir)).toEqual(withFolders(fresh));
       sh(copy.dir, ofTests.join('\n'));
       await copy.remove();
       await workspace.remove();
@@ -110,6 +115,32 @@ describe('a large workspace', () => {
     expect([before.text, after.text]).toEqual(['9', '2']);
     // Files from the last tick of the clock are copied again.
     expect(after.times.some((time, index) => time === before.times[index])).toBe(true);
+  });
+
+  test('has a private copy that follows each kind of edit, and its undoing in the next trial', async () => {
+    const cwd = folder({ ...files, 'target/CACHEDIR.TAG': '', 'target/a': '' }, PACKAGES);
+    const copyAfter = async script => {
+      const workspace = await create(cwd, { cwd });
+      sh(workspace.dir, script);
+      const copy = await workspace.privateCopy({});
+      const listed = sh(copy.dir, 'find . -path ./packages -prune -o ! -type d -print | sort | xargs grep -H ""');
+      const packages = readdirSync(join(copy.dir, 'packages')).length;
+      await copy.remove();
+      await workspace.remove();
+      return [listed.split('\n'), packages];
+    };
+    const clean = [['./a/a/a:1', './a/b:2', './b/a:3'], MIN_REUSED_FILES];
+    for (const [script, listed, packages = MIN_REUSED_FILES] of [
+      ['printf 9 > a/a/a; touch -r a/b a/a/a', ['./a/a/a:9', './a/b:2', './b/a:3']],
+      ['chmod 700 a packages', clean[0]],
+      ['mv a/a b/c; rm packages/1', ['./a/b:2', './b/a:3', './b/c/a:1'], MIN_REUSED_FILES - 1],
+      ['echo > target/pyvenv.cfg', [...clean[0], './target/pyvenv.cfg:']],
+      ['mkdir -p c/d; echo 4 > c/d/e; rm -r b; echo 5 > b', ['./a/a/a:1', './a/b:2', './b:5', './c/d/e:4']],
+    ]) {
+      expect(await copyAfter(':')).toEqual(clean);
+      expect(await copyAfter(script), script).toEqual([listed, packages]);
+    }
+    expect(await copyAfter(':')).toEqual(clean);
   });
 
   test('leaves no hidden file in the copy that is put aside', async () => {
