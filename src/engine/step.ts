@@ -39,6 +39,7 @@ export class Step {
   readonly #began = performance.now();
   readonly #suspendedMs = watchSuspension();
   #idleTimer: NodeJS.Timeout | undefined;
+  #idleExpiry: NodeJS.Immediate | undefined;
   #stream: ReturnType<Masker['stream']> | undefined;
   #lastEvent = 'none';
   #retrying: string | undefined;
@@ -92,7 +93,8 @@ export class Step {
       this.record.error = { name: outcome.error.name, message: outcome.error.message };
     }
     caller.signal?.removeEventListener('abort', cancel);
-    for (const timer of [...timers, this.#idleTimer]) clearTimeout(timer);
+    for (const timer of timers) clearTimeout(timer);
+    this.#watchIdle(false);
     this.record.durationMs = Math.round(performance.now() - this.#began);
     this.#flushText();
     this.emit({ type: 'step_end', step: this.record });
@@ -121,6 +123,7 @@ export class Step {
   }
 
   touch(): void {
+    clearImmediate(this.#idleExpiry);
     this.#idleTimer?.refresh();
   }
 
@@ -177,10 +180,12 @@ export class Step {
   #watchIdle(on: boolean): void {
     const { idleTimeoutMs } = this.#plan;
     clearTimeout(this.#idleTimer);
+    clearImmediate(this.#idleExpiry);
     this.#idleTimer = undefined;
     if (!on || idleTimeoutMs === undefined) return;
     const expire = (): void => this.#expire(`was silent for ${formatDuration(idleTimeoutMs)}`, 'idleTimeoutMs');
-    this.#idleTimer = setTimeout(expire, idleTimeoutMs);
+    // After a stall of this thread, timers run before what the agent wrote meanwhile is read.
+    this.#idleTimer = setTimeout(() => (this.#idleExpiry = setImmediate(expire)), idleTimeoutMs);
   }
 
   #expire(what: string, option: string): void {

@@ -15,7 +15,7 @@ const MARKS = '.agenttaskflow';
 const BOX_MARK = /^(open|closing)-(\d+)-([\da-f]+)-/;
 const MADE = 'made-';
 /** Closing takes a few system calls, unless its process was stopped or killed in the middle. */
-const MAX_CLOSING_MS = 1000;
+const MAX_CLOSING_MS = 10_000;
 /** Whether a process in a container or on another machine has ended can only be guessed. */
 const MAX_FOREIGN_MS = 24 * 60 * 60 * 1000;
 

@@ -4,7 +4,7 @@ import { KILL_GRACE_MS, TERM_GRACE_MS } from './limits.ts';
 import { listProcesses, type ProcessEntry } from './table.ts';
 
 /** How long to wait for a process whose environment can't be read yet. */
-const LOADING_MS = 250;
+const LOADING_MS = 2000;
 
 /** A child that we started, as the leader of a new process group. */
 export interface Root {

@@ -7,7 +7,7 @@ import { flow } from '../../src/index.ts';
 import { startModelServer } from '../../src/testing/index.ts';
 import { tempDir } from '../support/project.ts';
 import respond from './model.mjs';
-import { folderWith, WAIT_FOR_MCP } from './rig.ts';
+import { folderWith } from './rig.ts';
 import { useCleanEnv } from './suite.ts';
 import { CODE_MODE_MODEL, play, seen } from './tools.ts';
 
@@ -15,6 +15,7 @@ expect.extend(matchers);
 beforeAll(useCleanEnv);
 afterAll(() => void vi.unstubAllEnvs());
 
+const NOTES_SERVER = readFileSync(join(import.meta.dirname, '../claude/mcp-server.mjs'), 'utf8');
 const DONE = { text: 'Done' };
 const skill = (name, body) => `---\nname: ${name}\ndescription: A skill\n---\n\n# Steps\n\nSay "${body}".\n`;
 const skillFiles = (name, body) => ({
@@ -29,11 +30,9 @@ const serverFiles = servers => ({
       Object.keys(servers).map(name => [name, { command: 'node', args: [`${name}.mjs`] }]),
     ),
   }),
-  '.codex/config.toml':
-    WAIT_FOR_MCP +
-    Object.keys(servers)
-      .map(name => `[mcp_servers.${name}]\ncommand = "node"\nargs = ["${name}.mjs"]\n`)
-      .join(''),
+  '.codex/config.toml': Object.keys(servers)
+    .map(name => `[mcp_servers.${name}]\ncommand = "node"\nargs = ["${name}.mjs"]\n`)
+    .join(''),
 });
 
 describe.for([
@@ -118,9 +117,17 @@ describe.for([
       expect(step.last.gaps).toContainEqual({ of: 'hooks', reason: expect.stringMatching(/(hooks|settings)\.json/) });
     }));
 
+  test('the first step waits for an MCP server that is slow to start', () =>
+    run(
+      serverFiles({ notes: `await new Promise(resolve => setTimeout(resolve, 2000));\n${NOTES_SERVER}` }),
+      async step => {
+        await step(play({ tool: 'notes/add', input: { text: 'Milk' } }, DONE));
+        expect(step.last).toHaveUsedTool('notes/add', { ok: true });
+      },
+    ));
+
   test("an MCP tool's result and failure are evidence, and a server that crashed is named", () => {
-    const notes = readFileSync(join(import.meta.dirname, '../claude/mcp-server.mjs'), 'utf8');
-    return run(serverFiles({ notes, mail: 'process.exit(1)' }), async step => {
+    return run(serverFiles({ notes: NOTES_SERVER, mail: 'process.exit(1)' }), async step => {
       await step(
         play(
           { tool: 'notes/add', input: { text: 'Milk' } },
@@ -140,4 +147,18 @@ describe.for([
       expect(() => expect(step.last).not.toHaveUsedTool('mail/send')).toThrow('"mail" did not start');
     });
   });
+});
+
+test("Codex waits for an MCP server no longer than the workspace's own settings say", () => {
+  const files = serverFiles({ notes: 'process.stdin.resume();' });
+  files['.codex/config.toml'] =
+    `mcp_optional_startup_grace_ms = 1\n${files['.codex/config.toml']}startup_timeout_sec = 600`;
+  const script = join(import.meta.dirname, 'model.mjs');
+  return flow.async(
+    { provider: 'codex', script, workspace: { files }, stateDir: tempDir(), display: false },
+    async step => {
+      await step('Hello');
+      expect(step.last.gaps).toMatchObject([{ of: 'tools', name: 'notes' }]);
+    },
+  );
 });

@@ -17,9 +17,6 @@ export function folderWith(files = {}) {
   return dir;
 }
 
-/** By default, Codex starts a turn without an MCP server that takes more than a second to come up. */
-export const WAIT_FOR_MCP = 'mcp_optional_startup_grace_ms = 30000\n';
-
 /** An address that refuses connections. Its port is the near end of one, so no other test's server can be given it. */
 export async function unreachableUrl() {
   const server = createServer().listen(0, '127.0.0.1');

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { chmodSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { folderWith, WAIT_FOR_MCP } from '../conformance/rig.ts';
+import { folderWith } from '../conformance/rig.ts';
 import { writeFiles } from '../support/project.ts';
 import { CLIS, codexConfig, createUser, listen, run } from './support.ts';
 
@@ -220,7 +220,7 @@ test.each(CLIS)(
     );
     writeFiles(user.home, {
       '.claude.json': JSON.stringify({ mcpServers: Object.fromEntries(servers) }),
-      '.codex/config.toml': WAIT_FOR_MCP + codexConfig(user.model.url) + tables.join(''),
+      '.codex/config.toml': codexConfig(user.model.url) + tables.join(''),
     });
 
     await user.flow({ provider }, async step => {

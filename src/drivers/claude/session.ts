@@ -70,7 +70,7 @@ export class ClaudeSession implements Session {
   async turn({ input }: Turn, signal: AbortSignal): Promise<Reply> {
     if (this.#error) throw this.#error;
     signal.throwIfAborted();
-    const turn = (this.#turn = new RunningTurn());
+    const turn = (this.#turn = new RunningTurn(this.#tracksPrompts));
     const interrupt = (): void => void this.#interrupt(turn, signal.reason);
     signal.addEventListener('abort', interrupt);
     // With `client_composed`, `/clear` and `@file` stay text.

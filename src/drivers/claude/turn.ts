@@ -8,8 +8,8 @@ export class RunningTurn {
   readonly uuid = randomUUID();
   readonly outcome = Promise.withResolvers<Reply>();
   readonly retries = new RetryWatch();
-  /** It waits behind a turn that Claude Code started by itself, whose text is not this step's. */
-  isQueued = false;
+  /** It may wait behind a turn that Claude Code started by itself, whose text is not this step's. */
+  isQueued: boolean;
   /** Why we interrupted it, which is reported in place of its result. */
   stopped: { reason: unknown } | undefined;
   /** The kind of API error that its last message named. */
@@ -18,6 +18,11 @@ export class RunningTurn {
   joinedAnswer: string | undefined;
   #text = '';
   #cutText = '';
+
+  /** `tracksPrompts`: Claude Code will say when this one starts. */
+  constructor(tracksPrompts: boolean) {
+    this.isQueued = tracksPrompts;
+  }
 
   onStream({ event }: StreamEvent): void {
     if (event.type === 'message_start') this.#text = '';

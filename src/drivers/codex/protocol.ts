@@ -195,7 +195,11 @@ export interface ConfigResponse {
 
 export interface ConfigLayer {
   name: { type: string; file?: string; dotCodexFolder?: string };
-  config?: { hooks?: Record<string, unknown>; mcp_servers?: Record<string, { enabled?: boolean }> };
+  config?: {
+    hooks?: Record<string, unknown>;
+    mcp_servers?: Record<string, { enabled?: boolean }>;
+    mcp_optional_startup_grace_ms?: number;
+  };
   disabledReason?: string | null;
 }
 

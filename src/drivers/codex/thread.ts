@@ -66,6 +66,7 @@ export async function openThread(launch: Launch, request: Request, codexHome = '
   const access = accessSettings(launch, config, { passesCwd, hasRules });
   const unwanted = unwantedSkills(launch, skills);
   const installedHooks = trustsProjectHooks(launch, layers ?? []) ? await listHooks({ cwds: [cwd] }) : undefined;
+  const layersInUse = layers?.filter(layer => isInUse(layer, launch)) ?? [];
   const overrides: Overrides = {
     ...provider.overrides,
     ...access.overrides,
@@ -73,6 +74,10 @@ export async function openThread(launch: Launch, request: Request, codexHome = '
     ...hookOverrides(layers ?? [], installedHooks),
     ...extra,
   };
+  // By default a turn starts without the MCP servers that take over a second. With 0, each gets its own time to start.
+  if (layersInUse.every(layer => layer.config?.mcp_optional_startup_grace_ms === undefined)) {
+    overrides.mcp_optional_startup_grace_ms = 0;
+  }
   // Codex doesn't ask about what is typed into a terminal, and without one a command's input is closed.
   if (launch.asksApproval) overrides['features.unified_exec_tty'] = false;
   if (launch.asksQuestions) {
@@ -92,7 +97,7 @@ export async function openThread(launch: Launch, request: Request, codexHome = '
     throw explainRefusal(error, sessionId);
   });
 
-  const settings = new Set(layers?.filter(layer => isInUse(layer, launch)).map(layer => layer.name.type));
+  const settings = new Set(layersInUse.map(layer => layer.name.type));
   const loaded = instructionFiles === 'all' ? [] : (response.instructionSources ?? []);
   return {
     id: response.thread.id,
