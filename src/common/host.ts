@@ -206,11 +206,13 @@ export interface RecordingSession {
   noteProgram(commandLine: string): void;
   /** `step.serve` has picked this port, which will be another in the next run. */
   noteFreePort(port: number): void;
+  /** Keeps a live conversation from being saved. */
+  giveUp?(reason: string): void;
 }
 
 export interface WrappedDriver extends Driver {
   /** The turns that follow belong to this step. Gives what to call when it has ended. */
-  beginStep(request: AskRequest): () => void;
+  beginStep(request: AskRequest, signal: AbortSignal): () => void;
 }
 
 /** The run's folder or, with `agent`, the one that this agent works in. */

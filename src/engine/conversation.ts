@@ -103,7 +103,7 @@ export class Conversation implements SteppingAgent {
   }
 
   attach(listener: AgentListener, request: AskRequest): () => void {
-    const endStep = this.#wrapped?.beginStep(request);
+    const endStep = this.#wrapped?.beginStep(request, listener.step.signal);
     this.#listener = listener;
     for (const event of this.#backlog.splice(0)) listener.observe(event);
     return () => {

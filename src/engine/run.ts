@@ -193,7 +193,10 @@ export class Run {
         }),
     );
     this.#steps.set(step, result);
-    return result.finally(() => this.#steps.delete(step));
+    return result.finally(() => {
+      this.#steps.delete(step);
+      if (step.isExcused) this.recording?.giveUp?.('a step failed while this process was suspended');
+    });
   }
 
   /** Those of one flow, or all. */

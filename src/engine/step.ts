@@ -32,6 +32,8 @@ export interface StepContext {
 export class Step {
   /** Filled in by whoever does the step's work. */
   readonly record: StepRecord;
+  /** It failed, perhaps only because this process was suspended. */
+  isExcused = false;
   readonly #info: StepInfo;
   readonly #plan: StepPlan;
   readonly #context: StepContext;
@@ -148,6 +150,7 @@ export class Step {
     const suspendedMs = this.#suspendedMs();
     const matters = suspendedMs > Math.min(timeoutMs / 10, idleTimeoutMs / 10, LONG_SUSPENSION_MS);
     if (!matters || !['AgentTimeoutError', 'CancelledError', 'ExecError'].includes(error.name)) return;
+    this.isExcused = true;
     error.fields.blame = 'machine';
     error.message += `\nThis process was suspended for ${formatDuration(suspendedMs)} during the step.`;
   }

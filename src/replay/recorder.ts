@@ -106,7 +106,7 @@ class RecordingDriver implements WrappedDriver {
     };
   };
 
-  beginStep(request: AskRequest): () => void {
+  beginStep(request: AskRequest, signal: AbortSignal): () => void {
     const began = performance.now();
     const { context } = this.#recorder;
     const step: RecordedStep = {
@@ -122,6 +122,8 @@ class RecordingDriver implements WrappedDriver {
     this.#current = { step, request };
     return () => {
       step.durationMs = Math.round(performance.now() - began);
+      if (signal.reason instanceof AgentTimeoutError && step.timeoutMs === undefined)
+        this.#recorder.giveUp(`step "${request.name}" ran out of time outside the agent's turn`);
       if (step.turns.length > 0) this.#turn = {};
     };
   }

@@ -86,3 +86,34 @@ if (FAIL) throw new Error('No good');`,
   project.edit('main.ts', "'say a'", "'say c'");
   expect(await project.script('auto', 'main.ts')).toMatchObject({ exitCode: 0, asked: ['say first', 'say c'] });
 });
+
+test.for([
+  [
+    'a timeout while the process was suspended',
+    "await step('suspend', { timeoutMs: 3000 })",
+    'a step failed while this process was suspended',
+  ],
+  [
+    "a timeout in the flow's own check of the answer",
+    "await step.data('say', z.number().refine(() => new Promise(() => {})), { timeoutMs: 3000 })",
+    "ran out of time outside the agent's turn",
+  ],
+])('%s is not recorded, since it could not replay', async ([, call, reason]) => {
+  const project = replayProject({
+    'model.ts': `import { execSync } from 'node:child_process';
+      export default ({ text }) => {
+        if (text !== 'suspend') return '1';
+        execSync('kill -STOP $PPID; sleep 3.5; kill -CONT $PPID');
+        return { hang: true };
+      };`,
+    'main.ts': `import { flow } from 'agenttaskflow';
+      import { z } from 'zod';
+      await flow.async({ provider: 'scripted', script: './model.ts', workspace: { files: {} } }, async step => {
+        await step('start');
+        try { ${call}; } catch {}
+      });`,
+  });
+  const { exitCode, output } = await project.script('record', 'main.ts');
+  expect(output).toContain(reason);
+  expect([exitCode, project.paths()]).toEqual([1, []]);
+});
