@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { VITEST_VERSIONS } from '../support/project.ts';
 import { createSuite, flowFile, results, suiteConfig } from './suite.ts';
@@ -116,11 +115,10 @@ test('a secret that a failed assertion quotes reaches no report', async () => {
 });
 
 test('JSON on stdout, where Vitest 4 puts it, stays JSON', async () => {
-  const { child, done } = createSuite({ 'a.flow.ts': flowFile(['one']) }, { vitest: 4 }).startVitest([
-    'run',
-    '--project=flows',
-    '--reporter=json',
-  ]);
+  const { child, done } = createSuite(
+    { 'a.flow.ts': flowFile(['one']) },
+    { vitest: 4, streamsApart: true },
+  ).startVitest(['run', '--project=flows', '--reporter=json']);
   let stdout = '';
   child.stdout.on('data', text => (stdout += text));
   expect((await done).output).toContain('Flows  passed');
@@ -135,7 +133,7 @@ test('on Vitest 5, JSON and JUnit go to files and leave stdout to people, unless
     await done;
     return stdout;
   };
-  const suite = createSuite({ 'a.flow.ts': flowFile(['one']) });
+  const suite = createSuite({ 'a.flow.ts': flowFile(['one']) }, { streamsApart: true });
   expect(await stdoutOf(suite, ['--reporter=json', '--reporter=junit'])).toMatch(/Is one fine[^]*Flows .*passed/);
 
   const reporters = "test: { reporters: [['json', { stdout: true }]] }, plugins:";
@@ -240,17 +238,8 @@ describe('a baseline', () => {
       '--reporter=junit',
       '--outputFile.junit=out.xml',
     ];
-    const { child, done } = suite.startVitest(
-      ['run', '--project=flows', ...args],
-      results({ worse: 'F', down: 'FFI' }),
-    );
-    // In the joint output, stdout may come between the two lines.
-    let stderr = '';
-    child.stderr.on('data', text => (stderr += text));
-    await done;
-    expect(stripVTControlCharacters(stderr)).toMatch(
-      /FAIL .*a\.flow\.ts > worse\nBaselineError: Worse than the baseline: 0\/3 against 19\/20/,
-    );
+    const { output } = await suite.flows(args, results({ worse: 'F', down: 'FFI' }));
+    expect(output).toMatch(/FAIL .*a\.flow\.ts > worse\nBaselineError: Worse than the baseline: 0\/3 against 19\/20/);
     expect(suite.readJson('out.json')).toMatchObject({ success: false, numFailedTests: 2, numPassedTests: 1 });
     expect(suite.read('out.xml')).toContain('<failure message="Worse than the baseline');
     expect(suite.outcomes()).toEqual({ worse: 'failed', down: 'inconclusive', fine: 'passed' });

@@ -31,8 +31,11 @@ export function suiteConfig(options = {}) {
   return config({ agent: SCRIPTED, concurrency: 1, ...options });
 }
 
-export function createSuite(files, { vitest, ...options } = {}) {
-  const project = createProject({ 'vitest.config.ts': suiteConfig(options), 'model.ts': MODEL, ...files }, { vitest });
+export function createSuite(files, { vitest, streamsApart, ...options } = {}) {
+  const project = createProject(
+    { 'vitest.config.ts': suiteConfig(options), 'model.ts': MODEL, ...files },
+    { vitest, streamsApart },
+  );
   const report = () => project.readJson('.agenttaskflow/report.json');
   return {
     ...project,

@@ -1,9 +1,7 @@
 // The examples, on the real CLIs with scripted models.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { cpSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { config, createProject, ROOT, start } from '../support/project.ts';
 
 function withExamples(files = {}) {
@@ -17,12 +15,9 @@ function withExamples(files = {}) {
 /** Runs atf at a terminal where the user types `typed`, or nothing yet. */
 function atTerminal(project, args, typed) {
   const atf = join(project.dir, '../node_modules/agenttaskflow/dist/atf.js');
-  const child = spawn(process.execPath, [atf, ...args], { cwd: project.dir, env: project.env });
-  onTestFinished(() => void child.kill('SIGKILL'));
-  if (typed !== undefined) child.stdin.end(typed);
-  let output = '';
-  for (const stream of [child.stdout, child.stderr]) stream.on('data', text => (output += text));
-  return { child, output: () => output, done: once(child, 'close').then(() => output) };
+  const running = start(process.execPath, [atf, ...args], { cwd: project.dir, env: project.env, stdin: 'pipe' });
+  if (typed !== undefined) running.child.stdin.end(typed);
+  return { ...running, done: running.done.then(({ output }) => output) };
 }
 
 test('the signatures and the examples pass a strict type check', async () => {

@@ -26,9 +26,13 @@ export function writeFiles(dir, files) {
   }
 }
 
-/** Starts a program. `output()` is what it has printed so far, and `done` gives `{ exitCode, signal, output }`. */
-export function start(command, args, { cwd, env }) {
-  const child = spawn(command, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
+/**
+ * Starts a program. `output()` is what it has printed so far, and `done` gives `{ exitCode, signal, output }`. Unless
+ * `streamsApart` is set, stderr goes into stdout's pipe, since two pipes are read in no fixed order.
+ */
+export function start(command, args, { cwd, env, stdin = 'ignore', streamsApart = false }) {
+  const script = `exec "$@" ${streamsApart ? '' : '2>&1'}`;
+  const child = spawn('/bin/sh', ['-c', script, 'sh', command, ...args], { cwd, env, stdio: [stdin, 'pipe', 'pipe'] });
   let printed = '';
   for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', text => (printed += text));
   onTestFinished(() => void child.kill('SIGKILL'));
@@ -38,13 +42,13 @@ export function start(command, args, { cwd, env }) {
 }
 
 /** A user's project with the given files, in which the built package and Vitest are installed. */
-export function createProject(files, { vitest = 5, prefix = 'project-' } = {}) {
+export function createProject(files, { vitest = 5, prefix = 'project-', streamsApart = false } = {}) {
   const install = join(inject('scratch'), `vitest-${vitest}`);
   const dir = mkdtempSync(join(install, prefix));
   writeFiles(dir, { 'package.json': '{ "type": "module" }', ...files });
   const baseEnv = cleanEnv();
   const startNode = (args, env = {}, folder = '.') =>
-    start(process.execPath, args, { cwd: join(dir, folder), env: { ...baseEnv, ...env } });
+    start(process.execPath, args, { cwd: join(dir, folder), env: { ...baseEnv, ...env }, streamsApart });
   const startVitest = (args, env) => startNode([join(install, 'node_modules/vitest/vitest.mjs'), ...args], env);
   const startAtf = (args, env, folder) =>
     startNode([join(install, 'node_modules/agenttaskflow/dist/atf.js'), ...args], env, folder);
