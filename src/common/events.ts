@@ -74,6 +74,8 @@ export type EngineEvent =
 
 /** What logs, displays and `onEvent` receive, with secrets masked. */
 export type StepEvent = (DriverEvent | EngineEvent) & {
+  runId: string;
+  /** Unique within its run. */
   stepId: string;
   /** Milliseconds since the epoch. */
   time: number;

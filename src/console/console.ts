@@ -55,7 +55,7 @@ export class Console implements Display {
 
   handle(event: StepEvent): void {
     if (event.type === 'step_start') return this.#start(event);
-    const step = this.#steps.get(event.stepId);
+    const step = this.#steps.get(keyOf(event));
     switch (event.type) {
       case 'input':
         if (step) step.streamed = '';
@@ -89,7 +89,7 @@ export class Console implements Display {
         if (step && event.time - step.lastTextAt < FLOWING_MS) return;
         return this.#note(step, `… still waiting (${formatDuration(event.elapsedMs)})`, 'dim');
       case 'step_end':
-        if (this.#steps.delete(event.stepId)) this.#screen.running--;
+        if (this.#steps.delete(keyOf(event))) this.#screen.running--;
         return this.#end(step, event.step);
     }
   }
@@ -99,14 +99,15 @@ export class Console implements Display {
     this.#warnings.add(message);
   }
 
-  #start({ stepId, step: info, source }: StepEvent & { type: 'step_start' }): void {
+  #start(event: StepEvent & { type: 'step_start' }): void {
+    const { step: info, source } = event;
     const name = info.role ? `${info.role}: ${info.name}` : info.name;
     const groups = (info.groups ?? []).map(group => truncate(plainLine(group), MAX_LINE));
     // Programs and copies run for real, wherever the agent's answers come from.
     const mark = source === 'live' || isProgramStep(info.kind) ? '' : ` [${source}]`;
     const title = truncate(plainLine(name), MAX_LINE) + mark;
     const step = { title, groups, streamed: '', lastTextAt: -Infinity, unfinished: '', held: '' };
-    this.#steps.set(stepId, step);
+    this.#steps.set(keyOf(event), step);
     this.#screen.running++;
     this.#enter(step);
     this.#print(step, `▶ ${title}`, ['bold', 'magenta']);
@@ -176,6 +177,11 @@ export class Console implements Display {
   #style(style: Style): Style | undefined {
     return this.#color ? style : undefined;
   }
+}
+
+/** Flows that run side by side share a console, and each numbers its own steps. */
+function keyOf({ runId, stepId }: StepEvent): string {
+  return `${runId}/${stepId}`;
 }
 
 function frame(text: string): string {

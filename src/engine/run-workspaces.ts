@@ -126,8 +126,8 @@ export class RunWorkspaces {
     const deadline = AbortSignal.timeout(timeoutMs);
     const signal = cancelled ? AbortSignal.any([cancelled, deadline]) : deadline;
     const publish = (event: StepEvent): void => this.#run.services.observe?.(event, shownAs!.flow);
-    const watchSetup =
-      shownAs && showSetup(shownAs, { runDir: this.#run.store.dir, masker: this.#run.masker, caller, publish });
+    const { runId, dir: runDir } = this.#run.store;
+    const watchSetup = shownAs && showSetup(shownAs, { runId, runDir, masker: this.#run.masker, caller, publish });
     return work(signal, watchSetup).catch(error => {
       if (cancelled?.aborted) throw new CancelledError('The run was cancelled while its workspace was being prepared.');
       if (!deadline.aborted) throw error;

@@ -175,6 +175,7 @@ export class Run {
     const step = new Step(plan, {
       id: this.store.nextStepId(),
       source,
+      runId: this.store.runId,
       runDir: this.store.dir,
       masker: this.#masker,
       caller,

@@ -22,6 +22,7 @@ export interface StepPlan extends StepHeader {
 export interface StepContext {
   id: string;
   source: Source;
+  runId: string;
   runDir: string;
   masker: Masker;
   caller: Caller;
@@ -165,7 +166,7 @@ export class Step {
   }
 
   #publish(masked: DriverEvent | EngineEvent): void {
-    const event: StepEvent = { ...masked, stepId: this.record.id, time: Date.now() };
+    const event: StepEvent = { ...masked, runId: this.#context.runId, stepId: this.record.id, time: Date.now() };
     this.#context.publish(event);
     if (event.type === 'raw') this.#context.caller.raw?.(event);
     else this.#context.caller.event?.(event);

@@ -12,7 +12,7 @@ import { isInstructionFile } from './inputs.ts';
 import { ignoredAmong } from './list-files.ts';
 import { digestPath, projectPathsIn } from './named-files.ts';
 import { modelVariables, withoutUnset } from './options.ts';
-import { FOLDER_LINK, IGNORED } from './working-tree.ts';
+import { IGNORED, LINK } from './working-tree.ts';
 
 /** Call it once, before the flow has done anything. */
 export async function takeFingerprint(context: RecordingContext, agent: AgentSpec): Promise<Fingerprint> {
@@ -54,7 +54,7 @@ const splits = new WeakMap<Hashes, Kinds>();
 function byKind(hashes: Hashes): Kinds {
   if (!splits.has(hashes)) {
     const groups = Object.groupBy(Object.entries(hashes), ([, hash]) =>
-      hash.startsWith(IGNORED) ? 'ignored' : hash.startsWith(FOLDER_LINK) ? 'links' : 'files',
+      hash.startsWith(IGNORED) ? 'ignored' : hash.startsWith(LINK) ? 'links' : 'files',
     );
     const of = (kind: keyof Kinds): Hashes => Object.fromEntries(groups[kind] ?? []);
     splits.set(hashes, { files: fold(of('files')), ignored: of('ignored'), links: fold(of('links')) });

@@ -1,17 +1,17 @@
 // Hashes the files that options name, such as a wrapper or a system prompt, so that an edit outdates a recording.
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { imports } from 'resolve.exports';
 import { globSync } from 'tinyglobby';
 import { orUndefined } from '../common/error-data.ts';
 import { isFile, statsOf } from '../common/files.ts';
-import { pathWithin, relativePath } from '../common/paths.ts';
+import { ancestorsOf, pathWithin, relativePath } from '../common/paths.ts';
 import { cacheFinder } from '../workspace/caches.ts';
 import { digest, digestAnyLineEndings } from './hashes.ts';
 import { INSTALLED, NOT_CONTENT, TEST_FILES } from './inputs.ts';
 
 const MODULE = /\.[cm]?[jt]sx?$/;
-const OWN_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"]((?:\.\.?\/|#)[^'"\n]+)['"]/g;
+const OWN_IMPORT = /\b(from|import|require)\s*\(?\s*['"]((?:\.\.?\/|#)[^'"\n]+)['"]/g;
 const ENDINGS = ['', '.ts', '.js', '.mts', '.mjs', '/index.ts', '/index.js'];
 const QUOTED_VALUE = /[=:[,] ?(?:"([^"\n]+)"|'([^'\n]+)')/g;
 
@@ -78,14 +78,25 @@ export function digestWithImports(entry: string): string {
 export function withImports(entry: string): string[] {
   const paths = new Set(isFile(entry) ? [entry] : []);
   for (const path of paths) {
-    for (const [, specifier] of MODULE.test(path) ? readFileSync(path, 'utf8').matchAll(OWN_IMPORT) : []) {
+    for (const [, keyword, specifier] of MODULE.test(path) ? readFileSync(path, 'utf8').matchAll(OWN_IMPORT) : []) {
       const named = specifier!.startsWith('#')
-        ? orUndefined(() => createRequire(path).resolve(specifier!))
+        ? resolveSubpath(specifier!, path, keyword === 'require')
         : resolve(dirname(path), specifier!);
-      if (!named || (specifier!.startsWith('#') && INSTALLED.test(named))) continue;
+      if (!named) continue;
       const found = [...ENDINGS.map(ending => named + ending), named.replace(/js$/, 'ts')].find(isFile);
       if (found && (MODULE.test(found) || found.endsWith('.json'))) paths.add(found);
     }
   }
   return [...paths];
+}
+
+/** Where the `imports` of the nearest package.json lead, unless that is another package. */
+function resolveSubpath(specifier: string, importer: string, require: boolean): string | undefined {
+  const manifest = ancestorsOf(dirname(importer))
+    .map(folder => join(folder, 'package.json'))
+    .find(isFile);
+  if (!manifest) return undefined;
+  const text = new TextDecoder().decode(readFileSync(manifest));
+  const target = orUndefined(() => imports(JSON.parse(text) as object, specifier, { require })?.[0]);
+  return target?.startsWith('./') ? resolve(dirname(manifest), target) : undefined;
 }

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, readlinkSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { isAbsolute } from 'node:path';
 import { orUndefined } from '../common/error-data.ts';
 import { unlessGone } from '../common/files.ts';
 import type { Environment } from '../common/options.ts';
-import { relativePath } from '../common/paths.ts';
+import { pathWithin, relativePath } from '../common/paths.ts';
 import type { Hashes } from './format.ts';
 import { digest as digestText, digestAnyLineEndings, sorted } from './hashes.ts';
 import type { Inputs } from './inputs.ts';
@@ -18,8 +19,8 @@ const UNSURE = 'unsure';
 
 /** Begins the hash of an instruction file that git ignores. */
 export const IGNORED = 'ignored ';
-/** Begins the hash of a link to a folder. */
-export const FOLDER_LINK = 'link ';
+/** Begins the hash of a link that leads to no file: to a folder, or to something that a checkout lacks. */
+export const LINK = 'link ';
 
 /**
  * The files that an agent without a workspace could read. A hook or the flow may write one at any time, so they are
@@ -64,7 +65,7 @@ export class WorkingTree {
     for (const path of files) {
       const stamp = stampOf(path, sureBefore);
       const known = this.#digests.get(path);
-      const digest = stamp !== UNSURE && known?.stamp === stamp ? known.digest : await digestOf(path);
+      const digest = stamp !== UNSURE && known?.stamp === stamp ? known.digest : await digestOf(path, this.#root);
       stamps.push([path, stamp]);
       if (digest === undefined) continue;
       this.#digests.set(path, { stamp, digest });
@@ -81,13 +82,17 @@ function stampOf(path: string, sureBefore = Infinity): string {
   return stats.ctimeMs < sureBefore ? `${stats.ctimeMs} ${stats.size} ${stats.ino}` : UNSURE;
 }
 
-async function digestOf(path: string): Promise<string | undefined> {
+async function digestOf(path: string, root: string): Promise<string | undefined> {
   const stats = unlessGone(() => statSync(path));
-  const target = stats?.isDirectory() && orUndefined(() => readlinkSync(path));
-  if (target) return FOLDER_LINK + digestText(target);
-  if (!stats?.isFile()) return undefined;
+  if (!stats?.isFile()) return digestLink(path, root);
   if (stats.size <= MAX_TEXT_BYTES) return digestAnyLineEndings(await readFile(path));
   const hash = createHash('sha256');
   for await (const chunk of createReadStream(path)) hash.update(chunk as Buffer);
   return hash.digest('hex').slice(0, 16);
+}
+
+function digestLink(path: string, root: string): string | undefined {
+  const target = orUndefined(() => readlinkSync(path));
+  // An absolute path is this machine's, apart from what is below the project.
+  return target && LINK + digestText(isAbsolute(target) ? `/${pathWithin(root, target) ?? '..'}` : target);
 }

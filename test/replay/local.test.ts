@@ -72,10 +72,30 @@ test('a link to a folder counts when it is new, gone or pointed elsewhere', asyn
   await project.pass('replay');
 });
 
+test('links fit in a clone that lacks their folder, and at another path', async () => {
+  const project = replayProject({
+    'a.flow.ts': `flow({ name: 'links' }, step => {
+      fs.symlinkSync(import.meta.dirname + '/v1', 'current');
+      fs.symlinkSync(process.env.OUTSIDE, 'outside');
+      step('say hi');
+    });`,
+    '.gitignore': 'dist\nnode_modules',
+    'dist/a.js': '',
+    'v1/a.txt': '1',
+  });
+  sh(project.dir, `ln -s dist public; ${INIT}`);
+  await project.pass('record', [], { OUTSIDE: tempDir() });
+
+  const clone = replayProject({});
+  sh(clone.dir, `rm -r *; git clone -q '${project.dir}' .; cp -r '${project.dir}/__recordings__' .`);
+
+  expect((await clone.pass('replay', [], { OUTSIDE: tempDir() })).asked).toEqual([]);
+});
+
 test("what a script imports by `#` counts as the script's", async () => {
   const project = replayProject({
     'a.flow.ts': hello('own', `workspace: { files: {} }, script: './own.ts'`),
-    'package.json': '{ "type": "module", "imports": { "#answers": "./answers.ts" } }',
+    'package.json': '{ "type": "module", "imports": { "#*": { "require": "./own.ts", "import": "./*.ts" } } }',
     'own.ts': `export { default } from '#answers';`,
     'answers.ts': `export default () => 'one';`,
   });

@@ -185,8 +185,10 @@ describe.skipIf(!hasBrowser)("report.html in a reviewer's hands", () => {
     await page.keyboard.press('ArrowDown');
     expect(await textOf(page, ':focus')).toContain('step 2');
     const before = await page.evaluate('scrollY');
-    await page.keyboard.press('ArrowDown');
-    await eventually(() => page.evaluate('scrollY')).toBeGreaterThan(before);
+    // Chromium drops the scroll of a key that comes before it has drawn the last one.
+    await eventually(() => page.keyboard.press('ArrowDown').then(() => page.evaluate('scrollY'))).toBeGreaterThan(
+      before,
+    );
   });
 
   test('says that a trial was cut, and where its logs are', async () => {

@@ -41,6 +41,22 @@ test("a pipe gets all of the output, in order with the flow's own, and no colour
   expect(shortened).toMatch(/^b×1000000\n▶ Go \[scripted\]\n┌─ input\n│ Go\n└─\na×1000000\n✓ done.*\n\nc\n$/);
 });
 
+test('flows that run side by side each show their own answer', async () => {
+  const project = createProject({
+    'model.ts': `const both = Promise.withResolvers();
+      let count = 0;
+      export default async ({ text }) => (++count === 2 && both.resolve(), await both.promise, 'Answer to ' + text);`,
+    'flow.ts': `import { flow } from 'agenttaskflow';
+      await Promise.all(['A', 'B'].map(name => flow.async({ provider: 'scripted', script: './model.ts' }, step => step(name))));`,
+  });
+  const { output } = await project.atf(['flow.ts']);
+  // Each answer, with the title above it.
+  const answers = [...output.matchAll(/^[▶▷] (\w)[^▶▷]*?^Answer to (\w)$/gm)].map(
+    ([, title, answer]) => title + answer,
+  );
+  expect(answers.sort(), output).toEqual(['AA', 'BB']);
+});
+
 test('a reader that has gone does not stop the flow', async () => {
   const child = startPiped(createProject(LONG));
   child.stdout.destroy();

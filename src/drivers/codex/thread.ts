@@ -22,6 +22,8 @@ import { providerSettings, type RetryPolicy } from './provider.ts';
 import { mayHaveRules } from './rules.ts';
 import { instructionOverrides, skillGaps, unwantedSkills } from './skills.ts';
 
+const MCP_START_MS = 30_000;
+
 export interface Thread {
   id: string;
   info: AgentInfo;
@@ -74,9 +76,9 @@ export async function openThread(launch: Launch, request: Request, codexHome = '
     ...hookOverrides(layers ?? [], installedHooks),
     ...extra,
   };
-  // By default a turn starts without the MCP servers that take over a second. With 0, each gets its own time to start.
+  // By default a turn starts without the MCP servers that take over a second to come up.
   if (layersInUse.every(layer => layer.config?.mcp_optional_startup_grace_ms === undefined)) {
-    overrides.mcp_optional_startup_grace_ms = 0;
+    overrides.mcp_optional_startup_grace_ms = MCP_START_MS;
   }
   // Codex doesn't ask about what is typed into a terminal, and without one a command's input is closed.
   if (launch.asksApproval) overrides['features.unified_exec_tty'] = false;
