@@ -107,6 +107,8 @@ export interface TestError {
 export interface TrialResult {
   record: TrialRecord;
   errors: TestError[];
+  /** What the test was called in the trial's own evaluation of the file. */
+  testName?: string;
   /** The flow skipped itself, with this note. */
   skipped?: string;
   snapshots: SnapshotCall[];
@@ -136,8 +138,12 @@ export interface SaveRequest {
 
 export interface TrialsRequest extends Pick<SaveRequest, 'key' | 'envs'> {
   flow: FlowId & Omit<FlowTrials, 'trials'>;
-  /** The flow's test, after those whose conversation it continues. */
-  tests: { id: string; name: string }[];
+  tests: {
+    /** The flow's test, after those whose conversation it continues. */
+    ids: string[];
+    /** The tests that are named as one of those. A trial declares them too, since such tests are told apart by counting. */
+    namesakes: string[];
+  };
   required: number;
   replay: TrialReplay;
   kept: KeptTrials;

@@ -25,8 +25,7 @@ export async function runTrial(
 ): Promise<TrialResult> {
   const assignment = { trial: index + 1, trialReplay: replay, trialTests: tests };
   const createWorker = () => new FlowWorker(threads, visible.options, assignment);
-  const testIds = tests.map(({ id }) => id);
-  const hidden = await runHiddenTest(visible, createWorker, key.filepath, testIds);
+  const hidden = await runHiddenTest(visible, createWorker, key.filepath, tests.ids);
   // What the thread reported by itself, such as an unhandled rejection, is not masked yet.
   for (const error of hidden.errors) cleanError(error, createMasker(process.env, ...envs));
   const maxComparison = Math.max(MIN_COMPARISON, Math.floor(ALL_COMPARISONS / flow.planned));

@@ -135,10 +135,11 @@ export abstract class FlowFile implements Runtime {
     thread().host.notify('keepWorkspace', { flow: this.currentTest()?.flow ?? {}, runDir: dir, isKept: true });
   }
 
-  #declare(flow: FlowDefinition): void {
+  #declare(define: () => FlowDefinition): void {
+    if (this.standInForNext()) return;
+    const flow = define();
     const name = this.#names.next(flow, TestRunner.getCurrentSuite());
     this.flows.push(flow);
-    if (this.standInFor(name)) return;
     const declare = { run: test, skip: test.skip, only: test.only }[flow.mode];
     declare(name, () => flow.site.run(this.#flowTask(this.currentTest()!)));
     const task = TestRunner.getCurrentSuite().tasks.at(-1) as RunnerTestCase;
@@ -146,7 +147,7 @@ export abstract class FlowFile implements Runtime {
   }
 
   /** Lets a skipped test take the place of the flow that is being declared, where it won't run. Says whether it did. */
-  protected standInFor(_name: string): boolean {
+  protected standInForNext(): boolean {
     return false;
   }
 

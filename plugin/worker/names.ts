@@ -27,6 +27,11 @@ export class FlowNames {
   }
 }
 
+/** A name without the number that tells it from others like it. */
+export function withoutCount(name: string): string {
+  return name.replace(/(?: \(\d+\))+$/, '');
+}
+
 function nameCase(template: string, item: unknown, index: number): string {
   const fields = Object(item) as Record<string, unknown>;
   const name = template.replace(PLACEHOLDER, (placeholder, key: string | undefined) => {

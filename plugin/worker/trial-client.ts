@@ -1,21 +1,25 @@
 import type { RunnerTestCase } from 'vitest';
 import { identityKey } from '../../src/options/identity.ts';
+import { ConfigError } from '../../src/common/errors.ts';
 import type { AgentOptions } from '../../src/common/options.ts';
 import type { KeptTrials, TestError, TrialKey, TrialResult, TrialsOutcome, TrialsRequest } from '../protocol.ts';
 import { failTest } from '../vitest-internals/results.ts';
 import { dropSnapshotsOf } from '../vitest-internals/snapshot-state.ts';
-import type { Attempt } from './attempt.ts';
+import { type Attempt, fullName } from './attempt.ts';
 import type { FileReplay } from './file-replay.ts';
+import { withoutCount } from './names.ts';
 import { loadKeptTrials, type PlannedTest, trialKeyOf } from './resume.ts';
 import { thread } from './thread.ts';
 import { concludeTrials } from './trial-verdict.ts';
 
 /** What the visible tests of a file ask of the main thread's scheduler. */
 export class TrialClient {
-  /** Those that will run, in order. */
-  tests: readonly PlannedTest[] = [];
   readonly #replay: FileReplay;
   readonly #defaults: AgentOptions;
+  /** Those that will run, in order. */
+  #tests: readonly PlannedTest[] = [];
+  #byName = new Map<string, RunnerTestCase[]>();
+  #fullNames = new Set<string | undefined>();
   #keptOfFirstTries: Promise<Map<RunnerTestCase, KeptTrials>> | undefined;
 
   constructor(replay: FileReplay, defaults: AgentOptions) {
@@ -23,9 +27,15 @@ export class TrialClient {
     this.#defaults = defaults;
   }
 
+  declared(all: readonly RunnerTestCase[], running: readonly PlannedTest[]): void {
+    this.#tests = running;
+    this.#byName = Map.groupBy(all, ({ name }) => withoutCount(name));
+    this.#fullNames = new Set(all.map(fullName));
+  }
+
   /** Gives the try the trials that an earlier run left for it. */
   async loadKept(attempt: Attempt): Promise<void> {
-    const ofFirstTry = (await (this.#keptOfFirstTries ??= loadKeptTrials(this.tests, this.#defaults))).get(
+    const ofFirstTry = (await (this.#keptOfFirstTries ??= loadKeptTrials(this.#tests, this.#defaults))).get(
       attempt.task,
     );
     if (!ofFirstTry) return;
@@ -72,8 +82,15 @@ export class TrialClient {
     }
   }
 
-  #send({ signal }: Attempt, request: TrialsRequest): Promise<TrialsOutcome> {
-    return thread().host.async('runTrials', request, { signal });
+  async #send({ signal, name }: Attempt, request: TrialsRequest): Promise<TrialsOutcome> {
+    const outcome = await thread().host.async('runTrials', request, { signal });
+    // A trial finds its test by position. A name may hold a time or a random id, but must not be another test's.
+    const other = outcome.results.find(({ testName }) => testName !== name && this.#fullNames.has(testName));
+    if (!other) return outcome;
+    throw new ConfigError(
+      `A trial ran "${other.testName}" in place of "${name}". ` +
+        'Each trial evaluates the file anew, so it must declare its tests in the same order each time.',
+    );
   }
 
   #request(attempt: Attempt): TrialsRequest {
@@ -83,10 +100,12 @@ export class TrialClient {
     const trials = { planned: flow.auto ? 0 : flow.planned, stopEarly: flow.stopEarly ?? false };
     // A concurrent flow with one trial uses the recording that it would have without `concurrent`.
     const recorded = plan?.runsElsewhere && trials.planned === 1 ? undefined : trials;
+    const tests = this.#conversationUpTo(attempt);
+    const namesakes = tests.flatMap(({ name }) => this.#byName.get(withoutCount(name)) ?? []);
     return {
       flow,
       key: this.#keyOf(attempt),
-      tests: this.#conversationUpTo(attempt).map(({ id, name }) => ({ id, name })),
+      tests: { ids: tests.map(({ id }) => id), namesakes: namesakes.map(({ id }) => id) },
       required: plan?.required ?? 1,
       replay: this.#replay.planTrials(attempt, plan?.settings ?? { replay: 'off' }, recorded),
       kept,
@@ -97,9 +116,9 @@ export class TrialClient {
   /** A further trial of a flow that continues a conversation needs the flows before it. */
   #conversationUpTo({ task, plan }: Attempt): RunnerTestCase[] {
     if (!plan || plan.hasOwnAgent) return [task];
-    const before = this.tests.slice(
+    const before = this.#tests.slice(
       0,
-      this.tests.findIndex(({ test }) => test === task),
+      this.#tests.findIndex(({ test }) => test === task),
     );
     const sharing = before.filter(other => other.plan?.hasOwnAgent === false);
     const key = identityKey('conversation', plan.settings);

@@ -18,8 +18,8 @@ export class TrialFile extends FlowFile {
   readonly #tests = new TrialTests(thread().trialTests!);
   #hasOneTest = true;
 
-  protected override standInFor(name: string): boolean {
-    return this.#tests.standInFor(name);
+  protected override standInForNext(): boolean {
+    return this.#tests.standInForNext();
   }
 
   override async declared(file: RunnerTestFile): Promise<void> {
@@ -51,6 +51,6 @@ export class TrialFile extends FlowFile {
   }
 
   protected report(attempt: Attempt, record: TrialRecord | undefined): void {
-    if (record) Object.assign(attempt.task.meta, { trial: attempt.resultWith(record) });
+    if (record) Object.assign(attempt.task.meta, { trial: { ...attempt.resultWith(record), testName: attempt.name } });
   }
 }

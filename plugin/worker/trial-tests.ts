@@ -9,27 +9,25 @@ import { positionOf, renumber } from '../vitest-internals/test-ids.ts';
 export class TrialTests {
   readonly #ids: ReadonlySet<string>;
   readonly #positions: ReadonlySet<number>;
-  readonly #names: ReadonlySet<string>;
   /** How many flows each stand-in takes the place of. */
   readonly #standIns = new Map<unknown, number>();
   /** By `describe` block, how many more tasks it would have without stand-ins. */
   readonly #undeclared = new Map<object, number>();
 
-  constructor(wanted: TrialsRequest['tests']) {
-    this.#ids = new Set(wanted.map(({ id }) => id));
-    this.#positions = new Set(wanted.map(({ id }) => positionOf(id)));
-    this.#names = new Set(wanted.map(({ name }) => name));
+  constructor({ ids, namesakes }: TrialsRequest['tests']) {
+    this.#ids = new Set(ids);
+    this.#positions = new Set([...ids, ...namesakes].map(positionOf));
   }
 
   /** Gives the flow that is being declared a stand-in, unless the trial may need it. Says whether it did. */
-  standInFor(name: string): boolean {
+  standInForNext(): boolean {
     const suite = TestRunner.getCurrentSuite();
     const undeclared = this.#undeclared.get(suite) ?? 0;
     const position = suite.tasks.length + undeclared;
-    // Ids are given only later. Flows of the same name stay too, since recordings tell them apart by counting.
-    if (this.#positions.has(position) || this.#names.has(name)) return false;
+    // Ids are given only later.
+    if (this.#positions.has(position)) return false;
     const count = this.#standIns.get(suite.tasks.at(-1)) ?? 0;
-    if (count === 0) test.skip(name, () => {});
+    if (count === 0) test.skip('(other flows)', () => {});
     else this.#undeclared.set(suite, undeclared + 1);
     this.#standIns.set(suite.tasks.at(-1), count + 1);
     return true;

@@ -40,7 +40,10 @@ export class VisibleFile extends FlowFile {
       });
     }
     const running = [...plans].filter(([test]) => test.mode === 'run' && !isSkipped(test));
-    this.#trials.tests = running.map(([test, plan]) => ({ test, cell: this.cell, plan }));
+    this.#trials.declared(
+      [...plans.keys()],
+      running.map(([test, plan]) => ({ test, cell: this.cell, plan })),
+    );
   }
 
   override runTest(test: RunnerTestCase, body: () => unknown): unknown {

@@ -12,7 +12,8 @@ import type { Flow } from './types.ts';
 
 type Modifiers = Pick<FlowDefinition, 'async' | 'mode' | 'concurrent'>;
 type Body = (step: never, item?: unknown) => unknown;
-type Written = Pick<FlowDefinition, 'options' | 'body' | 'each'>;
+/** Reads a flow when it is called, since a trial needs only one of what may be thousands of cases. */
+type Written = () => Pick<FlowDefinition, 'options' | 'body' | 'each'>;
 
 /** Opens an agent, gives `fn` the `step` that talks to it, and closes the agent however `fn` ends. */
 export const flow: Flow = createFlow({ async: false, mode: 'run' }) as Flow;
@@ -44,17 +45,17 @@ function createFlow(modifiers: Modifiers): unknown {
 
 function begin(
   modifiers: Modifiers,
-  read: (bases: PathBases) => Written[],
+  read: (bases: PathBases) => Iterable<Written>,
   pick: (results: unknown[]) => unknown,
 ): unknown {
   const site = new CallSite();
   const runtime = activeRuntime();
-  const define = (): FlowDefinition[] =>
-    read(runtime.pathBases(callerDir)).map(written => ({ ...modifiers, ...written, site }));
+  const readAll = (): Iterable<Written> => read(runtime.pathBases(callerDir));
+  const define = (written: Written): FlowDefinition => ({ ...modifiers, ...written(), site });
   if (runtime.declare) {
     // Not as a task: Vitest finds a test's line only among the top few frames of the stack.
     try {
-      for (const definition of define()) runtime.declare(definition);
+      for (const written of readAll()) runtime.declare(() => define(written));
     } catch (error) {
       throw site.blame(error);
     }
@@ -63,7 +64,7 @@ function begin(
 
   function* runAll(): Task<unknown> {
     const results: unknown[] = [];
-    for (const definition of define())
+    for (const definition of Array.from(readAll(), define))
       results.push(definition.mode === 'skip' ? undefined : yield* runNow(runtime, definition));
     return pick(results);
   }
@@ -82,19 +83,19 @@ function runNow(runtime: Runtime, { options, async, body, site }: FlowDefinition
 
 function readSingle(args: unknown[], bases: PathBases): Written[] {
   const [options, body] = splitArguments(args);
-  return [{ options: optionsFrom(options, bases), body }];
+  return [() => ({ options: optionsFrom(options, bases), body })];
 }
 
-function readCases(cases: readonly unknown[], args: unknown[], bases: PathBases): Written[] {
+function* readCases(cases: readonly unknown[], args: unknown[], bases: PathBases): Generator<Written> {
   if (!Array.isArray(cases) || cases.length === 0)
     throw new ConfigError('flow.each needs an array of at least one case.');
   const [options, body] = splitArguments(args);
   const named = typeof options === 'function';
-  return cases.map((item: unknown, index) => ({
-    options: optionsFrom(named ? options(item) : options, bases),
-    body: (step: never) => body(step, item),
-    each: { item, index, named },
-  }));
+  for (const [index, item] of cases.entries()) {
+    // Called for every case, since it may count them.
+    const given: unknown = named ? options(item) : options;
+    yield () => ({ options: optionsFrom(given, bases), body: step => body(step, item), each: { item, index, named } });
+  }
 }
 
 function splitArguments(args: unknown[]): [options: unknown, body: Body] {

@@ -62,8 +62,8 @@ export interface Runtime {
   readonly share: boolean;
   /** Asynchronous calls go to another thread too, where a model object can't follow. */
   readonly hasRemoteHost: boolean;
-  /** Present while flows are collected as tests, in place of being run. */
-  readonly declare?: (flow: FlowDefinition) => void;
+  /** Present while flows are collected as tests, in place of being run. It calls `define` unless it has no use for the flow. */
+  readonly declare?: (define: () => FlowDefinition) => void;
   link(blocking: boolean): Link<HostApi>;
   /** `file` gives the folder of the user's file that names the paths. */
   pathBases(file: () => string): PathBases;

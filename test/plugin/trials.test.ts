@@ -144,3 +144,33 @@ test('trials find their flow by its place, so its name may differ each time', as
   const answers = report.flows.map(({ trials }) => trials.map(({ steps }) => steps[0].text).join(''));
   expect([exitCode, answers]).toEqual([0, ['00', '11', '22', '33', '44']]);
 });
+
+test.each([
+  ['cases', `flow.concurrent.each(words)({ name: '%s' }, check);`],
+  ['describe blocks', `describe.each(words)('%s', word => flow({ trials: 2, pass: 0 }, step => check(step, word)));`],
+])('%s that come in another order in a trial fail, since some might never run', async (_, source) => {
+  const project = flowProject({
+    'a.flow.ts': `${DRAW}const words = draw('evaluation') === 1 ? ['good', 'bad'] : ['other', 'good'];
+      const check = (step, word) => expect(step('say ' + word)).not.toBe('bad');
+      ${source}`,
+  });
+
+  const { exitCode, output } = await project.run();
+
+  expect(output).toMatch(/A trial ran "good[^"]*" in place of "bad[^"]*"/);
+  expect(exitCode).toBe(1);
+});
+
+test("a trial reads no other case's options, while a function that gives them sees every case", async () => {
+  const project = flowProject({
+    'a.flow.ts': `let count = 0;
+      const optionsOf = () => ({
+        name: 'case ' + count++,
+        get timeoutMs() { return fs.appendFileSync('reads', '.'), 60_000; },
+      });
+      flow.concurrent.each([...Array(20).keys()])(optionsOf, step => void step('say hi'));`,
+  });
+  expect((await project.run()).exitCode).toBe(0);
+  // Every trial reading every case would make over 400.
+  expect(project.read('reads').length).toBeLessThan(200);
+});
