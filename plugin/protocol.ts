@@ -104,11 +104,22 @@ export interface TestError {
   stack?: string;
 }
 
+/** What tells a test from the others of its file. `case` is the hash of its case of `flow.each`. */
+export type TestMarks = { name: string; case?: string };
+
+/** What a trial found in its own evaluation of the file. */
+export interface SeenTests {
+  /** By test id. */
+  ran: Partial<Record<string, TestMarks>>;
+  /** How many tests the file declared. */
+  count: number;
+}
+
 export interface TrialResult {
   record: TrialRecord;
   errors: TestError[];
-  /** What the test was called in the trial's own evaluation of the file. */
-  testName?: string;
+  /** Absent for a trial that ran in the visible test. */
+  seen?: SeenTests;
   /** The flow skipped itself, with this note. */
   skipped?: string;
   snapshots: SnapshotCall[];

@@ -1,13 +1,12 @@
 import type { RunnerTestCase } from 'vitest';
 import { identityKey } from '../../src/options/identity.ts';
-import { ConfigError } from '../../src/common/errors.ts';
 import type { AgentOptions } from '../../src/common/options.ts';
 import type { KeptTrials, TestError, TrialKey, TrialResult, TrialsOutcome, TrialsRequest } from '../protocol.ts';
 import { failTest } from '../vitest-internals/results.ts';
 import { dropSnapshotsOf } from '../vitest-internals/snapshot-state.ts';
-import { type Attempt, fullName } from './attempt.ts';
+import type { Attempt } from './attempt.ts';
+import { DeclaredTests } from './declared-tests.ts';
 import type { FileReplay } from './file-replay.ts';
-import { withoutCount } from './names.ts';
 import { loadKeptTrials, type PlannedTest, trialKeyOf } from './resume.ts';
 import { thread } from './thread.ts';
 import { concludeTrials } from './trial-verdict.ts';
@@ -18,8 +17,7 @@ export class TrialClient {
   readonly #defaults: AgentOptions;
   /** Those that will run, in order. */
   #tests: readonly PlannedTest[] = [];
-  #byName = new Map<string, RunnerTestCase[]>();
-  #fullNames = new Set<string | undefined>();
+  #declared = new DeclaredTests([], new Map());
   #keptOfFirstTries: Promise<Map<RunnerTestCase, KeptTrials>> | undefined;
 
   constructor(replay: FileReplay, defaults: AgentOptions) {
@@ -27,10 +25,9 @@ export class TrialClient {
     this.#defaults = defaults;
   }
 
-  declared(all: readonly RunnerTestCase[], running: readonly PlannedTest[]): void {
+  declared(all: DeclaredTests, running: readonly PlannedTest[]): void {
     this.#tests = running;
-    this.#byName = Map.groupBy(all, ({ name }) => withoutCount(name));
-    this.#fullNames = new Set(all.map(fullName));
+    this.#declared = all;
   }
 
   /** Gives the try the trials that an earlier run left for it. */
@@ -82,15 +79,11 @@ export class TrialClient {
     }
   }
 
-  async #send({ signal, name }: Attempt, request: TrialsRequest): Promise<TrialsOutcome> {
-    const outcome = await thread().host.async('runTrials', request, { signal });
-    // A trial finds its test by position. A name may hold a time or a random id, but must not be another test's.
-    const other = outcome.results.find(({ testName }) => testName !== name && this.#fullNames.has(testName));
-    if (!other) return outcome;
-    throw new ConfigError(
-      `A trial ran "${other.testName}" in place of "${name}". ` +
-        'Each trial evaluates the file anew, so it must declare its tests in the same order each time.',
-    );
+  async #send(attempt: Attempt, request: TrialsRequest): Promise<TrialsOutcome> {
+    const outcome = await thread().host.async('runTrials', request, { signal: attempt.signal });
+    const wanted = this.#conversationUpTo(attempt);
+    for (const { seen } of outcome.results) if (seen) this.#declared.requireSame(wanted, seen);
+    return outcome;
   }
 
   #request(attempt: Attempt): TrialsRequest {
@@ -101,7 +94,7 @@ export class TrialClient {
     // A concurrent flow with one trial uses the recording that it would have without `concurrent`.
     const recorded = plan?.runsElsewhere && trials.planned === 1 ? undefined : trials;
     const tests = this.#conversationUpTo(attempt);
-    const namesakes = tests.flatMap(({ name }) => this.#byName.get(withoutCount(name)) ?? []);
+    const namesakes = tests.flatMap(test => this.#declared.namesakesOf(test));
     return {
       flow,
       key: this.#keyOf(attempt),

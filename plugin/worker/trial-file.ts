@@ -3,8 +3,10 @@ import type { FlowDefinition } from '../../src/flow/runtime.ts';
 import { type Task, wait } from '../../src/flow/task.ts';
 import { fromErrorData } from '../../src/common/error-data.ts';
 import type { TrialRecord } from '../../src/common/report.ts';
+import type { SeenTests } from '../protocol.ts';
 import { interceptSnapshots } from '../vitest-internals/snapshot-state.ts';
 import type { Attempt, FlowPlan } from './attempt.ts';
+import { marksOf } from './declared-tests.ts';
 import { FlowFile, testsOf } from './flow-file.ts';
 import { runFlowHere } from './flow-test.ts';
 import { arrange } from './order.ts';
@@ -16,7 +18,7 @@ import { TrialTests } from './trial-tests.ts';
 export class TrialFile extends FlowFile {
   protected readonly labels: string[] = [`trial ${thread().trial}`];
   readonly #tests = new TrialTests(thread().trialTests!);
-  #hasOneTest = true;
+  #seen: SeenTests = { ran: {}, count: 0 };
 
   protected override standInForNext(): boolean {
     return this.#tests.standInForNext();
@@ -27,10 +29,12 @@ export class TrialFile extends FlowFile {
   }
 
   override collected(file: RunnerTestFile): void {
+    const tests = testsOf(file);
     // Retries are for the flow as a whole, which its visible test stands for.
-    for (const test of testsOf(file)) Object.assign(test, { retry: 0, repeats: 0 });
+    for (const test of tests) Object.assign(test, { retry: 0, repeats: 0 });
     for (const task of file.tasks) arrange(task, () => 'here');
-    this.#hasOneTest = testsOf(file).filter(({ mode }) => mode === 'run').length === 1;
+    const ran = tests.filter(({ mode }) => mode === 'run').map(test => [test.id, marksOf(test, this.flowOf)] as const);
+    this.#seen = { ran: Object.fromEntries(ran), count: this.#tests.countOf(tests) };
     super.collected(file);
   }
 
@@ -42,7 +46,7 @@ export class TrialFile extends FlowFile {
     const halt = yield* wait(attempt.untimed(() => thread().host.async('findHalt', { loginKey: plan.loginKey })));
     if (halt) throw fromErrorData(halt);
     // With more tests, the earlier ones rebuild the conversation that the last one continues.
-    plan.hasOwnAgent = this.#hasOneTest;
+    plan.hasOwnAgent = Object.keys(this.#seen.ran).length === 1;
     yield* runFlowHere(flow, attempt, this, this.agents);
   }
 
@@ -51,6 +55,6 @@ export class TrialFile extends FlowFile {
   }
 
   protected report(attempt: Attempt, record: TrialRecord | undefined): void {
-    if (record) Object.assign(attempt.task.meta, { trial: { ...attempt.resultWith(record), testName: attempt.name } });
+    if (record) Object.assign(attempt.task.meta, { trial: { ...attempt.resultWith(record), seen: this.#seen } });
   }
 }

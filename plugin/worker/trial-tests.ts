@@ -33,6 +33,11 @@ export class TrialTests {
     return true;
   }
 
+  /** With the flows that stand-ins take the place of. */
+  countOf(tests: readonly RunnerTask[]): number {
+    return tests.reduce((sum, task) => sum + (this.#standIns.get(task) ?? 1), 0);
+  }
+
   /** Skips all other tests. If one is missing none runs, since the trial would lack a part of its conversation. */
   select(file: RunnerTestFile): void {
     renumber(file, task => this.#standIns.get(task) ?? 1);

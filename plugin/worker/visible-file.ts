@@ -9,6 +9,7 @@ import { passTest } from '../vitest-internals/results.ts';
 import { interceptSnapshots } from '../vitest-internals/snapshot-state.ts';
 import { isRepeat } from '../vitest-internals/tasks.ts';
 import type { Attempt, FlowPlan } from './attempt.ts';
+import { DeclaredTests } from './declared-tests.ts';
 import { failedBeforeAnyStep } from './faults.ts';
 import { FlowFile, testsOf } from './flow-file.ts';
 import { runFlowHere } from './flow-test.ts';
@@ -41,7 +42,7 @@ export class VisibleFile extends FlowFile {
     }
     const running = [...plans].filter(([test]) => test.mode === 'run' && !isSkipped(test));
     this.#trials.declared(
-      [...plans.keys()],
+      new DeclaredTests([...plans.keys()], this.flowOf),
       running.map(([test, plan]) => ({ test, cell: this.cell, plan })),
     );
   }

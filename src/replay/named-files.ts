@@ -12,6 +12,7 @@ import { INSTALLED, NOT_CONTENT, TEST_FILES } from './inputs.ts';
 
 const MODULE = /\.[cm]?[jt]sx?$/;
 const OWN_IMPORT = /\b(from|import|require)\s*\(?\s*['"]((?:\.\.?\/|#)[^'"\n]+)['"]/g;
+const NODE_CONDITIONS = ['module-sync', 'node-addons'];
 const ENDINGS = ['', '.ts', '.js', '.mts', '.mjs', '/index.ts', '/index.js'];
 const QUOTED_VALUE = /[=:[,] ?(?:"([^"\n]+)"|'([^'\n]+)')/g;
 
@@ -97,6 +98,8 @@ function resolveSubpath(specifier: string, importer: string, require: boolean): 
     .find(isFile);
   if (!manifest) return undefined;
   const text = new TextDecoder().decode(readFileSync(manifest));
-  const target = orUndefined(() => imports(JSON.parse(text) as object, specifier, { require })?.[0]);
+  const target = orUndefined(
+    () => imports(JSON.parse(text) as object, specifier, { require, conditions: NODE_CONDITIONS })?.[0],
+  );
   return target?.startsWith('./') ? resolve(dirname(manifest), target) : undefined;
 }

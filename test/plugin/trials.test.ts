@@ -146,18 +146,27 @@ test('trials find their flow by its place, so its name may differ each time', as
 });
 
 test.each([
-  ['cases', `flow.concurrent.each(words)({ name: '%s' }, check);`],
-  ['describe blocks', `describe.each(words)('%s', word => flow({ trials: 2, pass: 0 }, step => check(step, word)));`],
-])('%s that come in another order in a trial fail, since some might never run', async (_, source) => {
+  ['another order', `flow.concurrent.each(isFirst ? ['good', 'bad'] : ['new', 'good'])({ name: '%s' }, check);`],
+  [
+    'another order of cases that share a name',
+    `flow.concurrent.each(isFirst ? ['good', 'bad'] : ['new', 'good'])(() => ({ name: 'same' }), check);`,
+  ],
+  [
+    'another order of describe blocks',
+    `describe.each(isFirst ? ['good', 'bad'] : ['new', 'good'])('%s', word =>
+      flow({ trials: 2, pass: 0 }, step => check(step, word)));`,
+  ],
+  ['one more case', `flow.each(isFirst ? ['bad'] : ['new', 'bad'])({ name: '%s', trials: 2 }, check);`],
+])('a flow fails when its trial finds %s, and so runs another in its place', async (_, source) => {
   const project = flowProject({
-    'a.flow.ts': `${DRAW}const words = draw('evaluation') === 1 ? ['good', 'bad'] : ['other', 'good'];
+    'a.flow.ts': `${DRAW}const isFirst = draw('evaluation') === 1;
       const check = (step, word) => expect(step('say ' + word)).not.toBe('bad');
       ${source}`,
   });
 
   const { exitCode, output } = await project.run();
 
-  expect(output).toMatch(/A trial ran "good[^"]*" in place of "bad[^"]*"/);
+  expect(output).toMatch(/A trial ran .* in place of "(bad|same \(2\))/);
   expect(exitCode).toBe(1);
 });
 

@@ -95,7 +95,8 @@ test('links fit in a clone that lacks their folder, and at another path', async 
 test("what a script imports by `#` counts as the script's", async () => {
   const project = replayProject({
     'a.flow.ts': hello('own', `workspace: { files: {} }, script: './own.ts'`),
-    'package.json': '{ "type": "module", "imports": { "#*": { "require": "./own.ts", "import": "./*.ts" } } }',
+    'package.json':
+      '{ "type": "module", "imports": { "#*": { "require": "./own.ts", "import": { "module-sync": "./*.ts" } } } }',
     'own.ts': `export { default } from '#answers';`,
     'answers.ts': `export default () => 'one';`,
   });
