@@ -77,7 +77,7 @@ export abstract class FlowFile implements Runtime {
       // A placeholder, since the main thread calls the real one. Its source tells a resumed run whether it has changed.
       this.defaults[option] = Object.assign(() => undefined as never, { toString: () => source });
     }
-    this.#names = new FlowNames(filepath);
+    this.#names = new FlowNames(filepath, this.defaults.env);
     // Where the source is unclear, a false check counts as ignored and fails the test.
     this.#unused = new UnusedResults(filepath, true);
     this.replay = new FileReplay({ file: filepath, cell: this.cell, root }, () => this.currentTest());

@@ -183,3 +183,26 @@ test("a trial reads no other case's options, while a function that gives them se
   // Every trial reading every case would make over 400.
   expect(project.read('reads').length).toBeLessThan(200);
 });
+
+test("a secret in a case reaches no flow's name, also where the name is cut", async () => {
+  const project = flowProject({
+    'a.flow.ts': `const key = process.env.SHOP_API_KEY;
+      flow.each([{ key }, { about: 'x'.repeat(45), key }])({ trials: 2 }, step => void step('say hi'));`,
+  });
+
+  const { exitCode, output, report } = await project.run(['--reporter=verbose'], {
+    SHOP_API_KEY: 'open-sesame-0123456789-abcdef',
+  });
+
+  expect([exitCode, report.flows.length]).toEqual([0, 2]);
+  expect(output + JSON.stringify(report)).not.toContain('open-sesame');
+});
+
+test("a flow's name doesn't depend on the secrets that its thread has met", async () => {
+  const source = `flow.each(['made-up-token'])({ name: '%s' }, step => void step('say hi'));`;
+  const project = flowProject(
+    { 'a.flow.ts': source, 'b.flow.ts': source, '.env': 'SHOP_TOKEN=made-up-token' },
+    { concurrency: 1 },
+  );
+  expect((await project.run()).report.flows.map(({ name }) => name)).toEqual(['made-up-token', 'made-up-token']);
+});

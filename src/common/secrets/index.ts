@@ -36,7 +36,15 @@ let last: { key: string; masker: Masker } | undefined;
 
 /** Masks the secrets of `envs`, passwords in URLs and well-known token shapes. */
 export function createMasker(...envs: Environment[]): Masker {
-  const secrets = [...envs.flatMap(secretsOf), ...remembered];
+  return maskerFor([...envs.flatMap(secretsOf), ...remembered]);
+}
+
+/** Without the secrets that this thread has come across, so that it masks alike on every thread and in every run. */
+export function createStableMasker(...envs: Environment[]): Masker {
+  return maskerFor(envs.flatMap(secretsOf));
+}
+
+function maskerFor(secrets: string[]): Masker {
   const key = secrets.join('\0');
   if (last?.key !== key) last = { key, masker: maskerOf([...new Set(secrets.flatMap(spellings))]) };
   return last.masker;
