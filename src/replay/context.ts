@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import type { ReplayError } from '../common/errors.ts';
 import type { AgentSpec, AskRequest, RunSpec } from '../common/host.ts';
 import { pathWithin } from '../common/paths.ts';
@@ -41,6 +42,8 @@ export class RecordingContext {
   mismatch: Mismatch | undefined;
   readonly run: RecordedRun;
   readonly inputs: Inputs;
+  /** The globs of `inputs` that have matched no file so far. Absent until `inputs` is applied. */
+  unmatchedInputs: readonly string[] | undefined;
   readonly #trees: Map<string, WorkingTree>;
   #mark: Snapshot | undefined;
   #hashes: Hashes = {};
@@ -70,7 +73,16 @@ export class RecordingContext {
   /** Notes the files as they are before the flow has done anything. Without a workspace, gives their hashes. */
   async start(): Promise<Hashes | undefined> {
     this.#mark = await this.run.workspace?.mark();
-    return this.run.workspace ? undefined : (this.#hashes = await this.#hashTree(this.inputs));
+    return this.run.workspace ? undefined : this.#hashInputs();
+  }
+
+  async #hashInputs(): Promise<Hashes> {
+    this.#hashes = await this.#hashTree(this.inputs);
+    if (this.inputs.globs && this.unmatchedInputs?.length !== 0) {
+      const paths = Object.keys(this.#hashes).map(path => resolve(this.run.spec.cwd, path));
+      this.unmatchedInputs = this.inputs.unmatched(paths, this.unmatchedInputs);
+    }
+    return this.#hashes;
   }
 
   optionsOf(agent: AgentSpec): Options {
@@ -106,8 +118,7 @@ export class RecordingContext {
       changed = this.withoutCaches(sorted(changes.map(change => [change.path, digestChange(change)])));
     } else {
       const earlier = this.#hashes;
-      this.#hashes = await this.#hashTree(this.inputs);
-      changed = changedSince(earlier, this.#hashes);
+      changed = changedSince(earlier, await this.#hashInputs());
     }
     if (this.#gitCommands.length > 0) changed['.git'] = digest(this.store(this.#gitCommands.splice(0)).join('\n'));
     return Object.keys(changed).length > 0 ? fold(changed) : undefined;

@@ -82,6 +82,7 @@ async function startingContent(context: RecordingContext): Promise<Hashes> {
       unlessGone(() => readFileSync(join(copy, relativePath(top, path)), 'utf8')) ?? '';
     const chosen =
       git === 'working-tree' ? inputs.choose(originals, read) : originals.filter(path => !inputs.isOfTests(path));
+    if (git === 'working-tree') context.unmatchedInputs = inputs.unmatched(chosen);
     copied = chosen.map(path => relativePath(top, path));
   }
   const ignored = top ? await ignoredAmong(copied.filter(isInstructionFile), top, inheritedEnv) : [];

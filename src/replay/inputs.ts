@@ -3,7 +3,7 @@ import { lstatSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { destinationOf, isFolder, unlessGone } from '../common/files.ts';
-import { inputGlobs } from '../common/globs.ts';
+import { inputGlobs, type PathTest } from '../common/globs.ts';
 import { ancestorsOf, relativePath, withoutParents } from '../common/paths.ts';
 import { RECORDINGS_FOLDER, type RecordingSpec } from '../common/replay.ts';
 import { DEFAULT_STATE_DIR } from '../store/folders.ts';
@@ -40,20 +40,34 @@ export class Inputs {
   readonly #root: string;
   readonly #cwd: string;
   readonly #left: readonly string[];
-  readonly #isTestCode: (path: string) => boolean;
-  readonly #matchers: ((path: string) => boolean)[];
+  readonly #isTestCode: PathTest;
+  readonly #given: readonly string[];
+  readonly #bases: readonly string[];
+  readonly #isNamed: PathTest;
 
   constructor({ root, file, inputs, testCode }: RecordingSpec, cwd: string, stateDir: string) {
-    this.globs = inputs && new Map([cwd, dirname(file)].map(base => [base, inputGlobs(inputs, base)]));
+    this.#given = inputs ?? [];
+    this.#bases = [...new Set([cwd, dirname(file)])];
+    this.globs = inputs && new Map(this.#bases.map(base => [base, inputGlobs(inputs, base)]));
     this.key = JSON.stringify([root, cwd, stateDir, testCode, this.globs && [...this.globs]]);
     this.#root = root;
     this.#cwd = cwd;
     this.#left = [...testCode.files, stateDir];
     this.#isTestCode = lazyMatcher(testCode.globs);
-    this.#matchers = Array.from(this.globs ?? [], ([base, globs]) => {
-      const matches = lazyMatcher(globs);
+    this.#isNamed = this.#matcherOf(this.#given);
+  }
+
+  #matcherOf(inputs: readonly string[]): PathTest {
+    const matchers = this.#bases.map((base): PathTest => {
+      const matches = lazyMatcher(inputGlobs(inputs, base));
       return path => matches(relativePath(base, path));
     });
+    return path => matchers.some(matches => matches(path));
+  }
+
+  /** Those of `globs` that name none of `paths`. */
+  unmatched(paths: readonly string[], globs: readonly string[] = this.#given): string[] {
+    return globs.filter(glob => !glob.startsWith('!') && !paths.some(this.#matcherOf([glob])));
   }
 
   /** Flows, their configuration and what they write. Editing an assertion must not outdate a recording. */
@@ -76,7 +90,7 @@ export class Inputs {
     const candidates = paths.filter(path => !this.isOfTests(path));
     if (!this.globs) return candidates;
     const known = new Set(candidates);
-    const named = candidates.filter(path => this.#matchers.some(matches => matches(path)));
+    const named = candidates.filter(this.#isNamed);
     // A CLI loads the instructions of its own folder and those above, and those above a file that it reads.
     const folders = new Set<string>();
     for (let folder of [this.#cwd, ...named.map(dirname)]) {
@@ -134,8 +148,8 @@ function readText(path: string): string {
 }
 
 /** Compiles the globs on first use, since most conversations never match a path. */
-function lazyMatcher(globs: readonly string[]): (path: string) => boolean {
-  let matches: ((path: string) => boolean) | undefined;
+function lazyMatcher(globs: readonly string[]): PathTest {
+  let matches: PathTest | undefined;
   const wanted = globs.filter(glob => !glob.startsWith('!'));
   const ignore = globs.filter(glob => glob.startsWith('!')).map(glob => glob.slice(1));
   if (wanted.length === 0 && ignore.length > 0) wanted.push('**');

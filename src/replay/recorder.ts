@@ -47,8 +47,11 @@ export class Recorder implements RecordingSession {
 
   /** Throws an error that says why, if there is nothing fit to save. */
   finish(): RecordedTrial & { terms: Fingerprint } {
-    const { masker, portable } = this.context;
+    const { masker, portable, unmatchedInputs: [unmatched] = [] } = this.context;
     if (this.#drivers.some(driver => driver.isBusy)) this.giveUp('a step was still running');
+    // A mistyped glob would let the recording fit whatever became of the files that were meant.
+    if (unmatched !== undefined)
+      this.giveUp(`"${unmatched}" in "inputs" matches no file that counts. Mend or remove it`);
     const obstacle = this.#obstacle ?? findSecret(this.steps, masker);
     if (obstacle !== undefined) throw new Error(obstacle);
     const { version, model, unavoidableInstructions } = this.info;

@@ -165,3 +165,34 @@ test.for([
   expect(await project.script('record', 'main.ts')).toMatchObject({ exitCode: 1, output });
   expect(await project.script('auto', 'main.ts')).toMatchObject({ exitCode: 0, output });
 });
+
+test('a glob in inputs that matches no file keeps a flow from being recorded', async () => {
+  const copy = "workspace: { git: 'working-tree' }";
+  const project = replayProject({
+    'a.flow.ts': [
+      hello('mistyped', "trials: 1, inputs: ['package.json', 'scr/**']"),
+      hello('mistyped in a copy', `${copy}, inputs: ['src', 'scr']`),
+      hello('copy', `${copy}, inputs: ['src/']`),
+      hello('optional', "trials: 1, inputs: ['{package.json,.npmrc}', '!src/none']"),
+      hello('nothing', 'trials: 1, inputs: []'),
+      hello('fixture', "workspace: './src', inputs: ['elsewhere']"),
+    ].join(''),
+    'src/code.js': 'one',
+  });
+  sh(project.dir, INIT);
+
+  const { output, exitCode } = await project.run('record');
+
+  expect(exitCode).toBe(1);
+  expect(output).toContain('"mistyped" (a.flow.ts, default) was not recorded: "scr/**" in "inputs" matches no file');
+  expect(output).toContain('"mistyped in a copy" (a.flow.ts, default) was not recorded: "scr" in "inputs"');
+  const recorded = project.paths().map(path => /([a-z]+)-\w+\.json$/.exec(path)[1]);
+  expect(recorded).toEqual(['copy', 'fixture', 'nothing', 'optional']);
+
+  project.write({ '.npmrc': 'fund=false' });
+  const { flows } = await project.run('replay', ['-t', 'optional|nothing']);
+  expect([errorOf(flows.optional).message, errorOf(flows.nothing)]).toEqual([
+    expect.stringContaining('.npmrc is new'),
+    undefined,
+  ]);
+});
