@@ -15,8 +15,8 @@ const kept = ({ flows }) => Object.keys(flows).filter(name => flows[name].trials
 const CASES = {
   'linked-fixture': [flow(`workspace: './link'`), 'real/a.txt'],
   'link-in-fixture': [flow(`workspace: './fixture'`), 'common/notes.md'],
-  'linked-instructions': [flow(`cwd: './app', inputs: ['none']`), 'docs/rules.md'],
-  'linked-skills': [flow(`cwd: './site', inputs: ['none']`), 'skills/one/SKILL.md'],
+  'linked-instructions': [flow(`cwd: './app', inputs: []`), 'docs/rules.md'],
+  'linked-skills': [flow(`cwd: './site', inputs: []`), 'skills/one/SKILL.md'],
   submodule: [flow(`workspace: './tasks/one'`), 'tasks/one/a.txt'],
   'fixture-snapshot': [flow(`workspace: './tested'`), 'tested/__snapshots__/a.snap'],
   brackets: [flow(`${OWN}, inputs: ['pages/(shop)/**']`), 'pages/(shop)/a.txt'],
@@ -114,8 +114,8 @@ test('uncommitted work in a submodule is a change of the working tree', async ()
 
 test('a recording with inputs stops fitting when a file behind a link or a special glob is edited', async () => {
   const files = {
-    'skills.flow.ts': flow(`cwd: './site', inputs: ['none']`),
-    'copied.flow.ts': flow(`cwd: './app', workspace: { git: 'working-tree' }, inputs: ['none']`),
+    'skills.flow.ts': flow(`cwd: './site', inputs: []`),
+    'copied.flow.ts': flow(`cwd: './app', workspace: { git: 'working-tree' }, inputs: []`),
     'brackets.flow.ts': flow(`inputs: ['pages/(shop)/**']`),
     'absolute.flow.ts': flow(`inputs: [import.meta.dirname + '/lib/*.txt']`),
     'untouched.flow.ts': flow(`inputs: ['package.json']`),
