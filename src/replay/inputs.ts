@@ -42,13 +42,11 @@ export class Inputs {
   readonly #left: readonly string[];
   readonly #isTestCode: PathTest;
   readonly #given: readonly string[];
-  readonly #bases: readonly string[];
   readonly #isNamed: PathTest;
 
   constructor({ root, file, inputs, testCode }: RecordingSpec, cwd: string, stateDir: string) {
     this.#given = inputs ?? [];
-    this.#bases = [...new Set([cwd, dirname(file)])];
-    this.globs = inputs && new Map(this.#bases.map(base => [base, inputGlobs(inputs, base)]));
+    this.globs = inputs && new Map([cwd, dirname(file)].map(base => [base, inputGlobs(inputs, base)]));
     this.key = JSON.stringify([root, cwd, stateDir, testCode, this.globs && [...this.globs]]);
     this.#root = root;
     this.#cwd = cwd;
@@ -58,7 +56,7 @@ export class Inputs {
   }
 
   #matcherOf(inputs: readonly string[]): PathTest {
-    const matchers = this.#bases.map((base): PathTest => {
+    const matchers = Array.from(this.globs?.keys() ?? [], (base): PathTest => {
       const matches = lazyMatcher(inputGlobs(inputs, base));
       return path => matches(relativePath(base, path));
     });

@@ -68,7 +68,11 @@ const MISFITS = {
   'a write of the flow': ['own', "if (after) fs.rmSync(step.cwd + '/a'); step('say a')", 'a is new'],
   'working tree': ['{ trials: 1 }', "step('say a')", 'src/code.js changed'],
   inputs: ["{ trials: 1, inputs: ['src'] }", "step('say a')", 'src/code.js changed'],
-  'instructions beside inputs': ["{ trials: 1, inputs: [], cwd: './app' }", "step('say a')", 'rules.txt changed'],
+  'instructions beside inputs': [
+    "{ trials: 1, inputs: ['docs/**'], cwd: './app' }",
+    "step('say a')",
+    'rules.txt changed',
+  ],
   'a write between turns': [
     "{ trials: 1, inputs: ['note'] }",
     "step('say a'); fs.writeFileSync('note', pick('x', 'y')); try { step('say b'); } finally { fs.rmSync('note'); }",
